@@ -1,0 +1,1 @@
+"""What an agent knows: exposures, history tiers, skills and tool specs."""

@@ -1,0 +1,42 @@
+"""Running the user's sync functions without blocking the event loop."""
+
+import asyncio
+import contextlib
+import contextvars
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+async def call_off_loop(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Await an async function, or run a sync one in a thread.
+
+    The thread is a daemon, where `asyncio.to_thread` would keep the program from exiting until a stuck tool returned.
+    """
+    if is_async(function):
+        return await function(*args, **kwargs)
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
+
+    def deliver(value: Any, error: BaseException | None) -> None:
+        if not outcome.done():
+            outcome.set_result((value, error))
+
+    def work() -> None:
+        try:
+            value, error = function(*args, **kwargs), None
+        except BaseException as raised:
+            value, error = None, raised
+        with contextlib.suppress(RuntimeError):  # the loop closed while the function ran
+            loop.call_soon_threadsafe(deliver, value, error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    value, error = await outcome
+    if error is not None:
+        raise error
+    return await value if inspect.isawaitable(value) else value

@@ -1,0 +1,112 @@
+"""Turning the user's values into JSON and into text, whatever they are."""
+
+import difflib
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+class NoJsonFormError(ValueError):
+    pass
+
+
+def storable(text: str) -> str:
+    """Spell out lone surrogates, which no file or database takes."""
+    return text if text.isascii() or not _SURROGATE.search(text) else text.encode(errors="backslashreplace").decode()
+
+
+def to_json(value: Any) -> Any:
+    """A copy of `value` as plain JSON data, or `NoJsonFormError`."""
+    try:
+        return _convert(value, strict=True)
+    except RecursionError:
+        raise NoJsonFormError("it contains itself, or is nested too deeply") from None
+
+
+def to_json_or_text(value: Any) -> Any:
+    """Like `to_json`, with a description in place of each part that has no JSON form."""
+    try:
+        return _convert(value, strict=False)
+    except RecursionError:
+        return f"<{type(value).__name__} that contains itself>"
+
+
+def _convert(value: Any, *, strict: bool, depth: int = 0) -> Any:
+    kind = type(value)
+    if kind is str:
+        return storable(value)
+    if value is None or kind in (bool, int):
+        return value
+    if kind is float:
+        return value if math.isfinite(value) else str(value)
+    if depth > 100:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {as_text(key): _convert(item, strict=strict, depth=depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_convert(item, strict=strict, depth=depth + 1) for item in value]
+    if isinstance(value, set | frozenset):  # sorted, since a set's order differs from process to process
+        return sorted((_convert(item, strict=strict, depth=depth + 1) for item in value), key=repr)
+    try:
+        if hasattr(value, "__next__"):  # serialising an iterator would use it up
+            raise TypeError
+        plain = to_jsonable_python(value, by_alias=False)
+        if isinstance(value, BaseModel) and isinstance(plain, dict):
+            plain |= {name: item for name, item in value if name in plain and isinstance(item, set | frozenset)}
+        return _convert(plain, strict=strict, depth=depth + 1)
+    except (ValueError, TypeError):
+        if strict:
+            raise NoJsonFormError(f"{kind.__name__} has no JSON form") from None
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, BaseModel):
+        return _convert(dict(value), strict=False, depth=depth + 1)
+    try:
+        return storable(_ADDRESS.sub("", str(value)))
+    except Exception:
+        return f"<{kind.__name__}>"
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    plain = to_json_or_text(value)
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def clip_middle(text: str, limit: int, how_to_get: str = "") -> str:
+    """Keep the head and the tail of a long text, and say how much is missing."""
+    if len(text) <= limit:
+        return text
+    head = limit * 2 // 3
+    cut = f"{len(text) - limit:,} characters cut" + (f"; {how_to_get}" if how_to_get else "")
+    return f"{text[:head]}\n[... {cut} ...]\n{text[len(text) - (limit - head) :]}"
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 2].split())
+    return line if len(line) <= limit and len(text) <= limit * 2 else line[: limit - 1] + "…"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def explain(error: ValidationError) -> str:
+    """A validation error as one line."""
+    faults = []
+    for fault in error.errors(include_url=False)[:5]:
+        where = ".".join(map(str, fault["loc"]))
+        message = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] not in ("missing", "value_error"):
+            message += f", not {one_line(repr(fault['input']), 60)}"
+        faults.append(f"{where}: {message}" if where else message)
+    return "; ".join(faults)

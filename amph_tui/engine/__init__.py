@@ -1,0 +1,1 @@
+"""How an agent thinks: the cycle, policies, phases and workflows."""

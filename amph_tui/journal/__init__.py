@@ -1,0 +1,1 @@
+"""Storing, listing, comparing, exporting and importing runs."""

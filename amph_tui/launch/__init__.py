@@ -1,0 +1,1 @@
+"""Settings, finding and loading agents, and wiring a run together."""

@@ -1,0 +1,1 @@
+"""Talking to a model: litellm, the local model, a scripted one."""

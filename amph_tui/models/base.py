@@ -1,0 +1,156 @@
+"""What every model takes and gives."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+ReplyStyle = Literal["decision", "action"]
+Purpose = Literal["think", "compress", "direct"]
+FaultKind = Literal["auth", "unknown_model", "unreachable", "busy", "server", "stalled", "too_long", "refused", "setup"]
+
+
+class _Data(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Message(_Data):
+    role: str = "user"
+    content: str
+
+    @classmethod
+    def from_text(cls, text: str, role: str = "user") -> Message:
+        role = getattr(role, "value", role)
+        return cls(role="assistant" if role == "ai" else role, content=text)
+
+
+class Usage(_Data):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    tokens_estimated: bool = False
+    cost_estimated: bool = False
+
+
+class NativeCall(_Data):
+    """A provider's own tool call. The arguments stay text, so that cut-off ones can be told from whole ones."""
+
+    name: str
+    arguments: str
+
+
+@dataclass
+class ModelRequest:
+    messages: list[Message]
+    schema: dict[str, Any] | None = None
+    purpose: Purpose = "direct"
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(message.content for message in self.messages)
+
+
+@dataclass
+class ModelReply:
+    text: str
+    usage: Usage = field(default_factory=Usage)
+    calls: list[NativeCall] = field(default_factory=list)
+    reasoning: str = ""
+    cut_off: bool = False
+
+
+class ModelError(Exception):
+    """A failed model call. Its text is one line: the cause, then the cure."""
+
+    def __init__(self, message: str, kind: FaultKind = "refused", retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind: FaultKind = kind
+        self.retry_after = retry_after
+
+    @property
+    def retryable(self) -> bool:
+        return self.kind in ("unreachable", "busy", "server", "stalled")
+
+
+class Listener:
+    """Hears a call while it is under way. This one ignores everything."""
+
+    def text(self, piece: str) -> None:
+        """More of the reply."""
+
+    def reasoning(self, piece: str) -> None:
+        """More of the thinking that a provider sends apart from the reply."""
+
+    def progress(self, message: str, fraction: float | None = None) -> None:
+        """What the model is doing before it can answer, such as downloading or loading."""
+
+    def retrying(self, error: ModelError, attempt: int, attempts: int, wait: float) -> None:
+        """Attempt number `attempt` failed, so its text is void; the next starts in `wait` seconds."""
+
+
+class Caller(Protocol):
+    """The run in progress, through which a program's own model calls are gated and recorded."""
+
+    loop: asyncio.AbstractEventLoop
+
+    async def call_model(self, model: Model, request: ModelRequest) -> ModelReply: ...
+
+
+caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+
+
+class Model(ABC):
+    name: str
+    reply_style: ReplyStyle = "decision"
+    window: int | None = None
+    """How many tokens a prompt may have, where that is known. `prepare` may set it."""
+    max_retries: int = 0
+
+    async def prepare(self, listener: Listener) -> None:  # noqa: B027
+        """Do the slow work that comes before a first call. Cheap when repeated."""
+
+    @abstractmethod
+    async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        """Try once, and raise `ModelError` on failure."""
+
+    async def complete(self, request: ModelRequest, listener: Listener | None = None) -> ModelReply:
+        """Try until there is a reply, a fault that waiting will not cure, or no retries are left."""
+        listener = listener or Listener()
+        await self.prepare(listener)
+        for attempt in range(1, self.max_retries + 1):
+            try:
+                return await self.attempt(request, listener)
+            except ModelError as error:
+                if not error.retryable:
+                    raise
+                wait = min(2.0 ** (attempt - 1) if error.retry_after is None else error.retry_after, 120.0)
+                listener.retrying(error, attempt, self.max_retries + 1, wait)
+                await asyncio.sleep(wait)
+        return await self.attempt(request, listener)
+
+    async def achat(self, messages: str | Sequence[Message]) -> ModelReply:
+        """Ask for plain text. Inside a run, the call is paused, recorded and replayed like the agent's own."""
+        request = ModelRequest([Message.from_text(messages)] if isinstance(messages, str) else list(messages))
+        run = caller.get()
+        return await (run.call_model(self, request) if run else self.complete(request))
+
+    def chat(self, messages: str | Sequence[Message]) -> ModelReply:
+        """`achat` for sync code, such as a sync tool."""
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            if run := caller.get():
+                return asyncio.run_coroutine_threadsafe(self.achat(messages), run.loop).result()
+            return asyncio.run(self.achat(messages))
+        raise RuntimeError("chat() would block the event loop: write `await llm.achat(...)` in async code.")
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes a token, which errs on the safe side for scripts that take several bytes a letter."""
+    return ((len(text) if text.isascii() else len(text.encode(errors="replace"))) + 3) // 4

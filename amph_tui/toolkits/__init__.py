@@ -1,0 +1,1 @@
+"""Ready tools: files, shell and MCP."""
