@@ -1,0 +1,104 @@
+"""A model whose replies are written in advance, for tests and the tour."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import json
+import re
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from amph_tui.models.base import (
+    Listener,
+    Model,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    ReplyStyle,
+    Usage,
+    estimate_tokens,
+)
+
+Line = str | Mapping[str, Any] | ModelReply | BaseException
+Script = Iterable[Line] | Callable[[ModelRequest], Line | Awaitable[Line]]
+
+_WORDS = re.compile(r"\S+\s*|\s+")
+
+
+class ScriptedLLM(Model):
+    """Serves `replies` in order, or asks a function of the request for each.
+
+    A dict is sent as JSON, and an exception is raised. `requests` holds what the model was asked.
+    """
+
+    name = "scripted"
+
+    def __init__(
+        self,
+        replies: Script,
+        *,
+        reply_style: ReplyStyle = "decision",
+        window: int | None = None,
+        delay: float = 0.0,
+        keep_requests: bool = True,
+    ) -> None:
+        if isinstance(replies, str | Mapping):
+            raise TypeError("ScriptedLLM takes a list of replies, or a function: write ScriptedLLM([reply]).")
+        self._function = replies if callable(replies) else None
+        self._lines: deque[Line] = deque(() if callable(replies) else replies)
+        self._length = len(self._lines)
+        self._keep_requests = keep_requests
+        self.reply_style = reply_style
+        self.window = window
+        self.delay = delay
+        self.requests: list[ModelRequest] = []
+
+    async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        if self._keep_requests:
+            self.requests.append(request)
+        reply = _as_reply(await self._next_line(request))
+        await self._stream(reply.reasoning, listener.reasoning)
+        await self._stream(reply.text, listener.text)
+        if reply.usage.input_tokens or reply.usage.output_tokens:
+            return reply
+        usage = Usage(
+            input_tokens=sum(estimate_tokens(message.content) for message in request.messages),
+            output_tokens=estimate_tokens(reply.text),
+            cost=reply.usage.cost or 0.0,
+            tokens_estimated=True,
+        )
+        return replace(reply, usage=usage)
+
+    async def _next_line(self, request: ModelRequest) -> Line:
+        if self._function is not None:
+            line = self._function(request)
+            return await line if inspect.isawaitable(line) else line
+        if not self._lines:
+            raise ModelError(
+                f"The scripted model was asked for reply {self._length + 1} but has {self._length}: add another.",
+                "setup",
+            )
+        return self._lines.popleft()
+
+    async def _stream(self, text: str, hear: Callable[[str], None]) -> None:
+        if self.delay > 0:
+            for word in _WORDS.findall(text):
+                await asyncio.sleep(self.delay)
+                hear(word)
+        elif text:
+            hear(text)
+
+
+def _as_reply(line: Line) -> ModelReply:
+    if isinstance(line, BaseException):
+        raise line
+    if isinstance(line, ModelReply):
+        return line
+    if isinstance(line, str):
+        return ModelReply(line)
+    if isinstance(line, Mapping):
+        return ModelReply(json.dumps(dict(line), ensure_ascii=False))
+    raise TypeError(f"A scripted reply is a text, a dict, a ModelReply or an exception, not {type(line).__name__}.")
