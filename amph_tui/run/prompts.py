@@ -1,0 +1,117 @@
+"""A prompt as named sections, and as a delta against an earlier one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from amph_tui.models.base import Message, estimate_tokens
+
+SCHEMA_ROLE = "schema"
+"""The role of the section that holds the reply's JSON Schema, which travels beside the messages."""
+
+Heading: TypeAlias = tuple[str, str]
+Line: TypeAlias = str | Heading
+Delta: TypeAlias = list[str | tuple[int, int] | Heading]
+"""A line of text, a (start, stop) range of the base's lines, or the (name, role) that opens a section."""
+
+SectionName = Literal[
+    "instructions",
+    "tools",
+    "skills",
+    "goal",
+    "long_term",
+    "short_term",
+    "working",
+    "disclosures",
+    "fields",
+    "observation",
+    "policies",
+    "notes",
+    "message",
+    "reply_schema",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    name: str
+    role: str
+    text: str
+
+    @property
+    def tokens(self) -> int:
+        """An estimate."""
+        return 0 if self.role == SCHEMA_ROLE else estimate_tokens(self.text)
+
+
+def to_messages(sections: Iterable[Section]) -> list[Message]:
+    """Neighbouring sections of one role make one message. A section named `message` always stands alone."""
+    groups: list[tuple[str, list[str]]] = []
+    for section in sections:
+        if section.role == SCHEMA_ROLE:
+            continue
+        if not groups or groups[-1][0] != section.role or section.name == "message":
+            groups.append((section.role, []))
+        groups[-1][1].append(section.text)
+    return [Message(role=role, content="\n\n".join(texts)) for role, texts in groups]
+
+
+def tokens_by_section(sections: Iterable[Section]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for section in sections:
+        if section.role != SCHEMA_ROLE:
+            counts[section.name] = counts.get(section.name, 0) + section.tokens
+    return counts
+
+
+def to_text(sections: Iterable[Section]) -> str:
+    """The whole prompt under headings, for reading and for diffs."""
+    return "\n".join(f"── {section.name} ({section.role}) ──\n{section.text}" for section in sections) + "\n"
+
+
+def to_lines(sections: Iterable[Section]) -> list[Line]:
+    lines: list[Line] = []
+    for section in sections:
+        lines.append((section.name, section.role))
+        lines += section.text.split("\n")
+    return lines
+
+
+def to_sections(lines: Iterable[Line]) -> list[Section]:
+    groups: list[tuple[Heading, list[str]]] = []
+    for line in lines:
+        if not isinstance(line, str):
+            groups.append((line, []))
+        elif groups:
+            groups[-1][1].append(line)
+    return [Section(name, role, "\n".join(texts)) for (name, role), texts in groups]
+
+
+def make_delta(base: list[Line], lines: list[Line]) -> Delta:
+    first_at = {line: index for index, line in reversed(list(enumerate(base)))}
+    delta: Delta = []
+    at = 0
+    while at < len(lines):
+        start = first_at.get(lines[at])
+        if start is None:
+            delta.append(lines[at])
+            at += 1
+            continue
+        stop = start
+        while at < len(lines) and stop < len(base) and base[stop] == lines[at]:
+            at += 1
+            stop += 1
+        delta.append((start, stop))
+    return delta
+
+
+def apply_delta(base: list[Line], delta: Delta) -> list[Line]:
+    lines: list[Line] = []
+    for part in delta:
+        if isinstance(part, tuple) and isinstance(part[0], int):
+            lines += base[part[0] : part[1]]
+        else:
+            lines.append(part)  # type: ignore[arg-type]
+    return lines

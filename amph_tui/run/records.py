@@ -1,0 +1,67 @@
+"""The pieces of data that events carry."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Status = Literal["finished", "failed", "exhausted", "stopped", "parked", "interrupted"]
+Policy = Literal["acquiring", "rehearsal", "reflection"]
+CallKind = Literal["tool", "once", "output"]
+"""A tool, the agent's own `once`, or its `action_custom_output`."""
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class CallData(Data):
+    call: str = ""
+    tool: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+
+class ResultData(CallData):
+    success: bool = True
+    result: Any = None
+    error: str | None = None
+
+
+class StepData(Data):
+    content: str = ""
+    calls: list[ResultData] | None = None
+    result: Any = None
+    """What a step without calls holds, such as typed output."""
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    status: Any = None
+
+
+class Item(Data):
+    """An item of an exposure: a skill, a tool, or the user's own."""
+
+    name: str
+    description: str = ""
+    content: str = ""
+    data: Any = None
+    enabled: bool = True
+
+
+class Disclosure(Data):
+    field: str
+    index: int
+    name: str = ""
+    page: int = 1
+
+
+class AppliedChange(Data):
+    field: str
+    value: Any = None
+    previous: Any = None
+    scope: Literal["current", "run"] = "current"
+
+
+class Raised(Data):
+    """An exception, by name, so that a replay can raise its like."""
+
+    module: str
+    name: str
+    message: str

@@ -1,0 +1,57 @@
+"""What a run is connected to. Left at its defaults, it is connected to nothing."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from amph_tui.models.base import Model, ReplyStyle
+    from amph_tui.run.controls import Controls
+    from amph_tui.run.events import ApprovalRequested, Event
+    from amph_tui.run.rules import Rule
+
+    Ruling = bool | str | dict[str, Any]
+    Approver = Callable[[ApprovalRequested], Ruling | Awaitable[Ruling]]
+
+
+class JournalError(Exception):
+    """Events could not be recorded. They may be offered again."""
+
+
+class LeaseLostError(JournalError):
+    """Another process now owns the run."""
+
+
+class RuleBook(Protocol):
+    def rules(self) -> list[Rule]: ...
+    def add(self, rule: Rule) -> None: ...
+    def remove(self, rule: Rule) -> None: ...
+
+
+@dataclass
+class Wiring:
+    run: str = field(default_factory=lambda: secrets.token_hex(4))
+    past: Sequence[Event] = ()
+    append: Callable[[list[Event]], None] | None = None
+    """Records events, all or none, before any listener hears of them."""
+    listeners: Sequence[Callable[[Event], None]] = ()
+    attended: bool = False
+    """Whether an operator sends commands."""
+    approver: Approver | None = None
+    """Decides held calls where no operator does."""
+    pause_on_budget: bool = False
+    paused: bool = False
+    controls: Controls | None = None
+    project_rules: RuleBook | None = None
+    make_model: Callable[[str, str | None], Model] | None = None
+    model_is_chosen: bool = False
+    """Whether the agent's model outranks one that the operator switched to in an earlier process."""
+    reply_style: ReplyStyle | None = None
+    origin: dict[str, Any] = field(default_factory=dict)
+    secrets: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    checking: bool = False
+    """Replay `past` against the code, and run nothing."""
