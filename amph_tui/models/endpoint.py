@@ -1,0 +1,66 @@
+"""Where calls go, and how to speak of that without giving away a secret."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
+_KEY_IN_QUERY = re.compile(r"(?i)(?<=[?&])([\w-]*(?:key|token|secret)=)[^&\s'\"]+")
+_SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|authorization|credentials)$")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    model: str
+    base: str | None = field(default=None, repr=False)
+    key: str | None = field(default=None, repr=False)
+    options: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Further keywords for litellm."""
+
+    @property
+    def address(self) -> str:
+        """The base URL without its user, password and query."""
+        return re.sub(r"^([^/]*//)?.*@", r"\1", self.base or "").partition("?")[0]
+
+    @property
+    def on_this_machine(self) -> bool:
+        host = urlsplit(self.base or "").hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    def check(self) -> str | None:
+        """What is wrong with the URL or the key, if anything."""
+        if self.key and not (self.key.isascii() and self.key.isprintable()):
+            return "The API key holds a line break or a character that is not ASCII: copy it again."
+        if self.base is None:
+            return None
+        try:
+            url = urlsplit(self.base)
+            if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+                return None
+        except ValueError:
+            pass
+        return f"The base URL {self.address!r} is not a web address: write it like http://localhost:8000/v1."
+
+    def redact(self, text: str) -> str:
+        """Servers echo keys in their errors, so hide every secret that a call could have carried."""
+        headers = self.options.get("extra_headers") or self.options.get("headers") or {}
+        named = [*os.environ.items(), *self.options.items(), *headers.items()]
+        secrets = {
+            value.removeprefix("Bearer ").strip()
+            for name, value in named
+            if isinstance(value, str) and len(value) >= 8 and _SECRET_NAME.search(name)
+        }
+        password = urlsplit(self.base or "").password or ""
+        for secret in sorted({*secrets, self.key or "", password, unquote(password)} - {""}, key=len, reverse=True):
+            # A dummy key such as "x" must not blot out every word that has that letter.
+            pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+            text = re.sub(pattern, "***", text)
+        return _KEY_IN_QUERY.sub(r"\1***", _USERINFO.sub("", text))

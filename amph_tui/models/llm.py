@@ -1,0 +1,127 @@
+"""A real model: any that litellm can reach, or the built-in `local`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, get_args
+
+from amph_tui.models import gateway
+from amph_tui.models.base import Listener, Model, ModelError, ModelReply, ModelRequest, ReplyStyle
+from amph_tui.models.connection import Connection
+from amph_tui.models.endpoint import Endpoint
+from amph_tui.models.gateway import preload
+from amph_tui.models.local.server import LocalServer, shared_server
+from amph_tui.models.local.source import Download, is_local, local_available, pending_download
+from amph_tui.models.providers import ModelChoice, usable_models
+
+__all__ = ["LLM", "Download", "ModelChoice", "local_available", "pending_download", "preload", "usable_models"]
+
+_LOCAL_MAX_TOKENS = 1024
+_LOCAL_PATIENCE = 10
+"""A CPU can take minutes to read a long prompt, in silence, so a local model is given this many timeouts."""
+
+
+class LLM(Model):
+    """A model by its litellm name, or `local`, `local:PATH.gguf`, `local:REPO/FILE.gguf` or `local:REPO`.
+
+    With `api_base`, it is a model of that OpenAI-compatible server. `timeout` is the longest silence, in seconds.
+    Other keywords go to litellm with every call. Nothing is loaded or checked until the first use.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        api_base: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 120,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        reply_style: ReplyStyle | None = None,
+        window: int | None = None,
+        stream: bool = True,
+        max_retries: int = 4,
+        **litellm_options: Any,
+    ) -> None:
+        if not isinstance(model, str) or not model.strip():
+            raise ValueError('LLM needs the name of a model, such as "local" or "openai/gpt-5-mini".')
+        if reply_style not in (None, *get_args(ReplyStyle)):
+            raise ValueError(f'reply_style is "decision" or "action", not {reply_style!r}.')
+        for label, value in (("timeout", timeout), ("max_tokens", max_tokens), ("window", window)):
+            if value is not None and not value > 0:
+                raise ValueError(f"{label} must be above 0, not {value!r}.")
+        self.name = model.strip()
+        self._local = is_local(self.name)
+        if self._local:
+            temperature, max_tokens = temperature or 0.0, max_tokens or _LOCAL_MAX_TOKENS
+        self.reply_style = reply_style or ("action" if self._local else "decision")
+        self.window = window
+        self.timeout = timeout or 120
+        self.max_tokens = max_tokens
+        self.max_retries = max_retries
+        self._stream = stream
+        self._chosen_window = window
+        # litellm's other name for api_base must get the same care over keys.
+        base_url = litellm_options.pop("base_url", None)
+        sampling = {"temperature": temperature, "max_tokens": max_tokens}
+        self._endpoint = Endpoint(
+            self.name,
+            None if self._local else (api_base or base_url or "").strip() or None,
+            None if self._local else (api_key or "").strip() or None,
+            {name: value for name, value in sampling.items() if value is not None} | litellm_options,
+        )
+        self._connection: Connection | None = None
+
+    @property
+    def address(self) -> str | None:
+        """The base URL, fit to be shown or stored."""
+        return self._endpoint.address or None
+
+    def __repr__(self) -> str:
+        return f"LLM({self.name!r}, api_base={self.address!r})" if self.address else f"LLM({self.name!r})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> LLM:
+        return self  # a handle on a service, like a client: copies of a context share it
+
+    async def prepare(self, listener: Listener) -> None:
+        await self._connect(listener)
+
+    async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        connection = await self._connect(listener)
+        try:
+            reply = await gateway.run(lambda relay: connection.ask(request, relay), listener)
+        except ModelError as error:
+            if self._local and error.retryable:
+                log = self._server().log
+                raise ModelError(f"The local model stopped answering: try again, or see {log}.", error.kind) from None
+            raise
+        if self._local:
+            reply.usage.cost, reply.usage.cost_estimated = 0.0, False
+        return reply
+
+    def _server(self) -> LocalServer:
+        return shared_server(self.name, self._chosen_window)
+
+    async def _connect(self, listener: Listener) -> Connection:
+        endpoint, timeout = self._endpoint, self.timeout
+        if self._local:
+            server = self._server()
+            if self._connection is None:
+                preload()
+            base = await server.ready(listener)
+            endpoint, timeout = replace(endpoint, base=base, key=server.key), timeout * _LOCAL_PATIENCE
+        if self._connection is not None and self._connection.endpoint == endpoint:
+            return self._connection
+        if problem := endpoint.check():
+            raise ModelError(problem, "setup")
+        find_window = self._local or self._chosen_window is None
+
+        async def connect(_: Listener) -> Connection:
+            connection = Connection(endpoint, timeout=timeout, stream=self._stream)
+            await connection.open(find_window=find_window)
+            return connection
+
+        connection = self._connection = await gateway.run(connect, listener)
+        if find_window:
+            self.window = connection.window or self.window
+        return connection

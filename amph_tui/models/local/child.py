@@ -1,0 +1,84 @@
+"""The child process: read an order, fetch the model if need be, serve it, and end when the parent does."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from amph_tui.models.base import ModelError
+from amph_tui.models.local.source import Source
+
+
+def main() -> None:
+    order = json.loads(sys.stdin.buffer.read())
+    # Only news goes to the parent. Whatever llama.cpp prints goes to the log.
+    channel = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
+    threading.Thread(target=_end_with, args=(psutil.Process(order["parent"]),), daemon=True).start()
+
+    def tell(**news: object) -> None:
+        print(json.dumps(news), file=channel, flush=True)
+
+    def progress(message: str, fraction: float | None) -> None:
+        tell(progress=message, fraction=fraction)
+
+    source = Source(Path(order["path"]), order["repo"], order["file"])
+    try:
+        if not source.path.is_file():
+            from amph_tui.models.local.fetch import fetch
+
+            fetch(source, progress)
+        progress(f"Loading {source.path.stem}", None)
+        server = _serve(source.path, order["window"], order["key"], order["log"])
+    except ModelError as error:
+        tell(error=str(error), kind=error.kind)
+        os._exit(1)
+    tell(address=server.listening_address)
+    threading.Event().wait()
+
+
+def _end_with(parent: psutil.Process) -> None:
+    try:
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    finally:
+        os._exit(0)
+
+
+def _serve(path: Path, window: int, key: str, log: str) -> Any:
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise ModelError(f"{path} is not a GGUF model: download it again, or choose another file.", "setup")
+    import xllamacpp
+
+    settings = xllamacpp.CommonParams()
+    settings.model.path = str(path)
+    settings.api_keys = [key]
+    settings.ui = False
+    settings.endpoint_slots = False
+    settings.n_ctx = window
+    settings.n_parallel = 1
+    settings.warmup = False
+    settings.cache_prompt = True
+    settings.cache_ram_mib = 2048  # earlier prompts, so that a summary between two steps does not cost the prefix
+    settings.n_batch = settings.n_ubatch = 256  # a cancelled call is noticed only between batches
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _cores()
+    try:
+        return xllamacpp.Server(settings)
+    except RuntimeError:
+        raise ModelError(
+            f"llama.cpp could not load {path}: it may be damaged (delete it) or too big for memory; see {log}.", "setup"
+        ) from None
+
+
+def _cores() -> int:
+    """Threads beyond the physical cores that we may use only wait for one another."""
+    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
