@@ -76,7 +76,7 @@ class Connection:
     def _look_up(self) -> tuple[dict[str, Any], Dialect]:
         library, names = litellm(), {"model": self._model, "custom_llm_provider": self._provider}
         try:
-            facts = dict(library.get_model_info(**names, api_base=self.endpoint.base))
+            facts = dict(library.get_model_info(**names, api_base=self.endpoint.url or None))
         except Exception:  # litellm's way to say that a model is not in its table
             facts = {}
         if self.endpoint.base and self._provider == "openai":
@@ -95,13 +95,16 @@ class Connection:
         endpoint = self.endpoint
         arguments: dict[str, Any] = {"timeout": self.timeout, "max_retries": 0, "api_key": endpoint.key}
         if endpoint.base:
-            arguments["api_base"] = endpoint.base
+            arguments["api_base"] = endpoint.url
             # Given no key, litellm would send this address the provider's key from the environment.
             if not endpoint.key and not any(name.startswith(_OWN_CREDENTIALS) for name in endpoint.options):
                 arguments["api_key"] = "none"
             if self._provider == "openai" and endpoint.on_this_machine and _proxy_is_set():
-                arguments["client"] = _direct_client(endpoint.base, arguments["api_key"])
-        return {**arguments, **endpoint.options, "model": f"{self._provider}/{self._model}", "stream": self.stream}
+                arguments["client"] = _direct_client(endpoint.url, arguments["api_key"])
+        arguments |= endpoint.options
+        if endpoint.headers:
+            arguments["extra_headers"] = endpoint.headers | (arguments.get("extra_headers") or {})
+        return {**arguments, "model": f"{self._provider}/{self._model}", "stream": self.stream}
 
     async def _send(self, request: ModelRequest, dialect: Dialect, listener: Listener) -> Reading:
         arguments = {"messages": self._messages(request)} | self._optional_arguments(request, dialect)

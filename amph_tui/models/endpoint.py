@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import ipaddress
 import os
 import re
@@ -28,6 +29,19 @@ class Endpoint:
         return re.sub(r"^([^/]*//)?.*@", r"\1", self.base or "").partition("?")[0]
 
     @property
+    def url(self) -> str:
+        """The base URL to call. Its user and password travel in `headers`."""
+        return _USERINFO.sub("", self.base or "", count=1)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        url = urlsplit(self.base or "")
+        if url.username is None:
+            return {}
+        login = f"{unquote(url.username)}:{unquote(url.password or '')}"
+        return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
+
+    @property
     def on_this_machine(self) -> bool:
         host = urlsplit(self.base or "").hostname or ""
         try:
@@ -52,9 +66,9 @@ class Endpoint:
     def redact(self, text: str) -> str:
         """Servers echo keys in their errors, so hide every secret that a call could have carried."""
         headers = self.options.get("extra_headers") or self.options.get("headers") or {}
-        named = [*os.environ.items(), *self.options.items(), *headers.items()]
+        named = [*os.environ.items(), *self.options.items(), *headers.items(), *self.headers.items()]
         secrets = {
-            value.removeprefix("Bearer ").strip()
+            re.sub(r"^(Bearer|Basic) ", "", value.strip())
             for name, value in named
             if isinstance(value, str) and len(value) >= 8 and _SECRET_NAME.search(name)
         }

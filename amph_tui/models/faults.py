@@ -23,7 +23,7 @@ _NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credits)|credit balance
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w*(?:Error|Exception)\s*[:-]\s*|Error code: \d+ - )+")
 _JSON_MESSAGE = re.compile(r'"message":\s*("(?:[^"\\]|\\.)*")')
 _CONNECT = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionRefusedError", "gaierror"}
-_DROP = {"ReadError", "WriteError", "RemoteProtocolError", "ClientPayloadError", "ServerDisconnectedError"}
+_DROP = {"DroppedStream", "ReadError", "WriteError", "RemoteProtocolError", "ClientPayloadError"}
 
 
 class DroppedStream(Exception):
@@ -56,7 +56,7 @@ def diagnose(error: Exception, endpoint: Endpoint, provider: str, timeout: float
         return fault("unreachable", f"{who} cannot be reached: {cure}.")
     if types & {"TimeoutError", "TimeoutException", "APITimeoutError"} or status == 408:
         return fault("stalled", f"{who} stalled, with nothing new for {timeout:g} s: try again, or raise the timeout.")
-    if types & (_DROP | {"DroppedStream"}):
+    if types & _DROP or "before a finish_reason" in said:
         return fault("server", f"{who} dropped the connection before the reply was complete: try again.")
     if status == 401 or "AuthenticationError" in types or _BAD_KEY.search(said):
         variable = "API_KEY" if endpoint.base else key_variable(provider)
@@ -108,7 +108,7 @@ def _detail(said: str) -> str:
             said = json.loads(found[1])
         except ValueError:
             said = found[1]
-    said = _WRAPPING.sub("", said.partition("Traceback (most recent")[0])
+    said = _WRAPPING.sub("", re.split(r"Traceback \(most recent|Original exception:", said)[0])
     line = " ".join("".join(letter if letter.isprintable() else " " for letter in said[:2000]).split()).rstrip(".")
     return (line if len(line) <= 200 else line[:199] + "…") or "no reason given"
 

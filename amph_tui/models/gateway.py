@@ -83,6 +83,7 @@ def _private_loop() -> asyncio.AbstractEventLoop:
     with _lock:
         if _loop is None:
             _loop = asyncio.new_event_loop()
+            _loop.set_debug(False)  # it would report the import as a slow callback
             _loop.set_exception_handler(_note)
             threading.Thread(target=_loop.run_forever, name="amph-litellm", daemon=True).start()
         return _loop
@@ -117,6 +118,8 @@ def _load() -> Any:
         for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     warnings.filterwarnings("ignore", message=r"Pydantic serializer warnings:[\s\S]*(Choices|Message|Usage)")
+    warnings.filterwarnings("ignore", message=r"Items? .* on TypedDict class .* `ReadOnly` qualifier")
+    warnings.filterwarnings("ignore", category=DeprecationWarning, module=r"litellm\b")
     atexit.register(_close)
     return module
 

@@ -44,7 +44,7 @@ class LLM(Model):
         **litellm_options: Any,
     ) -> None:
         if not isinstance(model, str) or not model.strip():
-            raise ValueError('LLM needs the name of a model, such as "local" or "openai/gpt-5-mini".')
+            raise ValueError('LLM needs the name of a model, such as "local" or "openai/gpt-5.4-mini".')
         if reply_style not in (None, *get_args(ReplyStyle)):
             raise ValueError(f'reply_style is "decision" or "action", not {reply_style!r}.')
         for label, value in (("timeout", timeout), ("max_tokens", max_tokens), ("window", window)):

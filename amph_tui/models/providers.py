@@ -14,11 +14,11 @@ class Provider(NamedTuple):
 
 
 PROVIDERS = {
-    "anthropic": Provider("ANTHROPIC_API_KEY", "anthropic/claude-sonnet-4-6"),
-    "openai": Provider("OPENAI_API_KEY", "openai/gpt-5-mini"),
+    "anthropic": Provider("ANTHROPIC_API_KEY", "anthropic/claude-sonnet-5-5"),
+    "openai": Provider("OPENAI_API_KEY", "openai/gpt-5.4-mini"),
     "gemini": Provider("GEMINI_API_KEY", "gemini/gemini-flash-latest"),
-    "openrouter": Provider("OPENROUTER_API_KEY", "openrouter/openai/gpt-5-mini"),
-    "deepseek": Provider("DEEPSEEK_API_KEY", "deepseek/deepseek-chat"),
+    "openrouter": Provider("OPENROUTER_API_KEY", "openrouter/deepseek/deepseek-v4-flash"),
+    "deepseek": Provider("DEEPSEEK_API_KEY", "deepseek/deepseek-v4-flash"),
     "mistral": Provider("MISTRAL_API_KEY", "mistral/mistral-large-latest"),
     "groq": Provider("GROQ_API_KEY", "groq/openai/gpt-oss-120b"),
 }

@@ -16,13 +16,13 @@ async def served_window(endpoint: Endpoint, model: str) -> int | None:
     """None where the server does not say. A fault is left for the first call to report."""
     import httpx
 
-    base = (endpoint.base or "").rstrip("/")
+    base = endpoint.url.rstrip("/")
     headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
     try:
         async with (
             asyncio.timeout(_PATIENCE),
             httpx.AsyncClient(
-                headers=headers,
+                headers=headers | endpoint.headers,
                 trust_env=not endpoint.on_this_machine,
                 verify=base.lower().startswith("https:"),  # plain HTTP need not wait for certificates to load
             ) as client,

@@ -24,7 +24,7 @@ def check(repo: str, config_file: Path, tokenizer_file: Path) -> None:
     steps = [step.get("type") for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", ())]
     if config.get("model_type") != "llama" or config.get("rope_scaling") or steps != ["Digits", "ByteLevel"]:
         raise ModelError(
-            f"{repo} is not built like SmolLM2, so it cannot be converted: name a GGUF file, local:OWNER/REPO/FILE.gguf.",
+            f"{repo} is not built like SmolLM2, so it cannot be converted: write local:OWNER/REPO/FILE.gguf.",
             "setup",
         )
 

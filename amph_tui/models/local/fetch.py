@@ -31,7 +31,7 @@ def fetch(source: Source, progress: Progress) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise ModelError(
-            f"The model cannot be saved in {path.parent} ({error.strerror or error}): make room, or set AMPH_MODELS_DIR.",
+            f"Cannot save the model in {path.parent} ({error.strerror or error}): make room, or set AMPH_MODELS_DIR.",
             "setup",
         ) from error
     finally:

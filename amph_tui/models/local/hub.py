@@ -20,6 +20,7 @@ from amph_tui.models.local.source import format_size
 Progress = Callable[[str, float | None], None]
 
 _TRIES_WITHOUT_PROGRESS = 3
+_WORTH_A_BAR = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,14 @@ class HubFile:
         if part.stat().st_size > self.size:
             part.write_bytes(b"")
         require_space(folder, self.size - part.stat().st_size)
-        failures = 0
+        failures = furthest = 0
         while (before := part.stat().st_size) < self.size:
+            furthest = max(furthest, before)
             try:
                 self._append_to(part, progress)
             except httpx.HTTPError as error:
                 print(f"Downloading {self.name} broke off: {type(error).__name__}", flush=True)
-            failures = 0 if part.stat().st_size > before else failures + 1
+            failures = 0 if part.stat().st_size > furthest else failures + 1
             if failures == _TRIES_WITHOUT_PROGRESS:
                 raise ModelError(
                     f"The download of {self.repo} broke off at {format_size(before)} of {format_size(self.size)}: "
@@ -77,7 +79,7 @@ class HubFile:
             with part.open("ab" if have else "wb") as file:
                 for piece in response.iter_bytes():
                     have += file.write(piece)
-                    if time.monotonic() - told > 0.25:
+                    if self.size > _WORTH_A_BAR and time.monotonic() - told > 0.25:
                         told, sizes = time.monotonic(), f"{format_size(have)} of {format_size(self.size)}"
                         progress(f"Downloading {self.repo}: {sizes}", min(have / self.size, 1.0))
 

@@ -1,0 +1,47 @@
+import asyncio
+import contextlib
+import os
+
+import pytest
+
+from amph_tui.models.base import Listener
+from tests.models.fake_server import FakeServer
+
+
+class Ear(Listener):
+    def __init__(self):
+        self.pieces, self.thoughts, self.news, self.retries = [], [], [], []
+        self.heard = asyncio.Event()
+
+    def text(self, piece):
+        self.pieces.append(piece)
+        self.heard.set()
+
+    def reasoning(self, piece):
+        self.thoughts.append(piece)
+
+    def progress(self, message, fraction=None):
+        self.news.append(message)
+
+    def retrying(self, error, attempt, attempts, wait):
+        self.retries.append((error.kind, attempt, attempts, wait))
+
+
+@pytest.fixture
+def ear():
+    return Ear()
+
+
+@pytest.fixture
+def serve():
+    with contextlib.ExitStack() as stack:
+        yield lambda *args, **kwargs: stack.enter_context(FakeServer(*args, **kwargs))
+
+
+@pytest.fixture(autouse=True)
+def no_real_providers(request, monkeypatch):
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN")):
+            monkeypatch.delenv(name)
+    if not request.node.get_closest_marker("real_model"):
+        monkeypatch.delenv("AMPH_MODELS_DIR", raising=False)
