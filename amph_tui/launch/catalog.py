@@ -1,0 +1,168 @@
+"""The agents and models that the launcher offers. Files are parsed, never run."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import os
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from amph_tui.context.user_files import UserFileError, read_text, read_toml
+from amph_tui.launch.folders import bundled
+from amph_tui.launch.settings import PROJECT_FILE, Settings
+
+Kind = Literal["sample", "project"]
+
+MAX_FILES = 400
+_AGENT_FOLDERS = (".", "agents")
+_FIRST = ("order_desk", "assistant")
+_PROVIDERS = {
+    "OPENAI_API_KEY": "openai/gpt-5-mini",
+    "ANTHROPIC_API_KEY": "anthropic/claude-sonnet-4-5",
+    "GEMINI_API_KEY": "gemini/gemini-2.5-flash",
+    "MISTRAL_API_KEY": "mistral/mistral-small-latest",
+    "DEEPSEEK_API_KEY": "deepseek/deepseek-chat",
+    "GROQ_API_KEY": "groq/llama-3.3-70b-versatile",
+    "OPENROUTER_API_KEY": "openrouter/openrouter/auto",
+}
+
+
+@dataclass(frozen=True)
+class AgentEntry:
+    spec: str
+    name: str
+    description: str
+    goal: str
+    kind: Kind
+    needs_model: bool = True
+    """False for a workflow, and for an agent that brings its own model."""
+    models: tuple[str, ...] = field(default=())
+    """The names of the models that the file asks for."""
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    name: str
+    note: str
+
+
+def sample_files() -> dict[str, Path]:
+    files = [*sorted(bundled("sample_agents").glob("*.toml")), *sorted(bundled("sample_agents").glob("*.py"))]
+    return {file.stem: file for file in files if not file.name.startswith(("_", "."))}
+
+
+def list_agents(project: Path) -> list[AgentEntry]:
+    """The project's own agents, then the samples."""
+    entries = [entry for file in _candidates(project) for entry in peek(file, _relative(file, project), "project")]
+    samples = sample_files()
+    for name in sorted(samples.keys() - {"tour"}, key=lambda name: ((*_FIRST, name).index(name), name)):
+        entries += peek(samples[name], name, "sample")[:1]
+    return entries
+
+
+def list_models(settings: Settings) -> list[ModelEntry]:
+    notes = {layer.model: f"from {layer.source}" for layer in reversed(settings.layers) if layer.model}
+    notes = dict(reversed(notes.items()))
+    if settings.model:
+        where = f", at {settings.base_url}" if settings.base_url else ""
+        notes = {settings.model: ""} | notes | {settings.model: notes.get(settings.model, "your default") + where}
+    for variable, model in _PROVIDERS.items():
+        if os.environ.get(variable):
+            notes.setdefault(model, f"uses {variable}")
+    if has_local_extra():
+        notes["local"] = "no key needed; small, and makes mistakes"
+    elif not notes:
+        notes["local"] = "needs the `local` extra; or set a provider's key, such as OPENAI_API_KEY"
+    return [ModelEntry(name, note) for name, note in notes.items()]
+
+
+def has_local_extra() -> bool:
+    return importlib.util.find_spec("xllamacpp") is not None
+
+
+def peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+    """The agents that a file seems to hold. One that cannot be parsed holds none."""
+    try:
+        return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)
+    except (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+
+
+def _candidates(project: Path) -> list[Path]:
+    files: list[Path] = []
+    for folder in (project / name for name in _AGENT_FOLDERS):
+        try:
+            names = sorted(os.listdir(folder)) if folder.resolve() != bundled("sample_agents") else []
+        except OSError:
+            continue
+        wanted = (n for n in names if n.endswith((".py", ".toml")) and not n.startswith((".", "test_")))
+        files += [folder / name for name in wanted if name not in (PROJECT_FILE, "pyproject.toml", "conftest.py")]
+    return files[:MAX_FILES]
+
+
+def _relative(file: Path, project: Path) -> str:
+    return file.relative_to(project).as_posix()
+
+
+def _toml_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+    data = read_toml(file)
+    if "instructions" not in data and "phases" not in data:
+        return []
+
+    def text(key: str) -> str:
+        return value.strip() if isinstance(value := data.get(key), str) else ""
+
+    models = (text("model"),) if text("model") else ()
+    return [AgentEntry(spec, file.stem, text("description"), text("goal"), kind, not models, models)]
+
+
+def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+    source = read_text(file)
+    if "Launch" not in source and "AmphibiousAutoma" not in source:
+        return []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        module = ast.parse(source)
+    classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
+    agents = [node for node in classes if any("AmphibiousAutoma" in ast.unparse(base) for base in node.bases)]
+    values = _assignments(module)
+    launches = {name: value for name, value in values.items() if _calls(value, "Launch")}
+    calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)]
+    models = tuple(_text(call.args[0], values) for call in calls if _calls(call, "LLM") and call.args)
+    has_workflow = any(getattr(item, "name", "") == "on_workflow" for node in agents for item in node.body)
+    has_own_model = any(keyword.arg == "llm" for call in calls for keyword in call.keywords)
+    about = ast.get_docstring(module) or next(filter(None, map(ast.get_docstring, agents)), "")
+
+    def entry(suffix: str, launch: ast.expr | None) -> AgentEntry:
+        goals = [keyword.value for keyword in getattr(launch, "keywords", []) if keyword.arg == "goal"]
+        goal = _text(goals[0], values) if goals else ""
+        needs_model = not (has_workflow or has_own_model)
+        return AgentEntry(spec + suffix, file.stem + suffix, about.partition("\n")[0], goal, kind, needs_model, models)
+
+    if launches:
+        alone = len(launches) == 1
+        ordered = sorted(launches, key=lambda name: name != "launch")
+        return [entry("" if alone or name == "launch" else f":{name}", launches[name]) for name in ordered]
+    return [entry("" if len(agents) == 1 else f":{node.name}", None) for node in agents]
+
+
+def _assignments(module: ast.Module) -> dict[str, ast.expr]:
+    values = {}
+    for node in module.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Name):
+                values[target.id] = node.value
+    return values
+
+
+def _calls(node: ast.expr, name: str) -> bool:
+    return isinstance(node, ast.Call) and name in (getattr(node.func, "id", ""), getattr(node.func, "attr", ""))
+
+
+def _text(node: ast.expr, values: dict[str, ast.expr]) -> str:
+    node = values.get(node.id, node) if isinstance(node, ast.Name) else node
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

@@ -1,0 +1,127 @@
+"""The one door through which the console and the command line reach runs. Heavy imports wait until they are needed."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from amph_tui.launch.folders import data_folder, log_path, run_home
+from amph_tui.launch.options import Consent, LaunchError, RunOptions
+from amph_tui.launch.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from amph_tui.journal.store import Store
+    from amph_tui.launch.launch import Launch
+    from amph_tui.launch.owned import OwnedRun
+    from amph_tui.run.link import RunLink
+
+
+class Desk:
+    """Methods may block, so a screen calls them in a thread. They raise `LaunchError`."""
+
+    def __init__(self, project: Path, settings: Settings | None = None) -> None:
+        self.project = Path(os.path.abspath(project))
+        self.settings = settings or load_settings(self.project)
+        self.owned: list[OwnedRun] = []
+        """The runs in this process that have not ended."""
+        self.last_run: str | None = None
+        self._store: Store | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def store(self) -> Store:
+        with self._opening, store_faults():
+            if self._store is None:
+                from amph_tui.journal.store import open_store
+
+                self._store = open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL") or None)
+            return self._store
+
+    def consents(self, options: RunOptions) -> list[Consent]:
+        """What to ask before starting with these options. It runs none of the agent's code."""
+        from amph_tui.launch.consents import consents_for
+
+        return consents_for(self, options)
+
+    def start(self, options: RunOptions, *, run: str | None = None, launch: Launch | None = None) -> OwnedRun:
+        """Load the agent and claim a new run, which begins when its link is followed."""
+        from amph_tui.launch.starting import start
+
+        with store_faults():
+            return self._own(start(self, options, run or self.store.new_run_id(), launch))
+
+    def resume(self, run: str, options: RunOptions, follow_up: str | None = None) -> OwnedRun:
+        from amph_tui.launch.starting import resume
+
+        with store_faults():
+            return self._own(resume(self, self.store.resolve(run), options, follow_up))
+
+    def fork(self, run: str, at: int, options: RunOptions) -> OwnedRun:
+        """A new run with the steps before `at`. It waits there if `options.paused`, which a console's always does."""
+        from amph_tui.launch.starting import fork
+
+        with store_faults():
+            return self._own(fork(self, self.store.resolve(run), at, options))
+
+    def open(self, run: str) -> RunLink:
+        from amph_tui.journal.attached import StoredRun
+
+        with store_faults():
+            return StoredRun(self.store, self.store.resolve(run))
+
+    def tour(self, options: RunOptions | None = None) -> OwnedRun:
+        from dataclasses import replace
+
+        return self.start(replace(options or RunOptions(), agent="tour", goal=None, model=None, base_url=None))
+
+    def detach(self, run: str) -> None:
+        """Go on with a run in the background. Its link in this process must have been closed."""
+        from amph_tui.launch.background import detach
+        from amph_tui.launch.children import spared
+
+        for link in list(self.owned):
+            if link.run == run:
+                link.wait()
+        with store_faults(), spared():
+            detach(self, run)
+
+    def delete(self, run: str) -> str:
+        """Remove a run with its log and its own folder."""
+        import shutil
+
+        with store_faults():
+            run = self.store.resolve(run)
+            self.store.delete(run)
+        shutil.rmtree(run_home(run), ignore_errors=True)
+        return run
+
+    def log_path(self, run: str) -> Path:
+        return log_path(run)
+
+    def close(self) -> None:
+        """Interrupt the runs in this process, and wait until each is recorded as resumable."""
+        links = list(self.owned)
+        for link in links:
+            link.close()
+        for link in links:
+            link.wait()
+
+    def _own(self, link: OwnedRun) -> OwnedRun:
+        self.owned.append(link)
+        self.last_run = link.run
+        link.cleanup.callback(self.owned.remove, link)
+        return link
+
+
+@contextmanager
+def store_faults() -> Iterator[None]:
+    from amph_tui.journal.store import StoreError
+
+    try:
+        yield
+    except StoreError as error:
+        raise LaunchError(str(error)) from error
