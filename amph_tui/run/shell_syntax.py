@@ -1,4 +1,4 @@
-"""Reading a shell command for rules. Allowing needs certainty, and denying needs suspicion, so there are two readers."""
+"""Reading a shell command for rules, in two ways: allowing needs certainty, and denying needs suspicion."""
 
 import os
 import re

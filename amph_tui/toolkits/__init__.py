@@ -1,1 +1,27 @@
-"""Ready tools: files, shell and MCP."""
+"""Ready tools: files, a shell, and the tools of MCP servers."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from amph_tui.toolkits.files import file_tools
+    from amph_tui.toolkits.mcp_config import ServerConfig, parse_servers, read_mcp_file
+    from amph_tui.toolkits.mcp_servers import connect_servers
+    from amph_tui.toolkits.shell import shell_tool
+
+__all__ = ["ServerConfig", "connect_servers", "file_tools", "parse_servers", "read_mcp_file", "shell_tool"]
+
+_HOMES = {
+    "ServerConfig": "mcp_config",
+    "connect_servers": "mcp_servers",
+    "file_tools": "files",
+    "parse_servers": "mcp_config",
+    "read_mcp_file": "mcp_config",
+    "shell_tool": "shell",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
