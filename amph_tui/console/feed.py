@@ -1,0 +1,91 @@
+"""Carries a run's events from the thread that follows it to the screen's loop, through a bounded queue."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Callable
+
+from amph_tui.run.events import Event, RunFinished
+from amph_tui.run.link import RunLink
+
+CAPACITY = 1000
+
+
+class Feed:
+    def __init__(self, opener: Callable[[], RunLink]) -> None:
+        self.link: RunLink | None = None
+        self.error: BaseException | None = None
+        self.finished: RunFinished | None = None
+        """How the run ended, even if the screen had gone by then."""
+        self._opener = opener
+        self._queue: deque[Event] = deque()
+        self._room = threading.Condition()
+        self._closed = self._ended = False
+        self._news = asyncio.Event()
+        self._thread = threading.Thread(target=self._follow, name="amph-feed", daemon=True)
+
+    def start(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._thread.start()
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
+    async def take(self) -> list[Event] | None:
+        """The events that have come, as soon as there is news. None once the link has ended."""
+        while True:
+            self._news.clear()
+            with self._room:
+                batch = [self._queue.popleft() for _ in range(min(len(self._queue), CAPACITY))]
+                self._room.notify_all()
+                if batch or self._ended:
+                    return batch or None
+            await self._news.wait()
+
+    def close(self) -> None:
+        """Interrupt a run in this process, or let go of one in another."""
+        with self._room:
+            was_open, self._closed = not self._closed, True
+            self._room.notify_all()
+            link = self.link
+        if link and was_open:
+            link.close()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Block until the link has ended. False if it has not in time."""
+        if self._thread.is_alive():
+            self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def _follow(self) -> None:
+        try:
+            link = self._opener()
+            with self._room:
+                self.link, closed = link, self._closed
+            if closed:
+                link.close()
+            link.follow(self._deliver)
+        except BaseException as error:  # an agent's file may even exit; the screen stays and says so
+            self.error = error
+        finally:
+            self._ended = True
+            self._wake()
+
+    def _deliver(self, events: list[Event]) -> None:
+        if not events:
+            return
+        self.finished = events[-1] if isinstance(events[-1], RunFinished) else None
+        with self._room:
+            self._room.wait_for(lambda: len(self._queue) < CAPACITY or self._closed)
+            was_empty = not self._queue
+            self._queue.extend(events)
+        if was_empty:
+            self._wake()
+
+    def _wake(self) -> None:
+        with contextlib.suppress(RuntimeError):  # the screen's loop has closed
+            self._loop.call_soon_threadsafe(self._news.set)

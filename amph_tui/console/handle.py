@@ -1,0 +1,118 @@
+"""What a screen holds of the run: its state to read, and a way to send it commands."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, cast
+
+from textual.widget import Widget
+
+from amph_tui.run import events as ev
+from amph_tui.run.commands import Command
+from amph_tui.run.link import RunLink
+from amph_tui.run.state import RunState
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+    from amph_tui.console.screens.run import RunScreen
+
+NOT_LIVE = "Nothing is working on this run. Resume it or fork it first."
+
+
+class RunHandle:
+    def __init__(self, screen: RunScreen) -> None:
+        self.screen = screen
+        self.state = RunState()
+        """The run as it is now."""
+        self.past: RunState | None = None
+        """An earlier state that the panes show instead."""
+        self.ended = False
+        """Whether the link has delivered its last event."""
+        self._answers: dict[str | int, asyncio.Future[ev.Event]] = {}
+        self._listeners: list[tuple[Widget, Callable[[], object]]] = []
+
+    @property
+    def app(self) -> ConsoleApp:
+        return cast("ConsoleApp", self.screen.app)
+
+    @property
+    def link(self) -> RunLink | None:
+        """None while the run is being opened, or if it could not be."""
+        return self.screen.feed.link
+
+    @property
+    def live(self) -> bool:
+        """Whether commands reach the run."""
+        return self.link is not None and self.link.live and not self.ended
+
+    @property
+    def shown(self) -> RunState:
+        return self.past or self.state
+
+    @property
+    def selected_step(self) -> int | None:
+        """The index in `shown.history` under the history's cursor. None while that follows the newest entry."""
+        return self.screen.history.selected_step
+
+    def select_step(self, index: int) -> None:
+        self.screen.history.select_step(index)
+
+    def select_call(self, call: str) -> None:
+        self.screen.tools.select_call(call)
+
+    def show(self, past: RunState | None) -> None:
+        """Show another state in the four panes. None goes back to the present."""
+        self.past = past
+        self.screen.draw()
+
+    def send(self, command: Command) -> None:
+        """Send and carry on. A refusal is shown as a notice."""
+        if self.link and self.live:
+            self.link.send(command)
+        else:
+            self.app.notify(NOT_LIVE, severity="warning")
+
+    async def ask(self, command: Command) -> ev.Event:
+        """The event that answers a command, once `state` has it: a `CommandRefused` if it failed or the run ended.
+
+        The answer can take as long as a tool does, so wait for it in a worker, not in a message handler.
+        """
+        if not (self.link and self.live):
+            return ev.CommandRefused(reason=NOT_LIVE)
+        name = uuid.uuid4().hex[:12]  # another console may be asking too
+        answer = self._answers[name] = asyncio.get_running_loop().create_future()
+        self.link.send(command.model_copy(update={"id": name}))
+        try:
+            return await answer
+        finally:
+            del self._answers[name]
+
+    async def refusal(self, command: Command) -> str | None:
+        """Like `ask`, where all that matters is why it was refused."""
+        answer = await self.ask(command)
+        return answer.reason if isinstance(answer, ev.CommandRefused) else None
+
+    def listen(self, owner: Widget, changed: Callable[[], object]) -> None:
+        """Call `changed` after each frame's events, for as long as `owner` is mounted."""
+        self._listeners.append((owner, changed))
+
+    def fold(self, events: Sequence[ev.Event]) -> None:
+        for event in events:
+            self.state.apply(event)
+            if event.id is not None and (answer := self._answers.get(event.id)) and not answer.done():
+                answer.set_result(event)
+            elif isinstance(event, ev.CommandRefused) and event.id is None and event.time >= self.screen.opened_at:
+                self.app.notify(event.reason, severity="warning")
+
+    def end(self) -> None:
+        self.ended = True
+        for answer in self._answers.values():
+            if not answer.done():
+                answer.set_result(ev.CommandRefused(reason="The run ended before it could answer."))
+
+    def tell_listeners(self) -> None:
+        self._listeners = [(owner, changed) for owner, changed in self._listeners if owner.is_attached]
+        for _, changed in list(self._listeners):
+            changed()

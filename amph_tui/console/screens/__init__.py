@@ -1,0 +1,1 @@
+"""Screens and dialogs. Only the first one shown is imported at start-up."""

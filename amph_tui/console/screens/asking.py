@@ -1,0 +1,103 @@
+"""Small dialogs: a text to type, or one of a few choices."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import OptionList, Static
+from textual.widgets.option_list import Option
+
+from amph_tui.console.keys import bind
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.text import safe
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.text_view import Block, TextView
+
+
+class AskText(Dialog[str]):
+    """`submit` acts on the text. If it returns why it could not, the dialog stays open with the text intact."""
+
+    AUTO_FOCUS = "TextBox"
+
+    def __init__(
+        self,
+        title: str,
+        about: str | Content = "",
+        *,
+        text: str = "",
+        placeholder: str = "",
+        verb: str = "send",
+        submit: Callable[[str], Awaitable[str | None]] | None = None,
+    ) -> None:
+        super().__init__(title, [("enter", verb), ("ctrl+j", "new line"), "cancel"])
+        self._about = safe(about, "$muted", limit=600) if isinstance(about, str) else about
+        self._submit, self._busy = submit, False
+        self.box = TextBox(text, placeholder=placeholder, sends=True)
+
+    def body(self) -> ComposeResult:
+        if self._about:
+            yield Static(self._about)
+        yield self.box
+
+    def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
+        if not self._busy:
+            self._busy = True
+            self.run_worker(self._send(message.text))
+
+    async def _send(self, text: str) -> None:
+        problem = await self._submit(text) if self._submit else None
+        self._busy = False
+        self.show_error(problem)
+        if problem is None:
+            self.close(text)
+
+
+class Choice(NamedTuple):
+    id: str
+    key: str
+    """Chooses it at once. It may be empty."""
+    label: str
+    note: str = ""
+
+
+class Choose(Dialog[str]):
+    """Gives the id of the choice. The first is selected at the start, so it should be the harmless one."""
+
+    DEFAULT_CSS = """
+    Choose TextView { height: auto; max-height: 50vh; margin-bottom: 1; }
+    Choose OptionList { height: auto; max-height: 12; }
+    """
+    AUTO_FOCUS = "OptionList"
+    BINDINGS = [bind("down", "move(1)"), bind("up", "move(-1)")]
+
+    def __init__(self, title: str, about: str | Sequence[Block], choices: Sequence[Choice]) -> None:
+        super().__init__(title, [("enter", "choose"), "cancel"])
+        self._about, self.choices = about, choices
+
+    def body(self) -> ComposeResult:
+        if self._about:
+            yield TextView(self._about)
+        width = max(len(choice.label) for choice in self.choices) + 2
+        yield OptionList(*(Option(_choice_line(choice, width), id=choice.id) for choice in self.choices))
+
+    def action_move(self, by: int) -> None:
+        options = self.query_one(OptionList)
+        options.highlighted = ((options.highlighted or 0) + by) % len(self.choices)
+
+    def on_key(self, event: events.Key) -> None:
+        for choice in self.choices:
+            if choice.key and choice.key == event.character:
+                event.stop()
+                self.close(choice.id)
+
+    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
+        self.close(message.option.id)
+
+
+def _choice_line(choice: Choice, width: int) -> Content:
+    key = (f" {choice.key or ' '}  ", "bold $primary")
+    return Content.assemble(key, safe(choice.label.ljust(width)), safe(choice.note, "$muted"))

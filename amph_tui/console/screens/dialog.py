@@ -1,0 +1,81 @@
+"""The frame that every dialog shares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Static
+
+from amph_tui.console.keys import bind
+from amph_tui.console.text import safe, safe_line
+from amph_tui.console.widgets.hints import Hint, Hints
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+
+Result = TypeVar("Result")
+
+
+class Dialog(ModalScreen[Result | None]):
+    """A titled box with a line for errors and a line of keys. Cancelling gives None; `full` fills the terminal."""
+
+    DEFAULT_CSS = """
+    Dialog { align: center middle; background: $background 70%; }
+    Dialog > #frame {
+        width: 76; max-width: 100%; height: auto; max-height: 100%; padding: 1 2 0 2;
+        background: $background; border: round $primary;
+        border-title-style: bold; border-subtitle-color: $muted;
+    }
+    Dialog.-full > #frame { width: 100%; height: 100%; padding: 0 1; }
+    Dialog #body { height: auto; }
+    Dialog.-full #body { height: 1fr; }
+    Dialog #error { display: none; color: $error; max-height: 6; }
+    Dialog > #frame > Hints { margin-top: 1; }
+    Dialog.-full > #frame > Hints { margin-top: 0; }
+    """
+    SCOPED_CSS = False
+    BINDINGS = [bind("cancel")]
+
+    def __init__(self, title: str, hints: Sequence[Hint] = ("cancel",), *, full: bool = False) -> None:
+        super().__init__(classes="-full" if full else None)
+        self.frame = Vertical(id="frame")
+        self.hints = Hints(hints)
+        self._error = Static(id="error")
+        self.set_title(title)
+
+    @property
+    def console_app(self) -> ConsoleApp:
+        return cast("ConsoleApp", self.app)
+
+    def body(self) -> ComposeResult:
+        yield from ()
+
+    def compose(self) -> ComposeResult:
+        with self.frame:
+            with Vertical(id="body"):
+                yield from self.body()
+            yield self._error
+            yield self.hints
+
+    def set_title(self, title: str, subtitle: str = "") -> None:
+        self.frame.border_title = safe_line(title)
+        self.frame.border_subtitle = safe_line(subtitle) if subtitle else None
+
+    def show_error(self, message: str | None) -> None:
+        """Say in place what is wrong. None clears it."""
+        self._error.update(safe(f"✗ {message}" if message else "", limit=2000))
+        self._error.display = bool(message)
+
+    def close(self, result: Result | None = None) -> None:
+        """Like `dismiss`, but harmless if the dialog has closed already or lies under another."""
+        if self in self.app.screen_stack:
+            while self.app.screen is not self:
+                self.app.screen.dismiss(None)
+            self.dismiss(result)
+
+    def action_cancel(self) -> None:
+        self.close()

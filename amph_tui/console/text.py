@@ -1,0 +1,93 @@
+"""Outside text stays text: it is never read as markup, and never reaches the terminal as a control."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from textual.content import Content, Span
+
+# Controls, direction overrides, invisible separators and tags, and lone surrogates. Joiners stay: scripts need them.
+_HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f"
+    "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
+)
+_ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
+_LINE_LIMIT = 400
+_TEXT_LIMIT = 20_000
+
+
+def visible(text: str) -> str:
+    """The text with every character that a terminal would obey or hide written as its escape."""
+    return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text).expandtabs(4)
+
+
+def has_hidden(text: str) -> bool:
+    return _HIDDEN.search(text) is not None
+
+
+def mark_escapes(content: Content) -> Content:
+    """Set escapes apart from text that only looks like them."""
+    return content.add_spans([Span(*found.span(), "reverse") for found in _ESCAPE.finditer(content.plain)])
+
+
+def safe(text: object, style: str = "", *, limit: int = _TEXT_LIMIT) -> Content:
+    """Outside text for a label, a cell or a title. What may be longer than `limit` belongs in a `TextView`."""
+    whole = str(text)
+    part = whole if len(whole) <= limit else whole[:limit] + "…"
+    content = Content.styled(visible(part), style) if style else Content(visible(part))
+    return mark_escapes(content) if has_hidden(part) else content
+
+
+def safe_line(text: object, style: str = "") -> Content:
+    """The start of outside text, on one line."""
+    return safe(re.sub(r"[ \t]*\n[ \t\n]*", " ", str(text)[: _LINE_LIMIT * 2]).strip(" "), style, limit=_LINE_LIMIT)
+
+
+def pretty(value: Any) -> str:
+    """A JSON value in full, for reading: text as it is, and anything else indented."""
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False, default=str)
+
+
+def brief(value: Any, room: int = _LINE_LIMIT) -> str:
+    """The start of a JSON value, at a cost that does not grow with the value."""
+    if isinstance(value, str):
+        return json.dumps(value[:room], ensure_ascii=False)
+    if not isinstance(value, dict | list):
+        return json.dumps(value, default=str)
+    parts = []
+    for item in value:
+        if room <= 0:
+            parts.append("…")
+            break
+        keyed = isinstance(value, dict)
+        parts.append(f"{str(item)[:room]}: {brief(value[item], room - 2)}" if keyed else brief(item, room - 2))
+        room -= len(parts[-1]) + 2
+    return ("{%s}" if isinstance(value, dict) else "[%s]") % ", ".join(parts)
+
+
+def gist(value: Any) -> str:
+    """Like `brief`, but text goes without quotes."""
+    return value[: _LINE_LIMIT * 2] if isinstance(value, str) else brief(value)
+
+
+def signature(tool: str, arguments: dict[str, Any]) -> Content:
+    listed = ", ".join(f"{name}={brief(value, 200)}" for name, value in list(arguments.items())[:20])
+    return Content.assemble(safe_line(tool), safe_line(f"({listed})", "$muted"))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 60 else stopwatch(seconds)
+
+
+def stopwatch(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"

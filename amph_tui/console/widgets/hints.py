@@ -1,0 +1,56 @@
+"""A line of keys and what they do. It shows the user's own keys, and each can be clicked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from textual import events
+from textual.content import Content
+from textual.widget import Widget
+
+from amph_tui.console.keys import KEYS, key_names
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+
+Hint = str | tuple[str, str]
+"""A key's id, or an id (or a plain key) with a label."""
+
+
+class Hints(Widget):
+    DEFAULT_CSS = "Hints { height: 1; text-wrap: nowrap; }"
+    ALLOW_SELECT = False
+
+    def __init__(self, hints: Sequence[Hint] = (), *, keep: int = 1, id: str | None = None) -> None:
+        """Where the line is too short, hints give way from the right, except for the last `keep`."""
+        super().__init__(id=id)
+        self._hints, self._keep = list(hints), keep
+
+    def show(self, hints: Sequence[Hint]) -> None:
+        if list(hints) != self._hints:
+            self._hints = list(hints)
+            self.refresh()
+
+    def _fitting(self) -> list[tuple[str, Content]]:
+        keymap = cast("ConsoleApp", self.app).keymap
+        shown = []
+        for hint in self._hints:
+            key_id, label = (hint, KEYS[hint].label) if isinstance(hint, str) else hint
+            key = (keymap.get(key_id) or (KEYS[key_id].keys if key_id in KEYS else key_id)).split(",")[0]
+            name = key_names(key_id, keymap)[0]
+            shown.append((key, Content.assemble((name, "bold $primary"), " ", (label, "$muted"), "  ")))
+        while len(shown) > self._keep and sum(text.cell_length for _, text in shown) - 2 > self.size.width:
+            del shown[-self._keep - 1]
+        return shown
+
+    def render(self) -> Content:
+        return Content("").join(text for _, text in self._fitting()).rstrip()
+
+    def on_click(self, event: events.Click) -> None:
+        x = event.x - self.gutter.left
+        for key, text in self._fitting():
+            if 0 <= x < text.cell_length - 2:
+                event.stop()
+                self.app.simulate_key(key)
+            x -= text.cell_length

@@ -1,0 +1,197 @@
+"""Drive the real console, on the real engine, with a clock that stands still."""
+
+import asyncio
+import contextlib
+import threading
+from pathlib import Path
+
+import pytest
+from amph_tui.console.app import ConsoleApp
+
+from amph_tui.launch.desk import Desk
+from amph_tui.run import events as ev
+from amph_tui.run.controls import Controls
+
+EPOCH = 1_800_000_000.0
+SIZES = [(80, 24), (140, 40)]
+both_sizes = pytest.mark.parametrize("size", SIZES, ids=["80x24", "140x40"])
+
+
+class Clock:
+    def __init__(self):
+        self.now = EPOCH
+
+    def __call__(self):
+        return self.now
+
+
+def steady(event):
+    """The event without anything that differs from one run of a test to the next."""
+    fixed = {"time": EPOCH}
+    if isinstance(event, ev.ToolFinished | ev.ModelReplied):
+        fixed["seconds"] = 0.012
+    return event.model_copy(update=fixed)
+
+
+class AgentLink:
+    """A real agent on the real engine, with no store. `wiring` and `keywords` go to `Wiring` and `arun`."""
+
+    owned = True
+
+    def __init__(self, agent, *, paused=False, controls=None, wiring=None, **keywords):
+        from amph_tui.run.seam import Seam
+
+        from amph_tui.run.wiring import Wiring
+
+        self.run, self.live, self.events = "run-1", True, []
+        self.agent, self._keywords = agent, keywords
+        given = {"attended": True, "pause_on_budget": True, "controls": controls or Controls()} | (wiring or {})
+        self.seam = Seam(Wiring(run=self.run, listeners=[self._hear], paused=paused, **given))
+
+    def _hear(self, event):
+        self.events.append(event)
+        self._deliver([steady(event)])
+
+    def follow(self, deliver):
+        from amph_tui.engine.running import run_agent
+
+        self._deliver = deliver
+        try:
+            asyncio.run(run_agent(self.agent, self.seam, **self._keywords))
+        finally:
+            self.live = False
+
+    def send(self, command):
+        self.seam.send(command)
+
+    def close(self):
+        self.seam.interrupt()
+
+
+class FakeLink:
+    """Hand-made events, for states that are hard to reach. `answer(command)` may return events in reply."""
+
+    def __init__(self, events=(), *, live=True, owned=True, answer=None):
+        self.run, self.live, self.owned = "run-1", live, owned
+        self.sent, self.events = [], []
+        self._answer, self._closed = answer, False
+        self._news = threading.Condition()
+        self.emit(*events)
+
+    def emit(self, *events):
+        with self._news:
+            for event in events:
+                self.events.append(steady(event).model_copy(update={"run": self.run, "seq": len(self.events) + 1}))
+            self._news.notify_all()
+
+    def follow(self, deliver):
+        done = 0
+        while True:
+            with self._news:
+                self._news.wait_for(lambda done=done: len(self.events) > done or self._closed or not self.live)
+                news = self.events[done:]
+            deliver(news)
+            done += len(news)
+            if self._closed or not self.live or isinstance(news[-1], ev.RunFinished):
+                self.live = False
+                return
+
+    def send(self, command):
+        self.sent.append(command)
+        replies = self._answer(command) if self._answer else None
+        self.emit(*(event.model_copy(update={"id": command.id}) for event in replies or ()))
+
+    def close(self):
+        with self._news:
+            self._closed = True
+            self._news.notify_all()
+
+
+def make_app(link=None, *, desk=None, project=None, **options):
+    """`link` is a link, a function that opens one, or None for the launcher."""
+    first = link if link is None or callable(link) else lambda: link
+    return ConsoleApp(desk or Desk(project or Path.home()), first, clock=Clock(), **options)
+
+
+class Operator:
+    """A person at the console."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def run(self):
+        return self.app.run_screen.run
+
+    @property
+    def state(self):
+        return self.run.state
+
+    @property
+    def text(self):
+        """What the terminal shows."""
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def notices(self):
+        return [notice.message for notice in self.app._notifications]
+
+    async def until(self, condition):
+        """Wait for `condition()`, and for the screen to have caught up."""
+        try:
+            async with asyncio.timeout(60):
+                while not condition():
+                    await self.pilot.pause(0.005)
+        except TimeoutError:
+            raise AssertionError(f"It never happened. The screen:\n{self.text}") from None
+        await self.pilot.pause(0)
+        await self.pilot.pause()
+
+    async def sees(self, text):
+        await self.until(lambda: text in self.text)
+
+    async def reaches(self, status):
+        """Wait for `RunState.status`, or for the end of the link where that is how a run ends."""
+        going = status in ("starting", "running", "paused", "waiting")
+        await self.until(lambda: self.app.run_screen and self.state.status == status and (going or self.run.ended))
+
+    async def press(self, *keys):
+        """Press keys a second after whatever came before, so that the guard on verdicts has passed."""
+        for key in keys:
+            self.app.clock.now += 1
+            await self.pilot.press(key)
+
+    async def type(self, text):
+        await self.pilot.press(*text)
+
+    async def replace(self, text):
+        """Put text in the focused box, in place of what it holds."""
+        self.app.focused.text = text
+        await self.pilot.pause()
+
+
+@contextlib.asynccontextmanager
+async def console(link=None, *, size=(140, 40), **options):
+    app = make_app(link, **options)
+    try:
+        async with app.run_test(size=size) as pilot:
+            yield Operator(pilot)
+    finally:
+        await asyncio.to_thread(app.let_go)
+
+
+def snapshot(snap_compare, link, size, script, **options):
+    """Compare the screen with its stored picture, after `await script(operator)`."""
+    app = make_app(link, **options)
+
+    async def run_before(pilot):
+        await script(Operator(pilot))
+        app.clock.now = EPOCH
+        if app.run_screen:
+            app.run_screen.draw()
+        await pilot.pause()
+
+    try:
+        return snap_compare(app, terminal_size=size, run_before=run_before)
+    finally:
+        app.let_go()
