@@ -1,0 +1,119 @@
+"""A run as the store has it: its past, and its present if another process is at work on it."""
+
+from __future__ import annotations
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+
+from amph_tui.journal.errors import StoreError, UnknownRunError
+from amph_tui.journal.listing import RunInfo
+from amph_tui.journal.store import Store
+from amph_tui.run import events as ev
+from amph_tui.run.commands import Command
+
+BRISK_POLL_SECONDS = 0.04
+POLL_SECONDS = 0.3
+_WAKES_FROM = ("queued", "parked", "crashed")
+
+
+class StoredRun:
+    """A `RunLink`. `wake` is called after a command is left for a background run that no process has."""
+
+    owned = False
+
+    def __init__(self, store: Store, run: str, wake: Callable[[str], None] | None = None) -> None:
+        self.run, self._store, self._wake = run, store, wake
+        self.info = store.info(run)
+        self._seq = 0
+        self._outbox: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        self._posting = threading.Lock()
+        self._unanswered: dict[str | int | None, Command] = {}
+        self._refused: queue.SimpleQueue[tuple[Command, str]] = queue.SimpleQueue()
+        self._stirred = threading.Event()
+        self._closed = self._ended = False
+
+    @property
+    def live(self) -> bool:
+        return not self._ended and reachable(self.info)
+
+    def follow(self, deliver: Callable[[list[ev.Event]], None]) -> None:
+        """A background run is followed through its parkings: each shows as a `run_finished` that more events follow."""
+        self._pass_on(self._store.events(self.run), deliver)
+        wait, warned = BRISK_POLL_SECONDS, False
+        while not self._closed and reachable(self.info):
+            if self._stirred.wait(wait):
+                self._stirred.clear()
+                wait = BRISK_POLL_SECONDS
+            try:
+                # In this order, so that the events of a run that is seen to have ended are all there.
+                info, events = self._store.info(self.run), self._store.events(self.run, self._seq)
+            except UnknownRunError:
+                deliver([self._own(ev.Warned(text=f"Run {self.run} was deleted."))])
+                break
+            except StoreError as error:
+                if not warned:
+                    deliver([self._own(ev.Warned(text=f"{error} Still trying."))])
+                warned = True
+                continue
+            self.info, warned = info, False
+            self._pass_on(events, deliver)
+            wait = BRISK_POLL_SECONDS if events else min(wait * 1.2, POLL_SECONDS)
+            if info.status == "crashed" and not reachable(info):
+                text = f"The process that had this run is gone. Go on with: amph-tui resume {self.run}"
+                deliver([self._own(ev.Warned(text=text))])
+        self._ended = True
+        if not self._closed:
+            with self._posting:
+                for command in self._unanswered.values():
+                    self._refused.put((command, "The run ended before it took this up."))
+            self._pass_on([], deliver)
+
+    def send(self, command: Command) -> None:
+        self._outbox.put(command)
+        # Not a daemon: a verdict given just before quitting must still reach the store.
+        threading.Thread(target=self._post_next, name=f"command for {self.run}", daemon=False).start()
+
+    def close(self) -> None:
+        self._closed = True
+        self._stirred.set()
+
+    def _post_next(self) -> None:
+        with self._posting:
+            command = self._outbox.get()
+            try:
+                if not reachable(info := self._store.info(self.run)):
+                    raise StoreError(f"Nothing is at work on this run. Go on with: amph-tui resume {self.run}")
+                self._unanswered[self._store.post(self.run, command)] = command
+                if self._wake and info.background:
+                    self._wake(self.run)
+            except Exception as error:
+                self._refused.put((command, str(error)))
+        self._stirred.set()
+
+    def _pass_on(self, events: list[ev.Event], deliver: Callable[[list[ev.Event]], None]) -> None:
+        """An answer gets back the id that its command was sent with. Ids that other senders chose are taken off."""
+        for event in events:
+            if event.id is not None:
+                with self._posting:
+                    command = self._unanswered.pop(event.id, None)
+                event.id = command.id if command else None
+        self._seq = events[-1].seq if events else self._seq
+        while not self._refused.empty():
+            command, reason = self._refused.get()
+            events.append(
+                self._own(ev.CommandRefused(id=command.id, reason=reason, call=getattr(command, "call", None)))
+            )
+        if events:
+            deliver(events)
+
+    def _own(self, event: ev.Event) -> ev.Event:
+        """An event that only this link's follower sees."""
+        event.run, event.seq, event.time = self.run, self._seq, time.time()
+        return event
+
+
+def reachable(run: RunInfo) -> bool:
+    """Whether a command that is posted now will be taken up without anyone resuming the run."""
+    return run.live or (run.background and run.status in _WAKES_FROM)

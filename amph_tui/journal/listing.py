@@ -1,0 +1,86 @@
+"""What the store says of runs without reading their events."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from amph_tui.journal.database import Row
+from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held
+
+if TYPE_CHECKING:
+    from amph_tui.run.events import ApprovalRequested, HumanAsked, OutcomeUnknown
+
+SEQ_BITS = 32
+UNDER_WAY = ("running", "waiting", "paused")
+
+RUN_COLUMNS = f"""amph_runs.id, agent, goal, model, status, answer, reason, steps, tokens, cost, cost_mark, started,
+    updated, parent, imported, batch, owner, process, {LEASE_IS_CURRENT},
+    EXISTS (SELECT 1 FROM amph_jobs WHERE amph_jobs.run = amph_runs.number)"""
+
+
+@dataclass(frozen=True, slots=True)
+class RunInfo:
+    id: str
+    agent: str
+    goal: str
+    model: str | None
+    status: str
+    """queued, running, waiting, paused, crashed, or the status that it finished with."""
+    answer: str | None
+    reason: str
+    """Why it ended, or why it is paused."""
+    steps: int
+    tokens: int
+    cost: float
+    cost_mark: str
+    """`~` if the cost is an estimate; `≥` if some call had no price."""
+    started: float
+    updated: float
+    parent: str | None
+    imported: bool
+    """It came from a file and has not run here, so the code that it names is a stranger's word."""
+    batch: str | None
+    owner: str | None
+    """Who is at work on it now."""
+    background: bool
+    """It is detached or in a batch, so a command wakes it when it has parked."""
+
+    @property
+    def live(self) -> bool:
+        return self.owner is not None
+
+    @property
+    def cost_text(self) -> str:
+        if self.cost_mark == "≥" and not self.cost:
+            return "cost unknown"
+        return f"{self.cost_mark}${self.cost:.{4 if 0 < self.cost < 0.1 else 2}f}"
+
+    @classmethod
+    def from_row(cls, row: Row) -> RunInfo:
+        run, agent, goal, model, status, answer, reason, steps, tokens, cost, cost_mark = row[:11]
+        started, updated, parent, imported, batch, owner, process, current, background = row[11:]
+        if not is_held(current, process):
+            owner = None
+            status = "crashed" if status in UNDER_WAY else status
+        return cls(
+            run, agent, goal, model, status, answer, reason, steps, tokens, cost, cost_mark,
+            started or 0.0, updated or 0.0, parent, bool(imported), batch, owner, bool(background),
+        )  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class InboxItem:
+    """A held call, a call whose outcome is unknown, or a question."""
+
+    run: RunInfo
+    kind: Literal["approval", "unknown", "question"]
+    id: str
+    """The `call` or `question` that a command names."""
+    since: float
+    event: ApprovalRequested | OutcomeUnknown | HumanAsked
+
+
+def key_range(number: int, after: int = 0) -> tuple[int, int]:
+    """The first and last key that a run's events past `after` can have."""
+    return (number << SEQ_BITS) + after + 1, (number + 1 << SEQ_BITS) - 1

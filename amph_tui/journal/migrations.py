@@ -1,0 +1,111 @@
+"""The store's format. Its version is the number of migrations applied; a released one is never changed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from amph_tui.journal.database import Connection, Database
+from amph_tui.journal.errors import StoreError
+
+
+@dataclass(frozen=True)
+class Migration:
+    name: str
+    statements: tuple[str, ...]
+
+
+MIGRATIONS = [
+    Migration(
+        "runs, events, inbox and commands",
+        (
+            """CREATE TABLE amph_runs (
+                number {serial},
+                id TEXT NOT NULL UNIQUE,
+                agent TEXT NOT NULL DEFAULT '',
+                goal TEXT NOT NULL DEFAULT '',
+                model TEXT,
+                parent TEXT,
+                status TEXT NOT NULL DEFAULT 'running',
+                answer TEXT,
+                reason TEXT NOT NULL DEFAULT '',
+                steps BIGINT NOT NULL DEFAULT 0,
+                tokens BIGINT NOT NULL DEFAULT 0,
+                cost DOUBLE PRECISION NOT NULL DEFAULT 0,
+                cost_mark TEXT NOT NULL DEFAULT '',
+                started DOUBLE PRECISION,
+                updated DOUBLE PRECISION,
+                imported INTEGER NOT NULL DEFAULT 0,
+                lease TEXT,
+                expires DOUBLE PRECISION,
+                owner TEXT,
+                process TEXT,
+                batch TEXT
+            )""",
+            "CREATE INDEX amph_runs_by_batch ON amph_runs (batch) WHERE batch IS NOT NULL",
+            # The key is the run's number above the event's seq, so the table is its own index.
+            """CREATE TABLE amph_events (
+                key {key},
+                time DOUBLE PRECISION NOT NULL,
+                type TEXT NOT NULL,
+                body TEXT NOT NULL
+            )""",
+            """CREATE TABLE amph_inbox (
+                run BIGINT NOT NULL,
+                item TEXT NOT NULL,
+                event BIGINT NOT NULL,
+                since DOUBLE PRECISION NOT NULL,
+                place TEXT,
+                PRIMARY KEY (run, item)
+            )""",
+            """CREATE TABLE amph_commands (
+                number {serial},
+                run BIGINT NOT NULL,
+                id TEXT NOT NULL UNIQUE,
+                body TEXT NOT NULL,
+                done INTEGER NOT NULL DEFAULT 0
+            )""",
+            "CREATE INDEX amph_commands_open ON amph_commands (run) WHERE done = 0",
+            """CREATE TABLE amph_jobs (
+                run {key},
+                queue TEXT,
+                orders TEXT NOT NULL,
+                turn BIGINT NOT NULL DEFAULT 0,
+                setbacks BIGINT NOT NULL DEFAULT 0
+            )""",
+        ),
+    ),
+]
+
+
+def pending_migrations(database: Database, connection: Connection) -> list[Migration]:
+    """Reads only. Refuses a database that is another program's, or a later release's."""
+    tables = database.tables(connection)
+    if "amph_format" not in tables:
+        if tables:
+            raise StoreError(
+                f"{database.name} is not a store of runs: it has other tables ({', '.join(sorted(tables)[:3])}). "
+                "It was left untouched. Move it aside, or use another AMPH_HOME or AMPH_DATABASE_URL."
+            )
+        return list(MIGRATIONS)
+    version = connection.rows("SELECT coalesce(max(version), 0) FROM amph_format")[0][0]
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"The store {database.name} is in format {version}, from a newer amph-tui; this one reads up to format "
+            f"{len(MIGRATIONS)}. It was left untouched. Upgrade amph-tui, or use another AMPH_HOME."
+        )
+    return MIGRATIONS[version:]
+
+
+def migrate(database: Database) -> None:
+    """All pending migrations or none, and once, however many processes start together."""
+
+    def apply(connection: Connection) -> None:
+        database.lock_schema(connection)
+        pending = pending_migrations(database, connection)
+        connection.change("CREATE TABLE IF NOT EXISTS amph_format (version INTEGER PRIMARY KEY, name TEXT NOT NULL)")
+        for version, migration in enumerate(pending, start=len(MIGRATIONS) - len(pending) + 1):
+            for statement in migration.statements:
+                connection.change(statement)
+            connection.change("INSERT INTO amph_format VALUES (?, ?)", version, migration.name)
+
+    database.transact(apply)

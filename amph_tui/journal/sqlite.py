@@ -1,0 +1,135 @@
+"""The store as one SQLite file, which the processes of one machine share."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from amph_tui.journal.database import Connection, Database, T
+from amph_tui.journal.errors import StoreError
+from amph_tui.journal.migrations import migrate, pending_migrations
+
+CHECKED_WHOLE_UP_TO = 8 * 2**20
+"""Bytes. In a larger file, damage is found when the page is read, since a full check would delay every start."""
+
+_WORDS = {
+    "now": "((julianday('now') - 2440587.5) * 86400.0)",
+    "up_since": "0",
+    "for_update": "",
+    "key": "INTEGER PRIMARY KEY",
+    "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+}
+_CURES = {
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space.",
+    sqlite3.SQLITE_READONLY: "is read-only. Make it and its folder writable.",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that it is a file, and that you may write to it and its folder.",
+    sqlite3.SQLITE_IOERR: "met a disk error. The disk may be full, read-only or failing.",
+    sqlite3.SQLITE_BUSY: "is kept locked by another program.",
+    sqlite3.SQLITE_NOTADB: "is damaged, or is no database. Move it aside to start a new one.",
+    sqlite3.SQLITE_CORRUPT: "is damaged. Move it aside to start a new one; `sqlite3 FILE .recover` may save its runs.",
+}
+_creating = threading.Lock()  # closing any descriptor of a file drops all of this process's locks on it
+
+
+class SqliteDatabase(Database):
+    failure = sqlite3.Error
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path.absolute()
+        self.name = str(self.path)
+        self._create_file()
+        if self._inspect():
+            self.run(self._prepare)
+            migrate(self)
+
+    def translator(self) -> Callable[[str], str]:
+        return lambda statement: statement.format_map(_WORDS)
+
+    def connect(self) -> sqlite3.Connection:
+        # Even a reader needs side files, unless it is told that nothing can change.
+        frozen = not os.access(self.path.parent, os.W_OK) and not self._has_log()
+        driver = self._open("immutable=1" if frozen else "mode=rw")
+        for setting in ("synchronous=NORMAL", "fullfsync=ON", "secure_delete=ON", f"journal_size_limit={4 * 2**20}"):
+            driver.execute(f"PRAGMA {setting}")
+        return driver
+
+    def commit(self, connection: Connection, work: Callable[[Connection], T], durable: bool) -> T:
+        if durable:
+            connection.change("PRAGMA synchronous=FULL")
+        connection.change("BEGIN IMMEDIATE")
+        result = work(connection)
+        connection.change("COMMIT")
+        if durable:
+            connection.change("PRAGMA synchronous=NORMAL")
+        return result
+
+    def tables(self, connection: Connection) -> list[str]:
+        return [name for (name,) in connection.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
+
+    def lock_schema(self, connection: Connection) -> None:
+        """A transaction here already keeps every other writer out."""
+
+    def may_pass(self, error: Exception) -> bool:
+        return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+
+    def explain(self, error: Exception) -> str:
+        return f"The store {self.name} {_CURES.get(_code(error), 'cannot be used.')} (SQLite: {error})"
+
+    def _open(self, mode: str) -> sqlite3.Connection:
+        address = "file://" + self.path.as_uri().removeprefix("file:") if self.name.startswith("\\\\") else None
+        return sqlite3.connect(
+            f"{address or self.path.as_uri()}?{mode}",
+            uri=True,
+            timeout=5,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+
+    def _has_log(self) -> bool:
+        return os.path.exists(f"{self.path}-wal")
+
+    def _create_file(self) -> None:
+        """Made here so that it is the owner's alone from its first byte. SQLite gives its side files the same mode."""
+        try:
+            self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.parent.mkdir(mode=0o700, exist_ok=True)
+            with _creating, contextlib.suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        except OSError as error:
+            raise StoreError(
+                f"The store {self.name} cannot be made: {error.strerror} ({error.filename}). "
+                "Set AMPH_HOME to a folder that you can write to."
+            ) from error
+
+    def _inspect(self) -> bool:
+        """Whether the file needs migrating. One that we must not use is refused without a byte of it changed."""
+
+        def look(connection: Connection) -> bool:
+            pending = pending_migrations(self, connection)
+            if self.path.stat().st_size <= CHECKED_WHOLE_UP_TO:
+                (verdict,) = connection.rows("PRAGMA quick_check(1)")[0]
+                if verdict != "ok":
+                    raise StoreError(f"The store {self.name} {_CURES[sqlite3.SQLITE_CORRUPT]}")
+            return bool(pending)
+
+        if self._has_log():  # a connection that could write would fold the log into the file as it closed
+            try:
+                with contextlib.closing(Connection(self._open("mode=ro"), self._translate)) as connection:
+                    return look(connection)
+            except sqlite3.Error as error:
+                if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                    raise StoreError(self.explain(error)) from error
+        return self.run(look)
+
+    def _prepare(self, connection: Connection) -> None:
+        connection.rows("PRAGMA auto_vacuum=FULL")  # so that deleting a run gives its space back
+        connection.rows("PRAGMA journal_mode=WAL")
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

@@ -1,0 +1,146 @@
+"""A run's row in the list and its items in the inbox, kept in step with its events.
+
+This is the small part of `RunState` that can be picked up from the store without folding a whole run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from amph_tui.journal.database import Connection
+from amph_tui.journal.listing import SEQ_BITS, UNDER_WAY, key_range
+from amph_tui.journal.rows import from_rows
+from amph_tui.run import events as ev
+
+COLUMNS = ("agent", "goal", "model", "parent", "status", "answer", "reason", "steps", "tokens", "cost", "cost_mark",
+           "started", "imported")  # fmt: skip
+_PROPOSALS_RECALLED = 200
+
+
+class Waiting(NamedTuple):
+    seq: int
+    since: float
+    place: str | None
+    """Of the batch that proposed the call: the event that drops a batch names only that."""
+
+
+@dataclass(slots=True)
+class Summary:
+    row: dict[str, Any]
+    inbox: dict[str, Waiting] = field(default_factory=dict)
+    """By `call ID` or `question ID`."""
+    proposed: dict[str, str | None] = field(default_factory=dict)
+    paused: bool = False
+    ended: bool = False
+
+    @classmethod
+    def load(cls, connection: Connection, run: str, number: int) -> Summary:
+        values = connection.rows(f"SELECT {', '.join(COLUMNS)} FROM amph_runs WHERE number = ?", number)[0]
+        summary = cls(dict(zip(COLUMNS, values, strict=True)))
+        summary.paused = summary.row["status"] == "paused"
+        summary.ended = summary.row["status"] not in UNDER_WAY
+        for item, key, since, place in connection.rows(
+            "SELECT item, event, since, place FROM amph_inbox WHERE run = ?", number
+        ):
+            summary.inbox[item] = Waiting(key - (number << SEQ_BITS), since, place)
+        latest = "SELECT * FROM amph_events WHERE key BETWEEN ? AND ? AND type = ? ORDER BY key DESC LIMIT ?"
+        for event in from_rows(run, connection.rows(latest, *key_range(number), "calls_proposed", _PROPOSALS_RECALLED)):
+            summary._apply(event)
+        return summary
+
+    def after(self, events: Sequence[ev.Event]) -> Summary:
+        """A new summary, so that this one still holds if the events cannot be written."""
+        new = Summary(self.row.copy(), self.inbox.copy(), self.proposed.copy(), self.paused, self.ended)
+        for event in events:
+            new._apply(event)
+        if not new.ended:
+            new.row["status"] = "waiting" if new.inbox else "paused" if new.paused else "running"
+        return new
+
+    def save(self, connection: Connection, number: int, before: Summary, time: float) -> None:
+        changed = {name: value for name, value in self.row.items() if value != before.row[name]}
+        settings = "".join(f"{name} = ?, " for name in changed)
+        values = [_storable(value) for value in changed.values()]
+        connection.change(f"UPDATE amph_runs SET {settings}updated = ? WHERE number = ?", *values, time, number)
+        if self.inbox != before.inbox:
+            connection.change("DELETE FROM amph_inbox WHERE run = ?", number)
+            rows = [
+                (number, _storable(item), number << SEQ_BITS | waiting.seq, waiting.since, _storable(waiting.place))
+                for item, waiting in self.inbox.items()
+            ]
+            connection.change_many("INSERT INTO amph_inbox VALUES (?, ?, ?, ?, ?)", rows)
+
+    def _apply(self, event: Any) -> None:
+        row = self.row
+        match event.type:  # by name, since `isinstance` is slow on pydantic's classes
+            case "step_added":
+                row["steps"] += 1
+            case "model_requested" if event.purpose == "think":
+                row["model"] = event.model
+            case "model_replied":
+                self._spend(event)
+            case "calls_proposed":
+                self.proposed.update((f"call {call.call}", event.place) for call in event.calls)
+            case "tool_started" | "approval_resolved":
+                self.inbox.pop(f"call {event.call}", None)
+            case "tool_finished":
+                self.inbox.pop(f"call {event.call}", None)
+                self.proposed.pop(f"call {event.call}", None)
+            case "approval_requested" | "outcome_unknown":
+                self._wait(f"call {event.call}", event)
+            case "human_asked":
+                self._wait(f"question {event.question}", event)
+            case "human_answered":
+                self.inbox.pop(f"question {event.question}", None)
+            case "decision_dropped":
+                self._drop(event.place)
+            case "cancelled":
+                self.inbox.pop(f"question {event.question}", None)
+                self.inbox.pop(f"call {event.call}", None)
+                self._drop(event.place)
+            case "paused":
+                self.paused, row["reason"] = True, event.reason
+            case "resumed":
+                self.paused, row["reason"] = False, ""
+            case "context_edited":
+                for change in event.changes:
+                    if change.field == "run.model" and change.value:
+                        row["model"] = change.value["name"]
+            case "run_started":
+                row.update(agent=event.agent, goal=event.goal, model=event.model, started=event.time, reason="")
+                self.ended = False
+            case "run_resumed":
+                row.update(model=event.model or row["model"], answer=None, reason="", imported=0)
+                self.paused = self.ended = False
+            case "run_forked":
+                row.update(parent=event.parent, started=event.time)
+            case "run_finished":
+                row.update(status=event.status, answer=event.answer, reason=event.reason)
+                self.paused, self.ended = False, True
+                if event.status in ("finished", "stopped"):
+                    self.inbox.clear()
+
+    def _spend(self, event: ev.ModelReplied) -> None:
+        row, usage = self.row, event.usage
+        row["tokens"] += usage.input_tokens + usage.output_tokens
+        row["cost"] += usage.cost or 0.0
+        if usage.cost is None:
+            row["cost_mark"] = "≥"
+        elif usage.cost_estimated:
+            row["cost_mark"] = row["cost_mark"] or "~"
+
+    def _wait(self, item: str, event: ev.Event) -> None:
+        earlier = self.inbox.get(item) or Waiting(event.seq, event.time, self.proposed.get(item))
+        self.inbox[item] = earlier._replace(seq=event.seq)
+
+    def _drop(self, place: str | None) -> None:
+        for item, waiting in list(self.inbox.items()):
+            if item.startswith("call ") and waiting.place == place:
+                del self.inbox[item]
+
+
+def _storable(value: Any) -> Any:
+    """PostgreSQL takes no NUL in text. The events keep it, as JSON."""
+    return value.replace("\0", "\ufffd").encode(errors="replace").decode() if isinstance(value, str) else value
