@@ -28,6 +28,8 @@ def load(text: str, source: Source, first_line: int = 1) -> Any:
         unclosed = "end of stream" in str(error.problem) or "flow" in str(error.context) or "key" in str(error.context)
         mark = (error.context_mark if unclosed else None) or error.problem_mark
         row = mark.line if mark else 0
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can meet its own limit first
+            raise too_deep(source, first_line + row) from None
         tabbed = re.match(r" *\t", "".join(text.split("\n")[row : row + 1]))
         cause = "indent with spaces, not tabs" if tabbed else " ".join(filter(None, (error.problem, error.context)))
         raise UserFileError(source, f"not valid YAML: {cause}", first_line + row) from None

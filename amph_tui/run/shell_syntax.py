@@ -21,7 +21,7 @@ _PLAIN_WORD = r"""(?!#)(?:[^ \t'"\\;&|<>(){}$`!]|'[^']*'|"(?:[^"\\$`]|\\.)*+"|\\
 _WINDOWS_WORD = r'(?:[^ \t"]|"[^"]*")++'
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*+"|\\."""
 _TOKEN = re.compile(
-    rf"""(?P<comment>\#[^\n]*)|(?P<redirect>\d*+[<>]++[&|]?(?!\())|(?P<gap>[;&|()`\n])"""
+    rf"""(?P<nothing>\#[^\n]*|\\\n)|(?P<redirect>\d*+[<>]++[&|]?(?!\())|(?P<gap>[;&|()`\n])"""
     rf"""|(?P<word>(?:{_QUOTED}|[^\s;&|()<>`])++)""",
     re.S,
 )
@@ -60,7 +60,6 @@ def commands_in(text: str, *, windows: bool = WINDOWS, depth: int = 0) -> Iterat
     """Every command that the text might run, as words without quotes: chained, nested or handed to a runner."""
     if windows:
         text = text.replace("^", "").replace("\\", "/").replace("'", "").replace("@", "").replace("#", "_")
-    text = text.replace("\\\n", "")
     for words in _segments(text):
         while words and (words[0] in KEYWORDS or _ASSIGNMENT.match(words[0])):
             wraps = words[0] in ("time", "coproc", "function") or (windows and words[0] in ("if", "for"))
@@ -107,6 +106,6 @@ def _segments(text: str) -> Iterator[list[str]]:
             yield words
             words = []
         elif token.lastgroup == "word" and not redirected:
-            words.append(token[0])
+            words.append(re.sub(r"(\\\\)|\\\n", r"\1", token[0]))
         redirected = token.lastgroup == "redirect"
     yield words

@@ -87,8 +87,8 @@ class Writer:
         workspace.seen[file.name] = file.version
         lines = len(_LINE.findall(plan.text))
         size = f"now {lines} line{'' if lines == 1 else 's'}"
-        done = f"[{'Changed' if file.exists else 'Created'} {file.name}, {size}, version {version_of(file.name, plan.data)}]"
-        return workspace.remember(done, edited=edited)
+        verb, version = "Changed" if file.exists else "Created", version_of(file.name, plan.data)
+        return workspace.remember(f"[{verb} {file.name}, {size}, version {version}]", edited=edited)
 
 
 def _plan(file: TextFile, text: str) -> _Plan:

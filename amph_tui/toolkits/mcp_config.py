@@ -137,7 +137,7 @@ def parse_servers(mapping: Any, source: Source, *keys: str) -> tuple[list[Server
 
 
 def _ours(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Drop what other clients keep here, such as `autoApprove`. A near miss of one of our fields stays, to be reported."""
+    """Drop what other clients keep here, such as `autoApprove`. A misspelling of ours stays, to be reported."""
     named = {_OTHER_SPELLINGS.get(key.strip(), key.strip()): value for key, value in settings.items()}
     absent = [field for field in ServerConfig.model_fields if field not in named and field != "name"]
     return {
