@@ -41,6 +41,12 @@ def litellm() -> Any:
     return _litellm
 
 
+def has_callbacks() -> bool:
+    """Whether the program has asked litellm to tell it of finished calls."""
+    module = litellm()
+    return bool(module.callbacks or module.success_callback or getattr(module, "_async_success_callback", None))
+
+
 async def run(work: Callable[[Listener], Awaitable[T]], listener: Listener) -> T:
     """Do `work` on the private loop. The listener hears it on the caller's loop, and cancelling reaches it."""
     relay = _Relay(listener)

@@ -71,6 +71,7 @@ class LLM(Model):
             {name: value for name, value in sampling.items() if value is not None} | litellm_options,
         )
         self._connection: Connection | None = None
+        self._local_server: LocalServer | None = None
 
     @property
     def address(self) -> str | None:
@@ -100,7 +101,9 @@ class LLM(Model):
         return reply
 
     def _server(self) -> LocalServer:
-        return shared_server(self.name, self._chosen_window)
+        # Found once, so that a relative path survives a change of folder.
+        self._local_server = self._local_server or shared_server(self.name, self._chosen_window)
+        return self._local_server
 
     async def _connect(self, listener: Listener) -> Connection:
         endpoint, timeout = self._endpoint, self.timeout

@@ -8,6 +8,7 @@ from typing import Any
 
 from amph_tui.models.base import Listener, NativeCall
 from amph_tui.models.faults import DroppedStream
+from amph_tui.models.gateway import has_callbacks
 
 
 @dataclass
@@ -43,6 +44,9 @@ class Reading:
                     if chunk.choices:
                         self._add(chunk.choices[0].delta)
                         self.finish_reason = chunk.choices[0].finish_reason or self.finish_reason
+                    # Reading past the closing usage only makes litellm build the reply again, for its callbacks.
+                    if self.finish_reason and getattr(chunk, "usage", None) and not has_callbacks():
+                        break
         finally:
             await stream.aclose()
         # litellm makes up both a finish reason and token counts where the server sent none.

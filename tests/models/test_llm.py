@@ -156,6 +156,14 @@ async def test_a_key_offers_a_model_that_litellm_knows(monkeypatch, ear, provide
     assert llm.window > 30_000
 
 
+async def test_a_login_in_the_base_url_is_sent_as_basic_authentication(serve):
+    server = serve(["ok"])
+    llm = LLM("m", api_base=server.url.replace("//", "//ann:p%40ss@"))
+    await llm.achat("hi")
+    assert {request.headers["authorization"] for request in server.requests} == {"Basic YW5uOnBAc3M="}
+    assert llm.address == server.url
+
+
 async def test_text_that_is_not_unicode_is_still_sent(serve):
     server = serve(["ok"])
     await LLM("m", api_base=server.url).achat([Message.model_construct(role="user", content="é\udcff")])

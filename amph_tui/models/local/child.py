@@ -56,7 +56,7 @@ def _serve(path: Path, window: int, key: str, log: str) -> Any:
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise ModelError(f"{path} is not a GGUF model: download it again, or choose another file.", "setup")
-    import xllamacpp
+    import xllamacpp  # type: ignore[import-untyped]
 
     settings = xllamacpp.CommonParams()
     settings.model.path = str(path)
@@ -70,6 +70,11 @@ def _serve(path: Path, window: int, key: str, log: str) -> Any:
     settings.cache_ram_mib = 2048  # earlier prompts, so that a summary between two steps does not cost the prefix
     settings.n_batch = settings.n_ubatch = 256  # a cancelled call is noticed only between batches
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _cores()
+    kinds = xllamacpp.ggml_backend_dev_type
+    gpus = (kinds.GGML_BACKEND_DEVICE_TYPE_GPU, kinds.GGML_BACKEND_DEVICE_TYPE_IGPU)
+    if not any(device["type"] in gpus for device in xllamacpp.get_device_info()):
+        # On a CPU it reads a long prompt no faster, and writes more slowly after one.
+        settings.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     try:
         return xllamacpp.Server(settings)
     except RuntimeError:
