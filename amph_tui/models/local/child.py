@@ -56,6 +56,8 @@ def _serve(path: Path, window: int, key: str, log: str) -> Any:
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise ModelError(f"{path} is not a GGUF model: download it again, or choose another file.", "setup")
+    # Threads that spin while they wait are several times slower as soon as anything else wants a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import xllamacpp  # type: ignore[import-untyped]
 
     settings = xllamacpp.CommonParams()
