@@ -1,0 +1,245 @@
+"""Two runs side by side: where they part, why, and what each came to."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from amph_tui.journal.wording import as_text, brief, counted, signature
+from amph_tui.run import events as ev
+from amph_tui.run.prompts import to_text
+from amph_tui.run.records import ResultData
+from amph_tui.run.state import RunState
+
+_ALIGNED_UP_TO = 400
+"""Steps after the parting. Aligning is quadratic or worse, so longer runs are paired by position."""
+_STEPS_DESCRIBED = 12
+_DIFF_LINES_DESCRIBED = 40
+
+
+@dataclass(frozen=True, slots=True)
+class StepLine:
+    number: int
+    """Through all of the run's histories."""
+    seq: int
+    content: str
+    calls: list[ResultData]
+    result: object
+
+    @property
+    def text(self) -> str:
+        lines = [self.content] if self.content else []
+        for call in self.calls:
+            outcome = as_text(call.result) if call.success else f"failed: {call.error}"
+            lines.append(f"{signature(call)} → {outcome}")
+        return "\n".join(lines if self.result is None else [*lines, f"→ {as_text(self.result)}"])
+
+    @property
+    def substance(self) -> str:
+        """What two steps must share to be alike. Ids and timings are no part of it."""
+        calls = [(call.tool, call.arguments, call.success, call.result, call.error) for call in self.calls]
+        return json.dumps([self.content, calls, self.result], sort_keys=True, default=str)
+
+
+@dataclass(frozen=True, slots=True)
+class StepPair:
+    a: StepLine | None
+    b: StepLine | None
+    same: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    run: str
+    agent: str
+    goal: str
+    model: str | None
+    status: str
+    answer: str | None
+    steps: int
+    tokens: int
+    cost: float
+    cost_text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    name: str
+    a: str
+    b: str
+    change: str
+    """From `a` to `b`; empty if there is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    a: Side
+    b: Side
+    shared: int
+    """How many steps are alike before the runs part."""
+    parting: str
+    same: bool
+    """Whether steps, status and answer all agree."""
+    rows: list[StepPair]
+    causes: list[str]
+    """What the two were given differently: goal, model, edits, notes."""
+    prompt_diff: str
+    """Of the first requests that differ."""
+    totals: list[Total]
+    tools: list[Total]
+    """Calls, for each tool."""
+
+
+def compare(a_events: Sequence[ev.Event], b_events: Sequence[ev.Event]) -> Comparison:
+    one, other = RunState.of(a_events), RunState.of(b_events)
+    a, b, a_steps, b_steps = _side(one), _side(other), _steps(a_events), _steps(b_events)
+    rows = list(_pairs(a_steps, b_steps))
+    shared = next((at for at, row in enumerate(rows) if not row.same), len(rows))
+    same = shared == len(rows) and (a.status, a.answer) == (b.status, b.answer)
+    a_calls, b_calls = (Counter(call.tool for step in steps for call in step.calls) for steps in (a_steps, b_steps))
+    priced = not (one.spending.cost_unknown or other.spending.cost_unknown)
+    dearer = round(b.cost - a.cost, 4) if priced else 0
+    totals = [
+        Total("status", a.status, b.status, ""),
+        _total("steps", a.steps, b.steps),
+        _total("tool calls", a_calls.total(), b_calls.total()),
+        _total("model calls", *(sum(bool(r.reply) for r in state.requests.values()) for state in (one, other))),
+        _total("tokens", a.tokens, b.tokens),
+        Total("cost", a.cost_text, b.cost_text, f"{'+' if dearer > 0 else '-'}${abs(dearer):.4f}" if dearer else ""),
+        _total("seconds", round(one.elapsed()), round(other.elapsed())),
+    ]
+    tools = [_total(tool, a_calls[tool], b_calls[tool]) for tool in sorted(a_calls | b_calls)]
+    parting, causes = _parting(a, b, shared, same), list(_causes(one, other))
+    return Comparison(a, b, shared, parting, same, rows, causes, _prompt_diff(one, other), totals, tools)
+
+
+def describe(comparison: Comparison) -> str:
+    """As plain text. Control characters from the runs are still in it."""
+    a, b = comparison.a, comparison.b
+    parts = [[f"{mark} {side.run}  {side.agent}  {brief(side.goal)}" for mark, side in (("-", a), ("+", b))]]
+    parts.append([comparison.parting, *comparison.causes])
+    if diff := comparison.prompt_diff.splitlines():
+        shown = _at_most([line[:240] for line in diff], _DIFF_LINES_DESCRIBED, "line")
+        parts.append(["The first request that differs:", *shown])
+    differing = [row for row in comparison.rows if not row.same]
+    for row in differing[:_STEPS_DESCRIBED]:
+        parts.append([*_step_lines("-", row.a, row.b), *_step_lines("+", row.b, row.a)])
+    if len(differing) > _STEPS_DESCRIBED:
+        parts.append([f"… and {counted(len(differing) - _STEPS_DESCRIBED, 'more differing step')}"])
+    marked = [("=", a)] if a.answer == b.answer else [("-", a), ("+", b)]
+    answers = [(mark, (side.answer or "(none)").split("\n")) for mark, side in marked]
+    parts.append(["Answer:", *(f"{mark} {line}" for mark, lines in answers for line in lines)])
+    calls = [Total(f"  {total.name}", total.a, total.b, total.change) for total in comparison.tools]
+    table = [Total("", a.run, b.run, ""), *comparison.totals[:3], *calls, *comparison.totals[3:]]
+    names, cells = max(len(row.name) for row in table), max(max(len(row.a), len(row.b)) for row in table)
+    parts.append([f"{row.name:<{names}}  {row.a:>{cells}}  {row.b:>{cells}}  {row.change}".rstrip() for row in table])
+    return "\n\n".join("\n".join(lines) for lines in parts)
+
+
+def _side(state: RunState) -> Side:
+    ending, spent = state.finished, state.spending
+    agent, goal = (state.started.agent, state.started.goal) if state.started else ("", "")
+    status, answer = (ending.status, ending.answer) if ending else ("not ended", None)
+    return Side(
+        state.run, agent, goal, state.model, status, answer, state.steps, spent.tokens, spent.cost, spent.cost_text
+    )
+
+
+def _steps(events: Sequence[ev.Event]) -> list[StepLine]:
+    added = (event for event in events if isinstance(event, ev.StepAdded))
+    return [StepLine(at, e.seq, e.step.content, e.step.calls or [], e.step.result) for at, e in enumerate(added)]
+
+
+def _pairs(a: list[StepLine], b: list[StepLine]) -> Iterator[StepPair]:
+    left, right = [step.substance for step in a], [step.substance for step in b]
+    start = _alike_for(left, right)
+    blocks = [(0, start, 0, start)]
+    if max(len(a), len(b)) - start <= _ALIGNED_UP_TO:
+        opcodes = difflib.SequenceMatcher(None, left[start:], right[start:], autojunk=False).get_opcodes()
+        blocks += [(start + i, start + j, start + k, start + m) for _, i, j, k, m in opcodes]
+    else:
+        blocks.append((start, len(a), start, len(b)))
+    for i, j, k, m in blocks:
+        for one, other in zip_longest(a[i:j], b[k:m]):
+            yield StepPair(one, other, bool(one and other and left[one.number] == right[other.number]))
+
+
+def _alike_for(a: Sequence[str], b: Sequence[str]) -> int:
+    return next((at for at, (one, other) in enumerate(zip(a, b, strict=False)) if one != other), min(len(a), len(b)))
+
+
+def _parting(a: Side, b: Side, shared: int, same: bool) -> str:
+    steps = counted(shared, "step")
+    if same:
+        return f"The runs are alike: {steps}, and the same ending."
+    if shared == a.steps == b.steps:
+        return f"The runs share all of their {steps}, and end differently."
+    if shared == min(a.steps, b.steps):
+        return f"The runs part at step {shared}, which only {(a if a.steps > b.steps else b).run} reached."
+    return f"The runs part at step {shared}" + (f", after {steps} alike." if shared else ".")
+
+
+def _causes(one: RunState, other: RunState) -> Iterator[str]:
+    a, b = _side(one), _side(other)
+    for name, left, right in (("agent", a.agent, b.agent), ("goal", a.goal, b.goal), ("model", a.model, b.model)):
+        if left != right:
+            yield f"The {name} differs: {brief(left or 'none')} in {a.run}, {brief(right or 'none')} in {b.run}."
+    for state, rival in ((one, other), (other, one)):
+        if state.forked and state.forked.parent == rival.run:
+            yield f"{state.run} is a fork of {rival.run} at step {state.forked.at}."
+        theirs = _interventions(rival)
+        yield from (f"In {state.run}, the operator {deed}." for deed in _interventions(state) if deed not in theirs)
+
+
+def _interventions(state: RunState) -> list[str]:
+    deeds = []
+    for edit in state.edits:
+        for change in edit.event.changes:
+            what = "left the note" if change.field.startswith("run.notes.") else f"set {change.field} to"
+            deeds.append(f"{what} “{brief(change.value)}” before step {edit.before_step}")
+    for call in state.calls:
+        if call.verdict and call.verdict.by == "operator" and call.verdict.verdict != "approved":
+            deeds.append(f"{call.verdict.verdict} {call.tool} in cycle {call.cycle}")
+    return deeds
+
+
+def _prompt_diff(one: RunState, other: RunState) -> str:
+    """Deltas that agree from the first request on make prompts that agree, so most are never unfolded."""
+    for left, right in zip(one.requests.values(), other.requests.values(), strict=False):
+        if (left.asked.base, left.asked.delta) == (right.asked.base, right.asked.delta):
+            continue
+        texts = [to_text(state.prompt(view.asked.request)) for state, view in ((one, left), (other, right))]
+        if texts[0] != texts[1]:
+            names = [f"{state.run}, cycle {view.cycle}" for state, view in ((one, left), (other, right))]
+            lines = difflib.unified_diff(texts[0].split("\n"), texts[1].split("\n"), *names, n=1, lineterm="")
+            return "\n".join(islice(lines, 2_000))
+    return ""
+
+
+def _total(name: str, a: int, b: int) -> Total:
+    return Total(name, f"{a:,}", f"{b:,}", f"{b - a:+,}" if a != b else "")
+
+
+def _step_lines(mark: str, step: StepLine | None, rival: StepLine | None) -> list[str]:
+    if step is None:
+        return []
+    theirs = rival.text.split("\n") if rival else []
+    lines = [
+        _where_it_differs(line, theirs[at] if at < len(theirs) else "") for at, line in enumerate(step.text.split("\n"))
+    ]
+    return [f"{mark} step {step.number}", *(f"{mark}   {line}" for line in _at_most(lines, 12, "line"))]
+
+
+def _where_it_differs(line: str, rival: str, width: int = 200) -> str:
+    at = _alike_for(line, rival)
+    if at > width - 40 and line != rival:
+        line = f"{line[:60]}…{line[at - 40 :]}"
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def _at_most(lines: list[str], most: int, noun: str) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"… and {counted(len(lines) - most, 'more ' + noun)}"]

@@ -1,0 +1,141 @@
+"""A run as a document to read. Whatever came from a model, a tool or a person is in a code span or block."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from amph_tui.journal.wording import as_text, brief, counted, signature, visible
+from amph_tui.run import events as ev
+from amph_tui.run.records import CallData, ResultData
+from amph_tui.run.state import RunState
+
+LONGEST_BLOCK = 20_000
+_GIVERS = {"operator": "the operator", "rule": "a rule", "flag": "`--yes`"}
+
+
+def export_markdown(events: Sequence[ev.Event]) -> str:
+    state, story = RunState(), []
+    for event in events:
+        state.apply(event)
+        story += _told(event, state)
+    return "\n\n".join([*_opening(state), "## What happened", *story, *_waiting(state)]) + "\n"
+
+
+def _opening(state: RunState) -> Iterator[str]:
+    yield f"# Run {_span(state.run)}"
+    if state.started is None:
+        return
+    spent = state.spending
+    facts = {
+        "Agent": _span(state.started.agent),
+        "Model": _span(state.model) if state.model else "none",
+        "Status": state.finished.status if state.finished else f"not ended ({state.status})",
+        "Started": datetime.fromtimestamp(state.started.time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC"),
+        "Took": f"{counted(state.steps, 'step')}, {state.elapsed():,.1f} s",
+        "Tokens": f"{spent.input_tokens:,} in, {spent.output_tokens:,} out" + " (estimated)" * spent.tokens_estimated,
+        "Cost": spent.cost_text,
+    }
+    if state.forked:
+        facts["Forked from"] = f"{_span(state.forked.parent)} at step {state.forked.at}"
+    yield "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items())
+    yield from ("## Goal", _block(state.started.goal))
+    if state.finished and state.finished.answer is not None:
+        yield from ("## Answer", _block(state.finished.answer, whole=True))
+
+
+def _told(event: ev.Event, state: RunState) -> Iterator[str]:
+    match event:
+        case ev.StepAdded(step=step):
+            yield f"#### Step {event.index}" + (f" of history {event.history}" if event.history else "")
+            if step.content:
+                yield _block(step.content)
+            for call in step.calls or ():
+                yield from _call(call, state)
+            if step.result is not None:
+                yield from ("Result:", _block(step.result))
+        case ev.PhaseEntered():
+            yield f"### Phase: {_span(brief(event.goal, 300))}"
+        case ev.PhaseExited():
+            yield f"The phase {_span(brief(event.goal))} {'failed' if event.error else 'ended'}."
+        case ev.PolicyFired(policy="acquiring"):
+            items = ", ".join(_span(item.name or f"{item.field}[{item.index}]") for item in event.acquired)
+            yield f"The model acquired {items or 'nothing'}."
+        case ev.PolicyFired():
+            yield from (f"The model's {event.policy}:", _block(event.text))
+        case ev.ContextEdited():
+            for change in event.changes:
+                if change.field.startswith("run.notes.") and change.value is not None:
+                    yield from ("**The operator left a note:**", _block(change.value))
+                else:
+                    verb = "changed" if event.undoes is None else "restored"
+                    yield from (f"**The operator {verb}** {_span(change.field)} to:", _block(change.value))
+        case ev.HumanAsked():
+            yield from ("**The agent asked:**", _block(event.prompt))
+        case ev.HumanAnswered(text=None):
+            yield "Nobody answered in time."
+        case ev.HumanAnswered():
+            yield from ("**The answer:**", _block(event.text))
+        case ev.OutcomeUnknown():
+            yield f"**Outcome unknown:** {_span(event.tool)} was cut off, and may have had its effect."
+        case ev.HistoryCompressed():
+            yield from (f"The first {counted(event.count, 'step')} became this summary:", _block(event.summary))
+        case ev.FellBack():
+            heir = "the model repairs it" if event.kind == "repair" else "the agent takes over"
+            yield from (f"A step of the workflow failed, and {heir}:", _block(event.error))
+        case ev.OutOfAttempts():
+            yield f"{_span(event.unit)} used all of its {counted(event.attempts, 'attempt')}."
+        case ev.ModelFailed():
+            yield f"The model failed: {_span(event.error)}"
+        case ev.Warned():
+            yield f"Warning: {_span(event.text)}"
+        case ev.FollowedUp():
+            yield from ("### Follow-up goal", _block(event.goal))
+        case ev.RunForked():
+            yield f"**Forked here** from {_span(event.parent)}."
+        case ev.RunResumed():
+            yield "**Resumed.**"
+        case ev.RunFinished():
+            yield f"**Ended: {event.status}.** {_span(event.reason) if event.reason else ''}".rstrip()
+            if event.detail:
+                yield _block(event.detail)
+
+
+def _call(call: ResultData, state: RunState) -> Iterator[str]:
+    line = f"{'✓' if call.success else '✗'} {_span(call.tool)}"
+    view = state.calls_by_id.get(call.call)
+    if view and (verdict := view.verdict):
+        line += f", {verdict.verdict} by {_span(verdict.who) if verdict.who else _GIVERS[verdict.by]}"
+    yield from (line, _block(signature(call)))
+    yield from ("Result:", _block(call.result)) if call.success else ("Error:", _block(call.error or ""))
+
+
+def _waiting(state: RunState) -> Iterator[str]:
+    if state.held or state.questions:
+        yield "## Waiting for a person"
+    for call in state.held:
+        yield _block(signature(CallData(tool=call.tool, arguments=call.arguments)))
+    for question in state.questions.values():
+        yield _block(question.prompt)
+
+
+def _span(text: str) -> str:
+    text = visible(" ".join(text.split()))
+    ticks = _more_ticks_than(text, 1)
+    padding = " " if "`" in text or not text else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}"
+
+
+def _block(value: Any, *, whole: bool = False) -> str:
+    text = as_text(value, indent=2)
+    if not whole and (extra := len(text) - LONGEST_BLOCK) > 0:
+        half = LONGEST_BLOCK // 2
+        text = f"{text[:half]}\n[… {extra:,} characters are only in the JSON Lines export …]\n{text[-half:]}"
+    ticks = _more_ticks_than(text, 3)
+    return f"{ticks}{'text' if isinstance(value, str) else 'json'}\n{visible(text)}\n{ticks}"
+
+
+def _more_ticks_than(text: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
