@@ -247,7 +247,9 @@ def _repeated_key(text: str, source: Source) -> UserFileError:
 
 def _syntax_error(source: Source, language: str, cause: str, text: str, line: int) -> UserFileError:
     shown = _line(text, line)
-    if re.search("[“”‘’]", shown):
+    if shown.lstrip().startswith("```"):
+        cause = "remove the ``` lines around it"
+    elif re.search("[“”‘’]", shown):
         cause += '; use straight quotes (") in place of curly ones'
     elif "\\" in shown and re.search("(?i)escape|hex", cause):
         cause += "; write each backslash twice, or use / in paths"

@@ -22,7 +22,7 @@ _WINDOWS_WORD = r'(?:[^ \t"]|"[^"]*")++'
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*+"|\\."""
 _TOKEN = re.compile(
     rf"""(?P<nothing>\#[^\n]*|\\\n)|(?P<redirect>\d*+[<>]++[&|]?(?!\())|(?P<gap>[;&|()`\n])"""
-    rf"""|(?P<word>(?:{_QUOTED}|[^\s;&|()<>`])++)""",
+    rf"""|(?P<word>(?:{_QUOTED}|[^ \t\n;&|()<>`])++)""",
     re.S,
 )
 
@@ -43,7 +43,7 @@ def simple_words(command: str, *, windows: bool = WINDOWS) -> list[str] | None:
     if runs_its_arguments(words, windows=windows) and re.search(r"[;&|<>()$`]", command):
         return None
     # bash evaluates the subscript in `printf -v 'a[$(command)]'`, quoted or not.
-    if program in ("printf", "test", "[") and re.search(r"\[.*[$`]", unquoted(" ".join(words[1:]), windows=windows)):
+    if program in ("printf", "test", "[") and re.search(r"[$`]", " ".join(words[1:]).partition("[")[2]):
         return None
     return words
 
@@ -60,6 +60,7 @@ def commands_in(text: str, *, windows: bool = WINDOWS, depth: int = 0) -> Iterat
     """Every command that the text might run, as words without quotes: chained, nested or handed to a runner."""
     if windows:
         text = text.replace("^", "").replace("\\", "/").replace("'", "").replace("@", "").replace("#", "_")
+        text = re.sub("[\r,=]", " ", text)
     for words in _segments(text):
         while words and (words[0] in KEYWORDS or _ASSIGNMENT.match(words[0])):
             wraps = words[0] in ("time", "coproc", "function") or (windows and words[0] in ("if", "for"))

@@ -75,6 +75,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (parse_json, '{\n"a": "C:\\Users"}', 2, "backslash"),
         (parse_toml, '\na = "C:\\Users\\me"', 2, "backslash"),
         (parse_json, " \n", 1, "empty"),
+        (parse_json, "```json\n{}\n```", 1, "remove the ```"),
         (parse_yaml, "a:\n\tb: 1", 2, "tabs"),
         (parse_yaml, 'a: 1\nb: "open\nc: 2\n', 2, "not valid YAML"),
         (parse_yaml, "a: 1\nb: \x1b", 2, "control character"),

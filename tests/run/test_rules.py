@@ -62,6 +62,7 @@ HIDDEN = [
     "echo `touch marker`",
     "echo <(touch marker)",
     "(touch marker)",
+    "echo \r#; touch marker",
     "echo \\\\\ntouch marker",
     "echo # \\\ntou\\\nch marker",
     "{ touch marker; }",
