@@ -23,6 +23,7 @@ _WORDS = {
     "key": "INTEGER PRIMARY KEY",
     "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
 }
+_SETTINGS = "PRAGMA synchronous=NORMAL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=4194304"
 _CURES = {
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space.",
     sqlite3.SQLITE_READONLY: "is read-only. Make it and its folder writable.",
@@ -54,8 +55,11 @@ class SqliteDatabase(Database):
         # Even a reader needs side files, unless it is told that nothing can change.
         frozen = not os.access(self.path.parent, os.W_OK) and not self._has_log()
         driver = self._open("immutable=1" if frozen else "mode=rw")
-        for setting in ("synchronous=NORMAL", "fullfsync=ON", "secure_delete=ON", f"journal_size_limit={4 * 2**20}"):
-            driver.execute(f"PRAGMA {setting}")
+        try:
+            driver.executescript(_SETTINGS)
+        except sqlite3.Error:
+            driver.close()
+            raise
         return driver
 
     def commit(self, connection: Connection, work: Callable[[Connection], T], durable: bool) -> T:
