@@ -12,8 +12,10 @@ _MODULES = {
     "debugger.actions": ("edit", "prompt", "search", "breakpoints", "grant", "rules", "undo", "rethink", "model"),
     "library.actions": ("fork", "timeline", "earlier", "later", "diff", "runs"),
     "screens.verdicts": ("always", "modify", "reject", "decide_all", "open_card"),
-    "screens.steering": ("note", "answer", "rehearsal", "continue", "warnings", "stop", "quit", "launcher"),
-}
+    "screens.steering": (
+        "pause", "step", "note", "answer", "rehearsal", "continue", "warnings", "stop", "quit", "launcher",
+    ),
+}  # fmt: skip
 MODULE_OF = {action: module for module, actions in _MODULES.items() for action in actions}
 
 

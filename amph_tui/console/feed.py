@@ -20,7 +20,9 @@ class Feed:
         self.error: BaseException | None = None
         self.finished: RunFinished | None = None
         """How the run ended, even if the screen had gone by then."""
+        self.was_live = False
         self._opener = opener
+        self._left_over = 0
         self._queue: deque[Event] = deque()
         self._room = threading.Condition()
         self._closed = self._ended = False
@@ -32,8 +34,9 @@ class Feed:
         self._thread.start()
 
     @property
-    def backlog(self) -> int:
-        return len(self._queue)
+    def catching_up(self) -> bool:
+        """Whether more of a long delivery, such as a run's past, is still to be taken."""
+        return self._left_over > 0
 
     async def take(self) -> list[Event] | None:
         """The events that have come, as soon as there is news. None once the link has ended."""
@@ -41,6 +44,7 @@ class Feed:
             self._news.clear()
             with self._room:
                 batch = [self._queue.popleft() for _ in range(min(len(self._queue), CAPACITY))]
+                self._left_over = len(self._queue)
                 self._room.notify_all()
                 if batch or self._ended:
                     return batch or None
@@ -66,6 +70,7 @@ class Feed:
             link = self._opener()
             with self._room:
                 self.link, closed = link, self._closed
+            self.was_live = link.live
             if closed:
                 link.close()
             link.follow(self._deliver)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import re
 from pathlib import Path
 
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from amph_tui.launch.folders import bundled, config_folder
-from amph_tui.launch.settings import UserFileError, read_toml
+from amph_tui.launch.settings import UserFileError, line_of, read_text, read_toml
 
 DEFAULT_THEME = "dark"
 _TEXTUAL_COLORS = (
@@ -32,7 +33,7 @@ def load_themes(*, no_color: bool = False) -> tuple[dict[str, Theme], list[str]]
             problems.append(f"The theme {error}")
             continue
         _, inherited = palettes.get("dark" if dark else "light", (dark, {}))
-        palettes[path.stem] = dark, inherited | colors
+        palettes[re.sub(r"[^A-Za-z0-9_-]", "-", path.stem)] = dark, inherited | colors
     return {name: _theme(name, dark, colors, no_color) for name, (dark, colors) in palettes.items()}, problems
 
 
@@ -40,30 +41,26 @@ def _read(path: Path) -> tuple[bool, dict[str, str]]:
     data = read_toml(path)
     dark, colors = data.get("dark", True), data.get("colors", {})
     for name in data.keys() - {"dark", "colors"}:
-        raise _fault(path, name, name, "there is no such field. A theme has `dark` and a [colors] table.")
+        raise _fault(path, name, "there is no such field. A theme has `dark` and a [colors] table.")
     if not isinstance(dark, bool):
-        raise _fault(path, "dark", "dark", f"write true or false, not {dark!r}.")
+        raise _fault(path, "dark", f"write true or false, not {dark!r}.")
     if not isinstance(colors, dict):
-        raise _fault(path, "colors", "colors", "this must be a table of names and colours.")
+        raise _fault(path, "colors", "this must be a table of names and colours.")
     checked = {}
     for name, value in colors.items():
         if name not in COLORS:
             close = difflib.get_close_matches(name, COLORS, n=1)
             advice = f"Did you mean {close[0]}?" if close else f"The colours are: {', '.join(COLORS)}."
-            raise _fault(path, name, f"colors.{name}", f"there is no such colour. {advice}")
+            raise _fault(path, f"colors.{name}", f"there is no such colour. {advice}")
         try:
             checked[name] = Color.parse(str(value).strip().lower()).hex6
         except (ColorParseError, ValueError):
-            raise _fault(path, name, f"colors.{name}", f'{value!r} is not a colour. Write it like "#7aa2f7".') from None
+            raise _fault(path, f"colors.{name}", f'{value!r} is not a colour. Write it like "#7aa2f7".') from None
     return dark, checked
 
 
-def _fault(path: Path, key: str, field: str, cause: str) -> UserFileError:
-    from amph_tui.launch.settings import read_text
-
-    lines = enumerate(read_text(path).splitlines(), start=1)
-    line = next((number for number, text in lines if text.partition("=")[0].strip(" \t[]\"'") == key), None)
-    return UserFileError(path, f"{field}: {cause}", line)
+def _fault(path: Path, field: str, cause: str) -> UserFileError:
+    return UserFileError(path, f"{field}: {cause}", line_of(read_text(path), *field.split(".")))
 
 
 def _theme(name: str, dark: bool, colors: dict[str, str], no_color: bool) -> Theme:

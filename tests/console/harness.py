@@ -6,8 +6,8 @@ import threading
 from pathlib import Path
 
 import pytest
-from amph_tui.console.app import ConsoleApp
 
+from amph_tui.console.app import ConsoleApp
 from amph_tui.launch.desk import Desk
 from amph_tui.run import events as ev
 from amph_tui.run.controls import Controls
@@ -40,7 +40,6 @@ class AgentLink:
 
     def __init__(self, agent, *, paused=False, controls=None, wiring=None, **keywords):
         from amph_tui.run.seam import Seam
-
         from amph_tui.run.wiring import Wiring
 
         self.run, self.live, self.events = "run-1", True, []

@@ -1,0 +1,120 @@
+"""The goal, the phases, where the cycle is, and the context's fields."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from textual.content import Content
+
+from amph_tui.console import details
+from amph_tui.console.panes.pane import Pane, paragraph, wrapped
+from amph_tui.console.text import count, gist, pretty, safe_line
+from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.text_view import Block
+from amph_tui.run.state import RunState
+from amph_tui.run.views import PhaseView
+
+_STAGES = ("observe", "think", "act")
+_PHASE_MARKS = {"running": ("▶ ", "$primary"), "done": ("✓ ", "$success"), "failed": ("✗ ", "$error")}
+
+
+class GoalPane(Pane):
+    TITLE = "Goal and phases"
+
+    def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
+        mode = "" if state.mode == "agent" else f" · {state.mode}"
+        return safe_line(self.TITLE + mode), self.run.screen.prompt.gauge(state, width)
+
+    def rows_of(self, state: RunState, width: int) -> Rows:
+        column = self.run.screen.panes.size.height
+        room = column - 2 if self.has_class("-zoomed") else column * 55 // 100 - 2
+        rest = [*_unit(state, width), *_fallback(state), *_fields(state), *_notes(state)]
+        spare = room - len(rest) - min(len(state.phases), 3)
+        goal = state.goal or ("No goal" if state.started else "")
+        head = paragraph(("goal",), Content(), wrapped(goal, width, max(1, min(3, spare)), "bold"))
+        return Rows([*head, *_phases(state, min(room - len(rest) - len(head), 60)), *rest])
+
+    def open(self, key: Key) -> None:
+        state = self.run.shown
+        if key[0] == "field":
+            self.read(key[1], [Block(pretty(state.context.fields.get(key[1])))], f"{key[1]}.txt")
+        else:
+            self.read(self.TITLE, details.goal_blocks(state), "goal.txt")
+
+
+def _phases(state: RunState, room: int) -> list[Row]:
+    """The open phases, and as many of the latest others as there is room for."""
+    shown = {phase.number: phase for phase in state.open_phases}
+    for phase in islice(reversed(state.phases.values()), max(room, 1)):
+        if len(shown) < max(1, room - (len(state.phases) > room)):
+            shown[phase.number] = phase
+    rows = [_phase(shown[number]) for number in sorted(shown)]
+    if (hidden := len(state.phases) - len(shown)) and len(rows) < room:
+        rows.insert(0, Row(("phases",), Content.styled(f"… {hidden:,} earlier", "$muted")))
+    return rows
+
+
+def _phase(phase: PhaseView) -> Row:
+    goal = safe_line(phase.goal, "$muted" if phase.state == "done" else "")
+    left = Content.assemble("  " * min(phase.depth, 6), _PHASE_MARKS[phase.state], goal)
+    return Row(("phase", phase.number), left, Content.styled(count(phase.steps, "step"), "$muted"))
+
+
+def _unit(state: RunState, width: int) -> list[Row]:
+    unit, rows = state.unit, []
+    if unit:
+        name = f"{state.context.agent} › {unit.name}" if state.active and state.context.agent else unit.name
+        attempt = f"attempt {max(unit.attempt, 1):,} of {unit.max_attempts:,}"
+        spent = Content.styled(f"! out of attempts ({unit.max_attempts:,})", "$warning")
+        right = spent if unit.out_of_attempts else Content.styled(attempt, "$muted")
+        rows.append(Row(("unit",), Content("  ") + safe_line(name, "$secondary"), right))
+    if unit or state.stage:
+        cycle = _cycle(state, brief=False)
+        rows.append(Row(("cycle",), cycle if cycle.cell_length <= width else _cycle(state, brief=True)))
+    return rows
+
+
+def _cycle(state: RunState, *, brief: bool) -> Content:
+    now = _STAGES.index(state.stage) if state.stage else len(_STAGES) if state.unit and state.unit.attempt else -1
+    parts: list[Content | str | tuple[str, str]] = []
+    for number, stage in enumerate(_STAGES):
+        parts.append(" " if brief and number else "  ")
+        if number == now:
+            parts.append((f"● {stage}", "bold $primary"))
+        else:
+            parts += [("✓ ", "$success") if number < now else ("○ ", "$muted"), (stage, "$muted")]
+        if stage == "think" and state.policies:
+            names = [fired.policy[:3] if brief else fired.policy for fired in state.policies]
+            parts.append((f" ({', '.join(names)})", "$accent"))
+    return Content.assemble(*parts)
+
+
+def _fallback(state: RunState) -> list[Row]:
+    rows = []
+    for number, fell in list(enumerate(state.fallbacks))[-3:]:
+        what = f"repair {fell.tool or 'a step'}" if fell.kind == "repair" else "the agent took over"
+        left = Content.assemble(safe_line(f"↳ {what}", "$warning"), " ", safe_line(fell.error, "$muted"))
+        rows.append(Row(("fallback", number), left))
+    return rows
+
+
+def _fields(state: RunState) -> list[Row]:
+    context, rows = state.context, []
+    fields = {name: value for name, value in context.fields.items() if name not in ("goal", "observation")}
+    if context.fields.get("observation") is not None:
+        fields["observation"] = context.fields["observation"]
+    column = min(18, max(map(len, fields), default=0))
+    for name, value in fields.items():
+        changed = name in context.changed_in and context.changed_in[name] >= state.cycle - 1
+        hidden = context.schema.get("properties", {}).get(name, {}).get("display") is False
+        label = safe_line(name, "$muted")
+        shown = safe_line("–" if value in (None, "") else gist(value), "$accent" if changed else "")
+        left = Content.assemble(label, " " * max(2, column + 2 - label.cell_length), shown)
+        marks = Content.assemble(("hidden " * hidden, "$muted"), ("changed" * changed, "$accent")).rstrip()
+        rows.append(Row(("field", name), left, marks))
+    return rows
+
+
+def _notes(state: RunState) -> list[Row]:
+    latest = list(islice(reversed(state.notes.items()), 2))
+    return [Row(("note", number), safe_line(f"✎ {text}", "$operator")) for number, text in reversed(latest)]

@@ -1,0 +1,119 @@
+"""The history as a tree of tiers and steps. Its cost depends on what is in view, not on the length of the run."""
+
+from __future__ import annotations
+
+from textual import events
+from textual.content import Content
+
+from amph_tui.console import details
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import bind
+from amph_tui.console.panes.pane import Pane
+from amph_tui.console.panes.steps import StepRows
+from amph_tui.console.text import count
+from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.run.state import RunState
+
+_NAMES = {"long_term": "Long-term", "short_term": "Short-term", "working": "Working"}
+_COLORS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working"}
+_UNFOLDED_STEPS = 8
+"""The most working steps that show their calls without being asked."""
+
+
+class HistoryPane(Pane):
+    TITLE = "Cognitive history"
+    FOLLOWS = True
+    BINDINGS = [bind("collapse", "unfold(False)"), bind("expand", "unfold(True)")]
+
+    def __init__(self, run: RunHandle, *, id: str) -> None:
+        super().__init__(run, id=id)
+        self._open_tiers = {"short_term", "working"}
+        self._unfolded: dict[int, bool] = {}
+
+    @property
+    def selected_step(self) -> int | None:
+        return int(self.cursor[1]) if self.cursor and self.cursor[0] == "step" else None
+
+    def select_step(self, index: int) -> None:
+        tier = self.run.shown.history.tiers.of(index)
+        self._open_tiers.add("long_term" if tier == "pending" else tier)
+        self.select(("step", index))
+        self.focus()
+
+    def rows_of(self, state: RunState, width: int) -> Rows:
+        tiers, height = state.history.tiers, self.size.height
+        ranges = {"long_term": range(tiers.pending.stop), "short_term": tiers.short_term, "working": tiers.working}
+        if (selected := self.selected_step) is not None and selected in ranges["long_term"]:
+            self._open_tiers.add("long_term")  # the selected step has aged, and must not vanish
+        steps = StepRows(state, width, self._unfolded)
+        summary = steps.summary(2 if height >= 14 else 1) if height >= 9 or not self.following else []
+        coming = steps.coming(max(2, min(8, height // 3)))
+        room = height - len(ranges) - len(summary) - len(coming)
+        reserve = min(len(tiers.short_term), 3)
+        steps.unfold_newest(tiers.working[-_UNFOLDED_STEPS:], room - len(tiers.working) - reserve)
+
+        # While the pane follows the run, old steps give way so that every tier stays in view.
+        shown = {}
+        for tier in reversed(ranges):
+            indexes = ranges[tier] if tier in self._open_tiers else range(0)
+            shown[tier] = steps.newest(indexes, room) if self.following and height >= 6 else indexes
+            room -= steps.height(shown[tier])
+
+        rows, tokens = Rows(), self.run.screen.prompt.tokens(state)
+        for tier, indexes in ranges.items():
+            left_out = len(indexes) - len(shown[tier]) if tier in self._open_tiers else 0
+            rows.add(self._heading(state, tier, indexes, left_out, tokens.get(tier, 0)))
+            if tier == "long_term":
+                rows.add(*summary)
+            steps.add(rows, shown[tier], faded=tier != "working")
+        rows.add(*coming)
+        return rows
+
+    def _heading(self, state: RunState, tier: str, indexes: range, left_out: int, tokens: int) -> Row:
+        span = f"steps {indexes[0]:,}-{indexes[-1]:,}" if len(indexes) > 1 else f"step {indexes.start:,}"
+        notes = [span if indexes else "empty"]
+        if tier == "long_term" and state.history.compressing:
+            notes.append("compressing…")
+        elif tier == "long_term" and (pending := len(state.history.tiers.pending)):
+            notes.append(f"{pending:,} pending")
+        elif left_out:
+            notes.append(f"{left_out:,} folded")
+        arrow = "▾" if tier in self._open_tiers and left_out < max(1, len(indexes)) else "▸"
+        left = Content.assemble((f"{arrow} {_NAMES[tier]:<11}", f"bold {_COLORS[tier]}"), (", ".join(notes), "$muted"))
+        fits = tokens and indexes and self.size.width - left.cell_length > 12
+        return Row(("tier", tier), left, Content.styled(f"~{tokens:,} tok" if fits else "", "$muted"))
+
+    def open(self, key: Key) -> None:
+        state = self.run.shown
+        if self.cursor is None and state.history.steps:
+            key = ("step", len(state.history.steps) - 1)
+        match key:
+            case ("tier", tier):
+                self.action_unfold(tier not in self._open_tiers)
+            case ("step", index):
+                title = f"Step {index:,} of {count(len(state.history.steps), 'step')}"
+                self.read(title, details.step_blocks(state, state.history.steps[index]), f"step-{index}.txt")
+            case ("summary",):
+                self.read("Long-term summary", details.summary_blocks(state), "summary.txt")
+            case ("edit", seq):
+                edit = next(edit for edit in state.edits if edit.event.seq == seq)
+                self.read("The operator's edit", details.edit_blocks(edit), "edit.txt")
+            case _:
+                self.read("The step to come", details.thought_blocks(state), "thought.txt")
+
+    def action_unfold(self, unfolded: bool) -> None:
+        match self.cursor:
+            case ("tier", tier):
+                self._open_tiers = self._open_tiers | {tier} if unfolded else self._open_tiers - {tier}
+            case ("step", index):
+                self._unfolded[index] = unfolded
+        self.rebuild()
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and offset.x < 4 and event.chain == 1:
+            self.call_next(self._toggle)
+
+    def _toggle(self) -> None:
+        if (at := self.rows.find(self.cursor)) is not None:
+            self.action_unfold("▾" not in self.rows[at].left.plain[:4])

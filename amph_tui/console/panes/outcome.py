@@ -1,0 +1,120 @@
+"""How the run ended: its answer, or why it has none."""
+
+from __future__ import annotations
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.widget import Widget
+
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import bind
+from amph_tui.console.text import count, visible
+from amph_tui.console.widgets.status import STATUSES
+from amph_tui.console.widgets.text_view import Block, TextView, heading
+from amph_tui.launch.options import LaunchError
+from amph_tui.run.state import RunState
+
+_MARKDOWN_CHARACTERS, _MARKDOWN_LINES = 20_000, 400
+"""Markdown takes a widget for each block, so a longer answer is shown as plain text."""
+
+_ENDINGS = {
+    "finished": ("Finished", "The agent set no final answer."),
+    "failed": ("The run failed", ""),
+    "exhausted": ("Out of attempts or budget", ""),
+    "stopped": ("Stopped", "The operator stopped the run."),
+    "parked": ("Parked", "The run needs a person."),
+    "interrupted": ("Interrupted", "The run can be resumed."),
+    "crashed": ("Cut off", "The process that had this run is gone. The run can be resumed."),
+}
+
+
+class Outcome(VerticalScroll):
+    DEFAULT_CSS = """
+    Outcome { height: auto; max-height: 45vh; padding: 0 1; background: $surface; scrollbar-size-vertical: 1; }
+    Outcome { border: round $warning; border-title-style: bold; border-subtitle-color: $muted; }
+    Outcome:focus-within { border: heavy $warning; }
+    Outcome.-finished { border: round $success; }
+    Outcome.-finished:focus-within { border: heavy $success; }
+    Outcome.-failed, Outcome.-crashed { border: round $error; }
+    Outcome.-failed:focus-within, Outcome.-crashed:focus-within { border: heavy $error; }
+    Outcome.-zoomed { height: 1fr; max-height: 100%; }
+    Outcome > TextView { height: auto; background: $surface; }
+    Outcome > Markdown { padding: 0; }
+    Outcome MarkdownHeader { margin: 0 0 1 0; content-align: left middle; }
+    Outcome > Markdown > MarkdownBlock:last-child { margin-bottom: 0; }
+    """
+    SCOPED_CSS = False
+    BINDINGS = [bind("detail"), bind("down", "scroll_down"), bind("up", "scroll_up"), bind("copy"), bind("save")]
+
+    def __init__(self, run: RunHandle, error: BaseException | None) -> None:
+        status = run.screen.status
+        super().__init__(classes=f"-{status}")
+        finished = run.state.finished
+        self._answer = finished.answer if finished and not error and status == "finished" else None
+        self._title = "Answer" if self._answer else _ENDINGS[status][0]
+        if error:
+            self._title = "The run could not be opened" if not run.state.started else "The run was lost from view"
+        self._blocks = _error_blocks(error) if error else _ending_blocks(run.state, status)
+        self.border_title = f"{STATUSES[status][0]} {self._title}"
+
+    def compose(self) -> ComposeResult:
+        answer = self._answer or ""
+        if answer and len(answer) <= _MARKDOWN_CHARACTERS and answer.count("\n") <= _MARKDOWN_LINES:
+            yield _markdown(answer)
+        else:
+            view = TextView(self._blocks)
+            view.can_focus = False
+            yield view
+
+    def action_detail(self) -> None:
+        from amph_tui.console.screens.viewer import Viewer
+
+        self.app.push_screen(Viewer(self._title, self._blocks, file="answer.md"))
+
+    def action_copy(self) -> None:
+        from amph_tui.console.screens.viewer import copy_text
+
+        copy_text(self.app, TextView(self._blocks).text)
+
+    def action_save(self) -> None:
+        from amph_tui.console.screens.viewer import save_text
+
+        save_text(self.app, TextView(self._blocks).text, "answer.md")
+
+
+def _markdown(answer: str) -> Widget:
+    from markdown_it import MarkdownIt
+    from textual.widgets import Markdown
+
+    def parser() -> MarkdownIt:
+        # An entity could spell a control character, a tag would vanish, and a link would hide where it leads.
+        options = {"html": False, "linkify": False}
+        return MarkdownIt("gfm-like", options).disable(["entity", "link", "image", "autolink", "reference"])
+
+    return Markdown(visible(answer.replace("\r\n", "\n")), parser_factory=parser, open_links=False)
+
+
+def _error_blocks(error: BaseException) -> list[Block]:
+    if not isinstance(error, LaunchError):
+        return [Block(f"{type(error).__name__}: {error}", "$error")]
+    return [Block(error.message, "$error"), *([Block(error.detail)] if error.detail else [])]
+
+
+def _ending_blocks(state: RunState, status: str) -> list[Block]:
+    finished = state.finished
+    if finished and finished.answer and status == "finished":
+        return [Block(finished.answer)]
+    reason = (finished.reason if finished else "") or _ENDINGS[status][1]
+    blocks = [Block(reason, "$error" if status in ("failed", "crashed") else "")] if reason else []
+    if finished and finished.fork_at is not None:
+        offer = f"A fork keeps {count(finished.fork_at, 'step')} and goes on with the code as it is now."
+        blocks += [Block(offer, "$accent"), Block(finished.detail, kind="diff")]
+    elif finished and finished.detail:
+        blocks.append(Block(finished.detail, "$muted"))
+    if waiting := [call.tool for call in state.held] + [asked.prompt for asked in state.questions.values()]:
+        blocks.append(Block(", ".join(waiting), label="Waits for you: "))
+    if finished and finished.answer:
+        blocks += [heading("The answer so far"), Block(finished.answer)]
+    elif state.history.steps and status != "failed":
+        blocks.append(Block(state.history.steps[-1].data.content or "(no reasoning)", label="Last step: "))
+    return blocks

@@ -1,0 +1,57 @@
+"""Skills, and the items of the user's own exposures, with the disclosed ones highlighted."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from textual.content import Content
+
+from amph_tui.console import details
+from amph_tui.console.panes.pane import Pane, remark
+from amph_tui.console.text import safe_line
+from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.run.state import RunState
+
+_BUILT_IN = ("tools", "skills", "cognitive_history")
+
+
+class SkillsPane(Pane):
+    TITLE = "Skills"
+
+    def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
+        total = len(state.context.exposures.get("skills", ()))
+        disclosed = sum(field == "skills" for field, _ in state.context.disclosed_in)
+        return Content(f"Skills · {disclosed} of {total:,} disclosed" if total else self.TITLE), Content()
+
+    def rows_of(self, state: RunState, width: int) -> Rows:
+        rows, context = Rows(), state.context
+        for field in ["skills", *(name for name in context.exposures if name not in _BUILT_IN)]:
+            items = context.exposures.get(field, [])
+            if field != "skills":
+                disclosed = sum(its_field == field for its_field, _ in context.disclosed_in)
+                tally = f"{disclosed} of {len(items):,} disclosed" if field in context.layered else "all shown"
+                rows.add(Row(("field", field), safe_line(field, "bold $secondary"), Content.styled(tally, "$muted")))
+            rows.span(f"item:{field}", range(len(items)), partial(_item, state, field, width))
+        return rows if rows else remark("This agent has no skills." if state.started else "")
+
+    def open(self, key: Key) -> None:
+        if key[0].startswith("item:"):
+            field = key[0].removeprefix("item:")
+            item = self.run.shown.context.exposures[field][key[1]]
+            self.read(item.name or field, details.item_blocks(self.run.shown, field, key[1]), f"{item.name}.md")
+
+
+def _item(state: RunState, field: str, width: int, index: int) -> Row:
+    item, key = state.context.exposures[field][index], (f"item:{field}", index)
+    cycle = state.context.disclosed_in.get((field, index))
+    allowed = state.unit.started.skills if state.unit and field == "skills" else None
+    about = safe_line(item.description if width >= 50 or not item.name else "", "$muted")
+    gap = "  " if item.name else ""
+    if allowed is not None and item.name not in allowed:
+        return Row(key, safe_line(f"– {item.name}", "$muted"), Content.styled("not offered", "$muted"))
+    if cycle is None:
+        sign = "○ " if field == "skills" or field in state.context.layered else "• "
+        return Row(key, Content.assemble((sign, "$muted"), safe_line(item.name), gap, about))
+    left = Content.assemble(("● ", "$accent"), safe_line(item.name or item.description, "bold $accent"))
+    size = f"  ~{(len(item.content) + 3) // 4:,} tok" if width >= 50 else ""
+    return Row(key, left, Content.styled(f"cycle {cycle:,}{size}" if cycle else f"at start{size}", "$muted"))

@@ -1,0 +1,148 @@
+"""The rows of steps, of the operator's edits between them, and of the step to come."""
+
+from __future__ import annotations
+
+from textual.content import Content
+
+from amph_tui.console.panes.pane import paragraph, wrapped
+from amph_tui.console.text import gist, safe_line, signature
+from amph_tui.console.widgets.painting import clip
+from amph_tui.console.widgets.rows import Row, Rows
+from amph_tui.run.records import AppliedChange
+from amph_tui.run.state import RunState
+from amph_tui.run.views import EditView, StepView
+
+_CALLS_SHOWN = 6
+
+
+class StepRows:
+    def __init__(self, state: RunState, width: int, chosen: dict[int, bool]) -> None:
+        """`chosen` holds the steps that the user has folded or unfolded."""
+        self._state, self._width, self._steps = state, width, state.history.steps
+        self._chosen = chosen
+        self._digits = len(str(len(self._steps)))
+        self._unfolded = {i: self._in_full(i) for i, wanted in chosen.items() if wanted and i < len(self._steps)}
+        self._edits: dict[int, list[EditView]] = {}
+        for edit in state.edits:
+            if (edit.history or 0) == (state.context.history or 0):
+                self._edits.setdefault(edit.before_step, []).append(edit)
+
+    def unfold_newest(self, indexes: range, spare: int) -> None:
+        for index in reversed(indexes):
+            spare -= len(self._edits.get(index, ()))
+            if index not in self._chosen:
+                rows = self._in_full(index)
+                if (spare := spare - len(rows) + 1) < 0:
+                    return
+                self._unfolded[index] = rows
+
+    def height(self, indexes: range) -> int:
+        edits = sum(len(edits) for index, edits in self._edits.items() if index in indexes)
+        return len(indexes) + edits + sum(len(rows) - 1 for i, rows in self._unfolded.items() if i in indexes)
+
+    def newest(self, indexes: range, room: int) -> range:
+        """As many of the last of these steps as fit in `room` rows."""
+        indexes = indexes[max(0, len(indexes) - max(room, 0)) :]
+        while indexes and self.height(indexes) > room:
+            indexes = indexes[1:]
+        return indexes
+
+    def add(self, rows: Rows, indexes: range, *, faded: bool) -> None:
+        def folded(index: int) -> Row:
+            step = self._steps[index]
+            text = safe_line(_words(step), "strike $muted" if self._omitted(index) else "$muted" if faded else "")
+            return Row(("step", index), self._lead(index, "▸") + text, self._marks(step))
+
+        start = indexes.start
+        for index in sorted(i for i in self._edits.keys() | self._unfolded.keys() if i in indexes):
+            rows.span("step", range(start, index), folded)
+            rows.add(*map(_edit, self._edits.get(index, ())), *self._unfolded.get(index) or [folded(index)])
+            start = index + 1
+        rows.span("step", range(start, indexes.stop), folded)
+
+    def summary(self, most: int) -> list[Row]:
+        history = self._state.history
+        if not history.shape.compressed_summary:
+            return []
+        mark = Content.styled("✎ edited" if history.summary_edited else "", "$operator")
+        lines = wrapped(history.shape.compressed_summary, self._width - 4 - mark.cell_length, most, "italic $muted")
+        return paragraph(("summary",), Content.styled("  ≡ ", "$tier-long"), lines, mark)
+
+    def coming(self, most: int) -> list[Row]:
+        """What has happened since the last step: edits, policy rounds, and the reasoning as it streams."""
+        state, number = self._state, len(self._steps)
+        rows = [_edit(edit) for edit in self._edits.get(number, ())]
+        if state.stage is None or (state.finished and not state.thought):
+            return rows
+        for fired in state.policies:
+            text = fired.text or ", ".join(item.name or f"{item.field} {item.index}" for item in fired.acquired)
+            left = Content.assemble((f"  ◆ {fired.policy} ", "$accent"), safe_line(text, "$muted"))
+            rows.append(Row(("policy", fired.policy), left))
+        lead = Content.styled(f"  ● {number:>{self._digits}} ", "$primary")
+        width = self._width - lead.cell_length - 1
+        request = state.requests[state.last_think] if state.last_think is not None else None
+        streaming = request is not None and not (request.reply or request.failure or state.finished)
+        if state.thought.strip():
+            lines = wrapped(state.thought, width, most, tail=streaming)
+            lines[-1] += Content.styled("▌" if streaming else "", "$primary")
+        else:
+            doing = {"observe": "observing…", "think": "thinking…", "act": "acting…"}[state.stage]
+            lines = [Content.styled("waiting" if state.status != "running" and not streaming else doing, "$muted")]
+        return rows + paragraph(("thought",), lead, lines)
+
+    def _lead(self, index: int, arrow: str) -> Content:
+        return Content.styled(f"  {arrow} {index:>{self._digits}} ", "$muted")
+
+    def _omitted(self, index: int) -> bool:
+        return index in self._state.history.shape.omitted
+
+    def _marks(self, step: StepView) -> Content:
+        open_now = ("cognitive_history", step.index) in self._state.context.disclosed_in
+        marks = [
+            ("✗", "", "$error", any(not call.success for call in step.data.calls or ())),
+            ("◆", "acquired", "$accent" if open_now else "$muted", step.acquired or open_now),
+            ("✎", "edited", "$operator", step.original is not None),
+            ("▲", "pinned", "$operator", step.index in self._state.history.shape.pinned),
+            ("×", "omitted", "$operator", self._omitted(step.index)),
+        ]
+        marks = [mark for mark in marks if mark[3]]
+        wordy = self._width >= 30 + 11 * len(marks)
+        return Content(" ").join(
+            Content.styled(f"{sign} {word}".strip() if wordy else sign, style) for sign, word, style, _ in marks
+        )
+
+    def _in_full(self, index: int) -> list[Row]:
+        step, lead = self._steps[index], self._lead(index, "▾")
+        marks = self._marks(step)
+        width = self._width - lead.cell_length
+        style = "strike $muted" if self._omitted(index) else ""
+        lines = wrapped(_words(step), max(8, width - marks.cell_length - bool(marks)), 3, style)
+        calls = step.data.calls or []
+        for call in calls[:_CALLS_SHOWN]:
+            sign = ("✓ ", "$success") if call.success else ("✗ ", "$error")
+            result = safe_line(gist(call.result), "$muted") if call.success else safe_line(call.error, "$error")
+            called = clip(signature(call.tool, call.arguments), max(width * 3 // 5, width - result.cell_length - 5))
+            lines.append(Content.assemble(sign, called, (" → ", "$muted"), result))
+        if len(calls) > _CALLS_SHOWN:
+            lines.append(Content.styled(f"… {len(calls) - _CALLS_SHOWN:,} more", "$muted"))
+        if step.data.result is not None:
+            lines.append(safe_line(f"→ {gist(step.data.result)}", "$muted"))
+        return paragraph(("step", index), lead, lines, marks)
+
+
+def _words(step: StepView) -> str:
+    tools = ", ".join(call.tool for call in (step.data.calls or [])[:_CALLS_SHOWN])
+    return step.data.content if step.data.content[:200].strip() else tools or "(no reasoning)"
+
+
+def _edit(edit: EditView) -> Row:
+    verb = "undo: " if edit.event.undoes is not None else ""
+    text = f"  ✎ {verb}{'; '.join(_change(change) for change in edit.event.changes[:8])}"
+    left = Content("  ") + safe_line(text, "strike $muted" if edit.undone else "$operator")
+    return Row(("edit", edit.event.seq), left, safe_line("undone" if edit.undone else edit.event.who or "", "$muted"))
+
+
+def _change(change: AppliedChange) -> str:
+    if change.field.startswith("run.notes."):
+        return "note removed" if change.value is None else f"note: {gist(change.value)}"
+    return f"{change.field} → {gist(change.value)}"

@@ -1,0 +1,44 @@
+"""Questions that come before a run: trusting a folder or a file, and downloading a model."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from amph_tui.console.screens.asking import Choice, Choose
+from amph_tui.launch.options import Consent, ConsentNeededError, LaunchError, RunOptions
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+    from amph_tui.run.link import RunLink
+
+
+async def ask_consent(app: ConsoleApp, consent: Consent) -> bool:
+    declined = Choice("", "n", "No", "" if consent.required else "start without it")
+    if not await app.push_screen_wait(Choose(consent.title, consent.detail, [declined, Choice("yes", "y", "Yes")])):
+        return False
+    try:
+        await asyncio.to_thread(consent.grant)
+    except (LaunchError, OSError, ValueError) as error:
+        app.notify(f"Your answer could not be saved: {error}", severity="error")
+        return False
+    return True
+
+
+async def agree(app: ConsoleApp, options: RunOptions) -> bool:
+    """Ask for all that these options need. False if something that the run cannot do without was declined."""
+    for consent in await asyncio.to_thread(app.desk.consents, options):
+        if not await ask_consent(app, consent) and consent.required:
+            return False
+    return True
+
+
+async def open_link(app: ConsoleApp, opener: Callable[[], RunLink]) -> RunLink | None:
+    """Call `opener` in a thread, asking for any consent that it turns out to need. None if that is declined."""
+    while True:
+        try:
+            return await asyncio.to_thread(opener)
+        except ConsentNeededError as needed:
+            if not await ask_consent(app, needed.consent):
+                return None

@@ -1,0 +1,198 @@
+"""Choose an agent, a goal and a model, or open a recent run."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Static
+
+from amph_tui.console.keys import bind
+from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.hints import Hints
+from amph_tui.console.widgets.painting import clip
+from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+from amph_tui.console.widgets.status import status_label
+from amph_tui.launch.catalog import AgentEntry, ModelEntry, list_agents, list_models
+from amph_tui.launch.options import LaunchError, RunOptions
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+    from amph_tui.journal.listing import RunInfo
+
+_TOUR = AgentEntry("tour", "tour", "A minute's tour with scripted replies: no key, no download.", "", "sample", False)
+_LOCAL = (
+    "local needs no key, but it is small and makes mistakes. For a better model, set a provider's key "
+    "(such as OPENAI_API_KEY) and type its name, such as openai/gpt-5-mini."
+)
+
+
+class Picker(RowList):
+    def __init__(self, title: str, opened: Callable[[int], object], moved: Callable[[], object], *, id: str) -> None:
+        super().__init__(id=id)
+        self.border_title, self._opened, self._moved = title, opened, moved
+
+    def fill(self, rows: list[tuple[Content, Content]]) -> None:
+        self.rows = Rows(Row(("row", number), *row) for number, row in enumerate(rows))
+        self.rebuild()
+        self.refresh(layout=True)
+
+    def open(self, key: Key) -> None:
+        self._opened(key[1])
+
+    def moved(self) -> None:
+        self._moved()
+
+
+class Launcher(Screen[None]):
+    CSS_PATH = "launcher.tcss"
+    AUTO_FOCUS = "#agents"
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
+    BINDINGS = [bind("quit", "app.quit")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._agents: list[AgentEntry] = []
+        self._models: list[ModelEntry] = []
+        self._runs: list[RunInfo] = []
+        self._agent_list = Picker("Agent", lambda _: self._start(), self._offer, id="agents")
+        self._agent_list.KEEPS_CURSOR = True
+        self._run_list = Picker("Recent runs", self._open_run, lambda: None, id="recent")
+        self._goal = TextBox(title="Goal", placeholder="What should the agent do?", sends=True, id="goal")
+        self._model = TextBox(title="Model", placeholder="The agent's own, or none", sends=True, id="model")
+        self._offered = {self._goal: "", self._model: ""}
+        self._advice = Static(id="advice")
+        self._starting = False
+
+    @property
+    def console_app(self) -> ConsoleApp:
+        return cast("ConsoleApp", self.app)
+
+    def compose(self) -> ComposeResult:
+        name = Content.assemble(
+            ("amph-tui", "bold $primary"), ("   Watch an agent think. Stop it, change it.", "$muted")
+        )
+        yield Static(name, id="name")
+        with Vertical(id="middle"), Vertical(id="form"):
+            yield from (self._agent_list, self._goal, self._model, self._advice, self._run_list)
+        yield Hints([("enter", "start"), ("tab", "next field"), "runs", "theme", "help", "quit"], keep=2)
+
+    def on_mount(self) -> None:
+        desk = self.console_app.desk
+        self._agents, self._models = [*list_agents(desk.project), _TOUR], list_models(desk.settings)
+        column = min(28, max(len(agent.name) for agent in self._agents)) + 2
+        self._agent_list.fill([_agent_row(agent, column) for agent in self._agents])
+        self._model.border_subtitle = "↑ ↓ other models" if len(self._models) > 1 else None
+        self._offer()
+        self.console_app.set_terminal_title("")
+
+    def on_screen_resume(self) -> None:
+        self.call_after_refresh(lambda: self.run_worker(self._list_runs(), group="runs", exclusive=True))
+
+    async def _list_runs(self) -> None:
+        app = self.console_app
+        try:
+            self._runs = await asyncio.to_thread(lambda: app.desk.store.runs(20))
+        except Exception as error:  # a damaged store must not take the launcher with it
+            self._advise(f"✗ {error}", "$error")
+        self._run_list.display = bool(self._runs)
+        self._run_list.fill([_run_row(run, app.clock()) for run in self._runs])
+
+    @property
+    def _agent(self) -> AgentEntry:
+        return self._agents[self._agent_list.cursor[1] if self._agent_list.cursor else 0]
+
+    def _offer(self) -> None:
+        """Fill in the agent's own goal and the usual model, but never over what the user has typed."""
+        usual = self._models[0].name if self._models and self._agent.needs_model else ""
+        for box, text in ((self._goal, self._agent.goal), (self._model, usual)):
+            if box.text in ("", self._offered[box]):
+                box.text = text
+                box.move_cursor(box.document.end)
+                self._offered[box] = box.text
+        self._describe_model()
+
+    def on_text_area_changed(self, message: TextBox.Changed) -> None:
+        if message.text_area is self._model:
+            self._describe_model()
+
+    def _describe_model(self) -> None:
+        name = self._model.text.strip()
+        note = next((model.note for model in self._models if model.name == name), "")
+        if name == "local" and "extra" not in note:
+            note = _LOCAL
+        self._advise(note or ("A litellm name such as openai/gpt-5-mini, or local." if name else ""))
+
+    def _advise(self, text: str, style: str = "$muted") -> None:
+        self._advice.update(safe(text, style, limit=1000))
+
+    def on_key(self, event: events.Key) -> None:
+        if self._model.has_focus and event.key in ("up", "down") and self._models:
+            names = [model.name for model in self._models]
+            at = names.index(self._model.text) if self._model.text in names else -1
+            self._model.text = names[(at + (1 if event.key == "down" else -1)) % len(names)]
+
+    def on_text_box_submitted(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        app, agent, goal, model = self.console_app, self._agent, self._goal.text.strip(), self._model.text.strip()
+        if agent is _TOUR:
+            app.show_run(app.desk.tour)
+        elif not goal and agent.needs_model:
+            self._advise("Give the agent a goal first.", "$warning")
+            self._goal.focus()
+        elif not self._starting:
+            chosen = model if model and model != app.desk.settings.model else None
+            own_goal = goal if goal and goal != agent.goal.strip() else None
+            options = replace(app.options or RunOptions(), agent=agent.spec, goal=own_goal, model=chosen)
+            self._starting = True
+            self.run_worker(self._launch(options))
+
+    async def _launch(self, options: RunOptions) -> None:
+        from amph_tui.console.screens.consent import agree, open_link
+
+        app = self.console_app
+        self._advise(f"Loading {options.agent}…", "$primary")
+        try:
+            link = await open_link(app, lambda: app.desk.start(options)) if await agree(app, options) else None
+        except LaunchError as error:
+            self._advise(f"✗ {error.message}", "$error")
+            if error.detail:
+                from amph_tui.console.screens.viewer import Viewer
+
+                app.push_screen(Viewer("The run could not start", f"{error.message}\n\n{error.detail}"))
+        else:
+            self._describe_model()
+            if link:
+                app.call_later(app.show_run, lambda: link)
+        self._starting = False
+
+    def _open_run(self, number: int) -> None:
+        desk, run = self.console_app.desk, self._runs[number].id
+        self.console_app.show_run(lambda: desk.open(run))
+
+
+def _column(text: Content, width: int) -> Content:
+    text = clip(text, width - 2)
+    return text.pad_right(width - text.cell_length)
+
+
+def _agent_row(agent: AgentEntry, column: int) -> tuple[Content, Content]:
+    left = _column(safe_line(agent.name, "bold"), column) + safe_line(agent.description, "$muted")
+    return left, Content.styled("yours" if agent.kind == "project" else "", "$secondary")
+
+
+def _run_row(run: RunInfo, now: float) -> tuple[Content, Content]:
+    left = _column(status_label(run.status), 19) + _column(safe_line(run.agent), 20) + safe_line(run.goal, "$muted")
+    minutes = int(now - run.updated) // 60
+    age = "now" if minutes < 1 else f"{minutes} min" if minutes < 60 else f"{minutes // 60} h"
+    return left, Content.styled(f" {count(minutes // 1440, 'day') if minutes >= 1440 else age}", "$muted")

@@ -1,0 +1,202 @@
+"""What an operator does to the run as a whole: pause, note, answer, rehearse, go on, stop and quit."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from dataclasses import replace
+
+from textual.app import ComposeResult
+
+from amph_tui.console.handle import NOT_LIVE, RunHandle
+from amph_tui.console.panes.card import GUARD_SECONDS
+from amph_tui.console.screens.asking import AskText, Choice, Choose
+from amph_tui.console.screens.consent import open_link
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.text_view import Block, TextView, heading
+from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.run import commands
+from amph_tui.run.events import HumanAsked
+
+
+def pause(run: RunHandle) -> None:
+    resuming = bool(run.state.paused or run.screen.pause_asked)
+    run.send(commands.Resume() if resuming else commands.Pause())
+    run.screen.pause_asked = run.live and not resuming
+    run.screen.draw()
+
+
+def step(run: RunHandle) -> None:
+    if run.screen.card.held:
+        keys = run.app.key_name("approve"), run.app.key_name("reject")
+        run.app.notify("A call is held, and stepping does not release it: {} approves, {} rejects.".format(*keys))
+    else:
+        run.send(commands.StepOnce())
+
+
+def note(run: RunHandle) -> None:
+    async def submit(text: str) -> str | None:
+        return await run.refusal(commands.Note(text=text.strip())) if text.strip() else "Write a note, or cancel."
+
+    if not run.live:
+        run.app.notify(NOT_LIVE, severity="warning")
+    elif run.state.questions:
+        answer(run)
+    else:
+        about = "The model reads it in its next request, and in every one after."
+        run.app.push_screen(AskText("Note to the agent", about, submit=submit))
+
+
+def answer(run: RunHandle) -> None:
+    if asked := next(iter(run.state.questions.values()), None):
+        run.app.push_screen(Question(run, asked))
+
+
+class Question(AskText):
+    DEFAULT_CSS = """
+    Question > #frame { border: round $warning; }
+    Question TextView { height: auto; max-height: 40vh; }
+    """
+
+    def __init__(self, run: RunHandle, asked: HumanAsked) -> None:
+        super().__init__("The agent asks", verb="answer", submit=self._answer)
+        self.run, self._asked, self._shown_at = run, asked, run.app.clock()
+        self.hints.show([("enter", "answer"), ("ctrl+j", "new line"), ("cancel", "look around first")])
+        if asked.timeout:
+            self.set_title("The agent asks", f"it waits {asked.timeout:g} s")
+
+    def body(self) -> ComposeResult:
+        yield TextView(self._asked.prompt or "(The agent gave no question.)")
+        yield self.box
+
+    def on_mount(self) -> None:
+        self.run.listen(self, self._check)
+
+    def _check(self) -> None:
+        if self._asked.question not in self.run.state.questions and not self._busy:
+            if self.box.text:
+                self.show_error("The question is no longer open: it was answered elsewhere, or timed out.")
+            else:
+                self.close()
+
+    def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
+        if not message.text and abs(self.run.app.clock() - self._shown_at) < GUARD_SECONDS:
+            message.prevent_default()
+
+    async def _answer(self, text: str) -> str | None:
+        return await self.run.refusal(commands.Answer(question=self._asked.question, text=text))
+
+
+async def rehearsal(run: RunHandle) -> None:
+    turn_on = not run.state.rehearsing
+    if not turn_on and run.screen.card.held:
+        about = f"A call is held. To reject it, cancel and press {run.app.key_name('reject')}."
+        choices = [
+            Choice("", "n", "Keep rehearsal mode on"),
+            Choice("off", "y", "Turn it off", "only tools that need approval are held"),
+        ]
+        if not await run.app.push_screen_wait(Choose("Turn rehearsal mode off?", about, choices)):
+            return
+    refusal = await run.refusal(commands.Configure(rehearse=turn_on))
+    said = "Rehearsal mode is on: calls wait for your verdict." if turn_on else "Rehearsal mode is off."
+    run.app.notify(refusal or said, severity="warning" if refusal else "information", timeout=3)
+
+
+def warnings(run: RunHandle) -> None:
+    from amph_tui.console.screens.viewer import Viewer
+
+    blocks = []
+    for warned in run.state.warnings:
+        blocks += [Block(warned.text, label="! ", label_style="$warning")]
+        blocks += [Block(warned.detail, "$muted", label="  ")] if warned.detail else []
+    if run.app.problems:
+        blocks += [heading("Settings"), *(Block(problem, label="! ") for problem in run.app.problems)]
+    run.screen.warnings_read = len(run.state.warnings)
+    run.app.push_screen(Viewer("Warnings", blocks or "There are none.", file="warnings.txt"))
+
+
+async def carry_on(run: RunHandle) -> None:
+    """Resume a run that has ended, or give a finished one a follow-up goal."""
+    app, status = run.app, run.screen.status
+    if not run.ended or not run.state.started:
+        return
+    if status == "stopped":
+        app.notify(f"A stopped run cannot be resumed. {app.key_name('fork')} forks it.", severity="warning")
+        return
+    options = replace(app.options or RunOptions(), agent=None, goal=None, model=None, base_url=None, paused=False)
+
+    async def resume(follow_up: str | None) -> str | None:
+        if follow_up is not None and not follow_up.strip():
+            return "Write a goal, or cancel."
+        try:
+            link = await open_link(app, lambda: app.desk.resume(run.state.run, options, follow_up))
+        except LaunchError as error:
+            return f"{error.message}\n{error.detail}".strip()
+        if link:
+            app.call_later(app.show_run, lambda: link)
+        return None
+
+    if run.link and not run.link.owned and not await _may_load(run):
+        return
+    if status == "finished":
+        app.push_screen(AskText("Follow up", "A new goal for the agent, on the same context.", submit=resume))
+        return
+    if status == "exhausted" and (spent := _spent_budget(run)):
+        options = replace(options, paused=True)
+        app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
+    if problem := await resume(None):
+        app.notify(problem, severity="error", timeout=15)
+
+
+def _spent_budget(run: RunHandle) -> str | None:
+    return run.state.controls.budget_spent(run.state.steps, run.state.spending.tokens, run.state.spending.cost)
+
+
+async def _may_load(run: RunHandle) -> bool:
+    """Opening a run executes nothing, so going on with one first shows whose code that will run."""
+    source = f"{run.state.origin.get('agent') or 'the agent'} from {run.state.origin.get('project') or 'this folder'}"
+    choices = [Choice("", "n", "Not now"), Choice("yes", "y", "Load it and go on")]
+    return bool(await run.app.push_screen_wait(Choose("Go on with this run?", f"This runs {source}.", choices)))
+
+
+async def stop(run: RunHandle) -> None:
+    about = "A stopped run cannot be resumed. You can still read it, and fork it."
+    choices = [Choice("", "n", "Keep it going"), Choice("stop", "y", "Stop it")]
+    if not run.live or await run.app.push_screen_wait(Choose("Stop the run?", about, choices)):
+        run.send(commands.Stop())
+
+
+async def quit(run: RunHandle) -> None:
+    if await _leave(run, "Quit"):
+        run.app.exit()
+
+
+async def launcher(run: RunHandle) -> None:
+    if await _leave(run, "Leave"):
+        run.app.show_launcher()
+
+
+async def _leave(run: RunHandle, verb: str) -> bool:
+    """Settle what becomes of a run in this process. False if the operator stays."""
+    if not (run.link and run.link.owned and run.live):
+        return True
+    choices = [
+        Choice("resumable", "q", verb, "the run waits, and can be resumed"),
+        Choice("background", "b", "Leave it going", "in the background; open it again at any time"),
+        Choice("stop", "s", "Stop it", "for good"),
+    ]
+    choice = await run.app.push_screen_wait(Choose(f"{verb}?", "", choices))
+    if choice == "stop":
+        with contextlib.suppress(TimeoutError):  # code that blocks its loop never hears; leaving interrupts it
+            async with asyncio.timeout(3):
+                await run.ask(commands.Stop())
+    elif choice == "background" and run.live:
+        run.screen.feed.close()
+        await asyncio.to_thread(run.screen.feed.wait)
+        try:
+            await asyncio.to_thread(run.app.desk.detach, run.link.run)
+        except LaunchError as error:
+            run.app.notify(f"{error.message} The run can be resumed.", severity="error", timeout=15)
+            return False
+        run.app.detached = run.link.run
+    return choice is not None

@@ -1,0 +1,223 @@
+"""Verdicts that need more than a key: reject, modify, always allow, all at once, and the card in full."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from typing import Any, Literal
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from amph_tui.console import details
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import bind
+from amph_tui.console.panes.card import remarks, title_of, verdict_hints
+from amph_tui.console.screens.asking import AskText, Choice, Choose
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.screens.viewer import Viewer
+from amph_tui.console.text import count, safe, signature
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.painting import clip
+from amph_tui.console.widgets.text_view import Block, heading
+from amph_tui.run.commands import AddRule, Approve, Reject
+from amph_tui.run.rules import Rule
+from amph_tui.run.views import CallView
+
+_EDITABLE_CHARACTERS, _EDITABLE_LINE = 1_000_000, 20_000
+
+
+def reject(run: RunHandle) -> None:
+    if call := run.screen.card.ready():
+
+        async def submit(reason: str) -> str | None:
+            return await run.refusal(Reject(call=call.call, reason=reason.strip() or None))
+
+        title = f"Do not run {call.tool} again" if call.state == "unknown" else f"Reject {call.tool}"
+        about = clip(signature(call.tool, call.arguments), 200)
+        placeholder = "A reason, which the model reads (optional)"
+        run.app.push_screen(AskText(title, about, placeholder=placeholder, verb="reject", submit=submit))
+
+
+def modify(run: RunHandle) -> None:
+    if (call := run.screen.card.ready()) and _is_open_to_change(run, call):
+        run.app.push_screen(Modify(run, call))
+
+
+def always(run: RunHandle) -> None:
+    if (call := run.screen.card.ready()) and _is_open_to_change(run, call):
+        if call.request and call.request.proposed_rule:
+            run.app.push_screen(Always(run, call, call.request.proposed_rule))
+        else:
+            run.app.notify("No rule can safely cover this call. Approve it once, or modify it.", severity="warning")
+
+
+def _is_open_to_change(run: RunHandle, call: CallView) -> bool:
+    if call.state == "unknown":
+        run.app.notify("This call may have run already: it can only be run again as it was, or not.")
+    return call.state == "held"
+
+
+async def decide_all(run: RunHandle) -> None:
+    """Only the calls that the dialog lists are decided, and never an unknown outcome."""
+    calls = [call for call in run.screen.card.held if call.state == "held"]
+    if not calls or not run.screen.card.ready():
+        return
+    blocks = [block for call in calls for block in (heading(call.tool), *details.held_blocks(call))]
+    choices = [
+        Choice("", "", "Decide one by one"),
+        Choice("approve", run.app.key_name("approve"), f"Approve all {len(calls)}"),
+        Choice("reject", run.app.key_name("reject"), f"Reject all {len(calls)}"),
+    ]
+    if verdict := await run.app.push_screen_wait(Choose(count(len(calls), "held call"), blocks, choices)):
+        for call in calls:
+            run.send(Approve(call=call.call) if verdict == "approve" else Reject(call=call.call))
+
+
+def open_card(run: RunHandle) -> None:
+    if call := run.screen.card.call:
+        run.app.push_screen(FullCard(run, call))
+
+
+class FullCard(Viewer):
+    DEFAULT_CSS = "FullCard > #frame { border: round $warning; }"
+    BINDINGS = [bind(action, f"decide('{action}')") for action in ("approve", "always", "modify", "reject", "rethink")]
+
+    def __init__(self, run: RunHandle, call: CallView) -> None:
+        why = [Block(call.request.why, label="Held because: ")] if call.request and call.request.why else []
+        blocks = [*why, *remarks(call), heading("What will run"), *details.held_blocks(call)]
+        super().__init__(title_of(call), blocks, file=f"{call.call}.txt")
+        self.run, self.call, self._state = run, call, call.state
+        self.hints.show([*verdict_hints(call), ("search", "find"), "copy", "save", ("cancel", "back")])
+
+    def on_mount(self) -> None:
+        self.run.listen(self, lambda: self.call.state != self._state and self.close())
+
+    def action_decide(self, action: str) -> None:
+        self.close()
+        if self.run.screen.card.call is not self.call:
+            return
+        if action == "approve":
+            self.run.screen.action_approve()
+        else:
+            self.run.screen.action_perform(action)
+
+
+class _Form(Dialog[None]):
+    DEFAULT_CSS = """
+    _Form #boxes { height: auto; max-height: 58vh; scrollbar-size-vertical: 1; }
+    _Form #boxes > Static { color: $muted; }
+    """
+    AUTO_FOCUS = "TextBox"
+
+    def __init__(self, run: RunHandle, call: CallView, title: str, hints: list[Any]) -> None:
+        super().__init__(title, [*hints, ("tab", "next field"), "cancel"])
+        self.run, self.call = run, call
+
+
+class Modify(_Form):
+    """A box for each argument. Text is typed as it is, and anything else as JSON."""
+
+    BINDINGS = [bind("apply", priority=True)]
+
+    def __init__(self, run: RunHandle, call: CallView) -> None:
+        super().__init__(run, call, f"Modify {call.tool}", [("apply", "approve as modified")])
+        self._schemas: dict[str, Any] = (call.request.parameters if call.request else {}).get("properties", {})
+        self._boxes: dict[str, tuple[TextBox, str]] = {}
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll(id="boxes", can_focus=False):
+            for name in dict.fromkeys([*self.call.arguments, *self._schemas]):
+                given, value = name in self.call.arguments, self.call.arguments.get(name)
+                text = "" if not given else value if self._is_text(name) else json.dumps(value, ensure_ascii=False)
+                if len(text) > _EDITABLE_CHARACTERS or max(map(len, text.split("\n"))) > _EDITABLE_LINE:
+                    yield Static(safe(f"{name} is too long to edit here, and stays as it is."))
+                    continue
+                title = name if self._is_text(name) else f"{name} (JSON)"
+                box = TextBox(text, title=title, placeholder="" if given else "not given")
+                self._boxes[name] = box, box.text
+                yield box
+            if not self._boxes:
+                yield Static("There is no argument to change.")
+
+    def _is_text(self, name: str) -> bool:
+        if name in self.call.arguments:
+            return isinstance(self.call.arguments[name], str)
+        schema = self._schemas[name] if isinstance(self._schemas[name], dict) else {}
+        return any(option.get("type") == "string" for option in schema.get("anyOf", [schema]))
+
+    def action_apply(self) -> None:
+        arguments = dict(self.call.arguments)
+        for name, (box, at_first) in self._boxes.items():
+            if box.text == at_first:  # a box evens out line ends, so one left alone must not count
+                continue
+            if self._is_text(name):
+                arguments[name] = box.text
+            elif not box.text.strip():
+                arguments.pop(name, None)
+            else:
+                try:
+                    arguments[name] = json.loads(box.text)
+                except (ValueError, RecursionError) as error:
+                    self.show_error(f"{name} is not valid JSON: {error}. Text goes in double quotes.")
+                    box.focus()
+                    return
+        changed = json.dumps(arguments) != json.dumps(self.call.arguments)
+        self.run_worker(self._send(Approve(call=self.call.call, arguments=arguments if changed else None)))
+
+    async def _send(self, command: Approve) -> None:
+        if refusal := await self.run.refusal(command):
+            self.show_error(refusal)
+        else:
+            self.close()
+
+
+class Always(_Form):
+    """The proposed rule, to read and to change before it is saved."""
+
+    BINDINGS = [bind("apply", "save('project')", priority=True)]
+
+    def __init__(self, run: RunHandle, call: CallView, rule: Rule) -> None:
+        super().__init__(run, call, "Always allow", [("enter", "for this run"), ("apply", "for this project")])
+        self._tool = TextBox(rule.tool, title="tool", sends=True)
+        self._patterns = {
+            name: TextBox(pattern, title=name, placeholder="anything", sends=True)
+            for name, pattern in rule.arguments.items()
+        }
+        self._shown = Static()
+        self._saving = asyncio.Lock()
+
+    def body(self) -> ComposeResult:
+        yield self._shown
+        with VerticalScroll(id="boxes", can_focus=False):
+            yield Static("Calls that match run without a question. * matches any text.")
+            yield self._tool
+            yield from self._patterns.values()
+
+    def on_mount(self) -> None:
+        self.on_text_area_changed()
+
+    def _rule(self) -> Rule | None:
+        patterns = {name: box.text for name, box in self._patterns.items() if box.text or not box.history.undo_stack}
+        return Rule(effect="allow", tool=self._tool.text, arguments=patterns) if self._tool.text.strip() else None
+
+    def on_text_area_changed(self) -> None:
+        self._shown.update(safe(self._rule() or "", "bold $success", limit=200))
+
+    def on_text_box_submitted(self) -> None:
+        self.action_save("run")
+
+    def action_save(self, scope: Literal["run", "project"]) -> None:
+        if (rule := self._rule()) is None:
+            self.show_error("A rule needs a tool's name, or a pattern for it.")
+        elif not self._saving.locked():
+            self.run_worker(self._send(AddRule(rule=rule, scope=scope)))
+
+    async def _send(self, command: AddRule) -> None:
+        async with self._saving:
+            if refusal := await self.run.refusal(command):
+                self.show_error(refusal)
+            else:
+                self.app.notify(f"Saved for this {command.scope}: {command.rule}")
+                self.close()
