@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import importlib.util
 import os
 import warnings
 from dataclasses import dataclass, field
@@ -19,15 +18,6 @@ Kind = Literal["sample", "project"]
 MAX_FILES = 400
 _AGENT_FOLDERS = (".", "agents")
 _FIRST = ("order_desk", "assistant")
-_PROVIDERS = {
-    "OPENAI_API_KEY": "openai/gpt-5-mini",
-    "ANTHROPIC_API_KEY": "anthropic/claude-sonnet-4-5",
-    "GEMINI_API_KEY": "gemini/gemini-2.5-flash",
-    "MISTRAL_API_KEY": "mistral/mistral-small-latest",
-    "DEEPSEEK_API_KEY": "deepseek/deepseek-chat",
-    "GROQ_API_KEY": "groq/llama-3.3-70b-versatile",
-    "OPENROUTER_API_KEY": "openrouter/openrouter/auto",
-}
 
 
 @dataclass(frozen=True)
@@ -64,23 +54,18 @@ def list_agents(project: Path) -> list[AgentEntry]:
 
 
 def list_models(settings: Settings) -> list[ModelEntry]:
-    notes = {layer.model: f"from {layer.source}" for layer in reversed(settings.layers) if layer.model}
-    notes = dict(reversed(notes.items()))
-    if settings.model:
-        where = f", at {settings.base_url}" if settings.base_url else ""
-        notes = {settings.model: ""} | notes | {settings.model: notes.get(settings.model, "your default") + where}
-    for variable, model in _PROVIDERS.items():
-        if os.environ.get(variable):
-            notes.setdefault(model, f"uses {variable}")
-    if has_local_extra():
-        notes["local"] = "no key needed; small, and makes mistakes"
-    elif not notes:
+    """The default first, then the others that the settings name, then whatever else could be used now."""
+    from amph_tui.models.providers import usable_models
+
+    notes = {settings.model: "your default"} if settings.model else {}
+    for layer in reversed(settings.layers):
+        if layer.model:
+            notes[layer.model] = f"from {layer.source}" + (f", at {layer.base_url}" if layer.base_url else "")
+    for name, note in usable_models():
+        notes[name] = f"{notes[name]}; {note}" if name in notes else note
+    if not notes:
         notes["local"] = "needs the `local` extra; or set a provider's key, such as OPENAI_API_KEY"
     return [ModelEntry(name, note) for name, note in notes.items()]
-
-
-def has_local_extra() -> bool:
-    return importlib.util.find_spec("xllamacpp") is not None
 
 
 def peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:

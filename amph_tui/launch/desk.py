@@ -14,9 +14,12 @@ from amph_tui.launch.options import Consent, LaunchError, RunOptions
 from amph_tui.launch.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from amph_tui.journal.store import Store
+    from amph_tui.journal.store import RunInfo, Store
     from amph_tui.launch.launch import Launch
     from amph_tui.launch.owned import OwnedRun
+    from amph_tui.launch.sources import AgentSource
+    from amph_tui.run.commands import Command
+    from amph_tui.run.events import Event
     from amph_tui.run.link import RunLink
 
 
@@ -28,7 +31,11 @@ class Desk:
         self.settings = settings or load_settings(self.project)
         self.owned: list[OwnedRun] = []
         """The runs in this process that have not ended."""
-        self.last_run: str | None = None
+        self.latest: OwnedRun | None = None
+        self.detached: set[str] = set()
+        self.agreed_downloads: set[str] = set()
+        self.launches: dict[str, Launch] = {}
+        """For the runs that a script started with `watch`: what a resume or a fork in this process starts from."""
         self._store: Store | None = None
         self._opening = threading.Lock()
 
@@ -41,11 +48,11 @@ class Desk:
                 self._store = open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL") or None)
             return self._store
 
-    def consents(self, options: RunOptions) -> list[Consent]:
+    def consents(self, options: RunOptions, kind: str | None = None) -> list[Consent]:
         """What to ask before starting with these options. It runs none of the agent's code."""
         from amph_tui.launch.consents import consents_for
 
-        return consents_for(self, options)
+        return consents_for(self, options, kind)
 
     def start(self, options: RunOptions, *, run: str | None = None, launch: Launch | None = None) -> OwnedRun:
         """Load the agent and claim a new run, which begins when its link is followed."""
@@ -70,8 +77,15 @@ class Desk:
     def open(self, run: str) -> RunLink:
         from amph_tui.journal.attached import StoredRun
 
+        def wake(run: str) -> None:
+            from amph_tui.launch.background import wake
+            from amph_tui.launch.children import spared
+
+            with spared():
+                wake(self, run)
+
         with store_faults():
-            return StoredRun(self.store, self.store.resolve(run))
+            return StoredRun(self.store, self.store.resolve(run), wake=wake)
 
     def tour(self, options: RunOptions | None = None) -> OwnedRun:
         from dataclasses import replace
@@ -88,6 +102,30 @@ class Desk:
                 link.wait()
         with store_faults(), spared():
             detach(self, run)
+        self.detached.add(run)
+
+    def send(self, run: str, command: Command) -> Event | None:
+        """Leave a command for a run in another process. Returns its answer, or None if none has come yet."""
+        from amph_tui.launch.background import send
+        from amph_tui.launch.children import spared
+
+        with store_faults(), spared():
+            return send(self, run, command)
+
+    def info(self, run: str) -> RunInfo:
+        with store_faults():
+            return self.store.info(self.store.resolve(run))
+
+    def agent_of(self, run: str, options: RunOptions) -> AgentSource:
+        """The file that a resume or a fork of this run would load. It is not run."""
+        from amph_tui.launch.origin import recorded_origin
+        from amph_tui.launch.sources import find_agent
+
+        if options.agent:
+            return find_agent(options.agent, self.project)
+        with store_faults():
+            imported = self.store.info(run).imported
+            return recorded_origin(self.store.events(run), self.project, imported).locate(self.project, imported)
 
     def delete(self, run: str) -> str:
         """Remove a run with its log and its own folder."""
@@ -112,7 +150,7 @@ class Desk:
 
     def _own(self, link: OwnedRun) -> OwnedRun:
         self.owned.append(link)
-        self.last_run = link.run
+        self.latest = link
         link.cleanup.callback(self.owned.remove, link)
         return link
 

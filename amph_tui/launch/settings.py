@@ -1,4 +1,4 @@
-"""The user's `settings.toml` and a project's `amph.toml`. Checked by hand, since pydantic would delay the first frame."""
+"""The user's `settings.toml` and a project's `amph.toml`, checked without pydantic for a quick first frame."""
 
 from __future__ import annotations
 

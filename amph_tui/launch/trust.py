@@ -1,4 +1,4 @@
-"""What a cloned folder may do only once the user has agreed. An agreement is to exact contents, so a change asks again."""
+"""What a cloned folder may do only once the user has agreed to its exact contents."""
 
 from __future__ import annotations
 
@@ -46,6 +46,11 @@ class ProjectClaims:
     @property
     def trusted(self) -> bool:
         return not self.lines or has_agreed(self.project, self._digest)
+
+    def describe(self) -> str:
+        return f"The files in {self.project} ask to:" + "".join(
+            f"\n  - {' '.join(line.split())}" for line in self.lines
+        )
 
     def grant(self) -> None:
         agree(self.project, self._digest)

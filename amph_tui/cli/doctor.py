@@ -1,0 +1,159 @@
+"""`doctor`: check the set-up, and say how to fix each fault."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from amph_tui.cli.flags import open_desk, some_options, to_options
+from amph_tui.cli.printing import say
+from amph_tui.launch import model_choice, telemetry, terminal
+from amph_tui.launch.folders import data_folder
+from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.launch.settings import PROJECT_FILE, UserFileError, user_settings_path
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+
+Finding = tuple[Literal["ok", "note", "FAULT"], str]
+MODEL_SECONDS = 30
+
+
+@click.command()
+@some_options("model", "base_url", "skills", "mcp")
+@click.option("--offline", is_flag=True, help="Call no model, and start no MCP server.")
+def doctor(offline: bool, **flags: Any) -> None:
+    """Check settings, store, rules, model, skills and MCP servers. Exits 1 if anything is at fault.
+
+    The model is asked for a reply of a few tokens. Nothing is downloaded.
+    """
+    desk, options = open_desk(), to_options(**flags)
+    checks = {
+        "settings": _settings(desk),
+        "store": _store(desk),
+        "rules": _rules(desk),
+        "model": _model(desk, options, offline),
+        "skills": _skills(desk, options),
+        "MCP": _servers(desk, options, offline),
+        "traces": _traces(),
+    }
+    faults = 0
+    with terminal.taken() as real:
+        for subject, findings in checks.items():
+            for verdict, text in _even_if_refused(findings):
+                faults += verdict == "FAULT"
+                say(f"{verdict:<6}{subject:<9}" + text.strip().replace("\n", "\n" + " " * 15), real.output)
+    sys.exit(1 if faults else 0)
+
+
+def _even_if_refused(findings: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except LaunchError as error:
+        yield "FAULT", f"{error.message}\n{error.detail}"
+    except UserFileError as error:
+        yield "FAULT", str(error)
+
+
+def _settings(desk: Desk) -> Iterator[Finding]:
+    files = [str(path) for path in (desk.project / PROJECT_FILE, user_settings_path()) if path.exists()]
+    yield from (("FAULT", problem) for problem in desk.settings.problems)
+    if not desk.settings.problems:
+        yield "ok", ", ".join(files) or f"None yet. Yours would go in {user_settings_path()}"
+    if desk.settings.withheld:
+        asks = "".join(f"\n  - {line}" for line in desk.settings.withheld)
+        yield "note", f"This folder is not trusted, so it may not:{asks}\nTo agree, run: amph-tui trust"
+
+
+def _store(desk: Desk) -> Iterator[Finding]:
+    from amph_tui.launch.desk import store_faults
+
+    with store_faults():
+        desk.store.claim(desk.store.new_run_id()).release()  # proves that it can be written, and leaves no run
+        yield "ok", f"{desk.store.name} (runs: {len(desk.store.runs()):,})"
+
+
+def _rules(desk: Desk) -> Iterator[Finding]:
+    from amph_tui.launch.rule_files import RuleFiles
+
+    book = RuleFiles(desk.project)
+    yield (
+        "ok",
+        "\n".join([f"{len(book.rules())} in force. Yours for this project: {book.own}", *map(str, book.rules())]),
+    )
+
+
+def _model(desk: Desk, options: RunOptions, offline: bool) -> Iterator[Finding]:
+    from amph_tui.models.base import ModelError
+    from amph_tui.models.local import source
+
+    choice = model_choice.flag_choice(options, desk.settings) or model_choice.settings_choice(options, desk.settings)
+    choice = choice or (None if offline else model_choice.served_choice(options, desk.settings))
+    choice = choice or model_choice.ModelChoice("local")
+    name = choice.name + (f" at {choice.base_url.partition('?')[0]}" if choice.base_url else "")
+    try:
+        if not model_choice.is_local(choice.name):
+            if not offline:
+                asyncio.run(asyncio.wait_for(_ask(choice), MODEL_SECONDS))
+            yield "ok", f"{name} {'was not called' if offline else 'answers'}"
+        elif not source.local_available():
+            yield "FAULT", f"{name} is not installed: {source.INSTALL_HINT}. Or set AMPH_MODEL to another model."
+        elif download := source.pending_download(choice.name):
+            yield "note", f"{name} is not downloaded yet ({download.size_text}). Its first run asks."
+        else:
+            yield "ok", f"{name}: {source.locate(choice.name).path}"
+    except ModelError as error:
+        yield "FAULT", f"{name}: {error}"
+    except TimeoutError:
+        yield "FAULT", f"{name} gave no reply in {MODEL_SECONDS} s. Check the address, and that the server is up."
+
+
+async def _ask(choice: model_choice.ModelChoice) -> None:
+    await model_choice.make_model(choice.name, choice.base_url, max_retries=0, max_tokens=16).achat("Say ok.")
+
+
+def _skills(desk: Desk, options: RunOptions) -> Iterator[Finding]:
+    from amph_tui.launch import supplies
+
+    problems: list[str] = []
+    folders = [*options.skills, *desk.settings.skills, *supplies.usual_skill_folders(desk.project)]
+    skills = supplies.skills_in(folders, problems)
+    yield from (("FAULT", problem) for problem in problems)
+    if skills or not problems:
+        yield "ok", ", ".join(skill.name for skill in skills) or "None. Put SKILL.md folders in .agents/skills"
+
+
+def _servers(desk: Desk, options: RunOptions, offline: bool) -> Iterator[Finding]:
+    from amph_tui.launch import supplies
+    from amph_tui.toolkits import ServerConfig, connect_servers
+
+    async def probe(server: ServerConfig, log: Path) -> list[Finding]:
+        async with connect_servers([server], log) as connected:
+            faults: list[Finding] = [("FAULT", problem) for problem in connected.problems]
+            return faults or [("ok", f"{server.name} (tools: {len(connected.tools)})")]
+
+    async def probe_all() -> list[list[Finding]]:
+        return await asyncio.gather(*(probe(server, data_folder() / "doctor-mcp.log") for server in servers))
+
+    problems: list[str] = []
+    servers = supplies.servers_in([*options.mcp, *desk.settings.mcp], problems)
+    yield from (("FAULT", problem) for problem in problems)
+    if offline:
+        yield from (("ok", f"{server.describe()} (not started)") for server in servers)
+    else:
+        yield from (finding for findings in asyncio.run(probe_all()) for finding in findings)
+    if not servers and not problems:
+        yield "ok", "None. Add servers with --mcp FILE, or with `mcp` in the settings"
+
+
+def _traces() -> Iterator[Finding]:
+    problems: list[str] = []
+    if tracer := telemetry.tracer_for((), problems):
+        tracer.close()
+        yield "ok", f"Sent by {', '.join(telemetry.exporters())}"
+    yield from (("FAULT", problem) for problem in problems)

@@ -1,0 +1,36 @@
+"""How a run's end becomes an exit status, and a line that says how to go on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from amph_tui.run.events import RunFinished
+
+EXIT_STATUS = {"finished": 0, "failed": 1, "stopped": 1, "parked": 3, "exhausted": 4, "interrupted": 130}
+
+
+def way_on(end: RunFinished) -> str:
+    resume = f"amph-tui resume {end.run}"
+    if end.fork_at is not None:
+        return f"Put the old code back and resume, or go on with the new: amph-tui fork {end.run} --at {end.fork_at}"
+    if end.status == "exhausted":
+        if "budget" in end.reason:
+            return f"Go on with a higher budget: {resume} --max-steps N (or --max-tokens, --max-cost)"
+        return f'Give it more to do: {resume} --follow-up "GOAL"'
+    return {
+        "parked": f"It needs a person. Go on, on a terminal, with: {resume}",
+        "interrupted": f"Go on with: {resume}",
+        "failed": f"Try again from there with: {resume}",
+    }.get(end.status, "")
+
+
+def summary(end: RunFinished) -> str:
+    verb = {
+        "exhausted": "is exhausted",
+        "parked": "is parked",
+        "stopped": "was stopped",
+        "interrupted": "was interrupted",
+    }
+    first = f"Run {end.run} {verb.get(end.status, end.status)}." + (f" {end.reason}" if end.reason else "")
+    return "\n".join(filter(None, [first, end.detail.rstrip(), way_on(end)]))

@@ -1,0 +1,145 @@
+"""The options and arguments that several commands share."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from amph_tui.launch.options import LaunchError, RunOptions
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+    from amph_tui.launch.desk import Desk
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def open_desk() -> Desk:
+    from amph_tui.launch.desk import Desk
+
+    try:
+        return Desk(Path.cwd())
+    except FileNotFoundError:
+        raise LaunchError("The current folder no longer exists.") from None
+
+
+def complete_agents(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    from click.shell_completion import CompletionItem
+
+    from amph_tui.cli.printing import clip, visible
+    from amph_tui.launch.catalog import list_agents
+
+    entries = [e for e in list_agents(Path.cwd()) if e.spec.startswith(typed) and e.spec == visible(e.spec)]
+    return [CompletionItem(e.spec, help=clip(e.description, 60)) for e in entries] or [CompletionItem(typed, "file")]
+
+
+def complete_runs(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    from click.shell_completion import CompletionItem
+
+    from amph_tui.cli.printing import clip
+
+    try:
+        runs = {run.id: clip(f"{run.status} {run.agent} {run.goal}", 60) for run in open_desk().store.runs(50)}
+    except LaunchError:
+        return []
+    return [CompletionItem(run, help=text) for run, text in ({"last": ""} | runs).items() if run.startswith(typed)]
+
+
+def _breakpoints(ctx: click.Context, parameter: click.Parameter, specs: tuple[str, ...]) -> tuple[str, ...]:
+    if not specs or ctx.resilient_parsing:
+        return ()
+    from amph_tui.run.controls import parse_breakpoint
+
+    try:
+        return tuple(map(parse_breakpoint, specs))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("give an amount in dollars, such as 0.50.")
+    return value
+
+
+def _path(**kinds: bool) -> click.Path:
+    return click.Path(exists=True, path_type=Path, **kinds)  # type: ignore[arg-type]
+
+
+_COUNT = click.IntRange(min=0)
+_RUN_OPTIONS: dict[str, Callable[[Any], Any]] = {
+    "model": click.option("--model", metavar="NAME", help="A litellm name, such as openai/NAME, or `local`."),
+    "base_url": click.option("--base-url", metavar="URL", help="An OpenAI-compatible server. Its key is API_KEY."),
+    "reply_style": click.option(
+        "--reply-style", type=click.Choice(["decision", "action"]), help="`action` suits small models."
+    ),
+    "rehearse": click.option("--rehearse", is_flag=True, help="Hold every call that is not read-only."),
+    "paused": click.option("--paused", is_flag=True, help="Start paused."),
+    "yes": click.option("--yes", "-y", is_flag=True, help="Hold no call, and agree to a model's download."),
+    "breakpoints": click.option(
+        "--break",
+        "breakpoints",
+        metavar="SPEC",
+        multiple=True,
+        callback=_breakpoints,
+        help="Pause at tool:GLOB, error, phase, disclose, cycle:N, field:GLOB, repeat or attempts.",
+    ),
+    "skills": click.option("--skills", metavar="DIR", multiple=True, type=_path(), help="Add the skills in a folder."),
+    "mcp": click.option(
+        "--mcp", metavar="FILE", multiple=True, type=_path(dir_okay=False), help="Add the servers in an MCP file."
+    ),
+    "workspace": click.option(
+        "--workspace", metavar="DIR", type=_path(file_okay=False), help="For the file and shell tools. Default: here."
+    ),
+    "max_steps": click.option("--max-steps", metavar="N", type=_COUNT, help="A budget of steps."),
+    "max_tokens": click.option("--max-tokens", metavar="N", type=_COUNT, help="A budget of tokens."),
+    "max_cost": click.option(
+        "--max-cost", metavar="DOLLARS", type=click.FloatRange(min=0), callback=_finite, help="A budget of cost."
+    ),
+}
+_VIEW_OPTIONS: dict[str, Callable[[Any], Any]] = {
+    "theme": click.option("--theme", metavar="NAME", help="The console's colours."),
+    "headless": click.option("--headless", is_flag=True, help="Readable lines, and no screen."),
+    "as_json": click.option("--json", "as_json", is_flag=True, help="Events out and commands in, as JSON Lines."),
+}
+detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the run's id.")
+agent_option = click.option(
+    "--agent", metavar="AGENT", shell_complete=complete_agents, help="Load this, and not the file that the run names."
+)
+
+
+def some_options(*names: str) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for name in reversed(names):
+            command = (_RUN_OPTIONS | _VIEW_OPTIONS)[name](command)
+        return command
+
+    return decorate
+
+
+def run_options(command: F) -> F:
+    return some_options(*_RUN_OPTIONS)(command)
+
+
+def view_options(command: F) -> F:
+    return some_options(*_VIEW_OPTIONS)(command)
+
+
+def to_options(**flags: Any) -> RunOptions:
+    """Takes the flags that are fields of `RunOptions`, and ignores the others."""
+    given = {field.name: flags[field.name] for field in dataclasses.fields(RunOptions) if field.name in flags}
+    options = RunOptions(**given)
+    options.rehearse = options.rehearse or None
+    options.skills = tuple(Path(os.path.abspath(path)) for path in options.skills)
+    options.mcp = tuple(Path(os.path.abspath(path)) for path in options.mcp)
+    options.workspace = options.workspace and Path(os.path.abspath(options.workspace))
+    if options.goal:  # bytes that are not UTF-8 arrive as surrogates, which cannot be stored
+        options.goal = options.goal.encode(errors="backslashreplace").decode()
+    return options

@@ -1,0 +1,81 @@
+"""Following a run with no screen: as readable lines, as JSON, or just far enough to leave it to the background."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from amph_tui.cli import endings
+from amph_tui.cli.consent import with_consent
+from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children, interrupting
+from amph_tui.launch import terminal
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+    from amph_tui.run.events import Event
+    from amph_tui.run.link import RunLink
+
+Mode = Literal["headless", "json", "detach"]
+_FLUSH_SECONDS = 2.0
+
+
+class Front(Protocol):
+    def deliver(self, events: list[Event]) -> None: ...
+
+
+def follow(desk: Desk, start: Callable[[], RunLink], mode: Mode) -> int:
+    """Returns the exit status."""
+    with interrupting(desk), terminal.taken() as real:
+        link, signalled = None, False
+        try:
+            link = with_consent(start, real)
+            signalled = not _until_it_ends(link, _front(link, mode, real))
+        except Interrupted:
+            signalled = True
+        finally:
+            with contextlib.suppress(Interrupted):
+                desk.close()
+        end = desk.latest.finished if desk.latest else None
+        if signalled or (end and end.status in ("interrupted", "stopped")):
+            end_children()
+    return endings.EXIT_STATUS[end.status] if end else INTERRUPTED if signalled else 0
+
+
+def _front(link: RunLink, mode: Mode, real: terminal.Terminal) -> Front:
+    if mode == "json":
+        from amph_tui.cli.json_lines import JsonLines
+
+        return JsonLines(link, real)
+    from amph_tui.cli.headless import Headless
+
+    return Headless(link, real, quiet=mode == "detach")
+
+
+def _until_it_ends(link: RunLink, front: Front) -> bool:
+    """False if a signal came first. The run is followed in a thread, so that a signal never cuts a line in half."""
+    done, faults = threading.Event(), []
+
+    def work() -> None:
+        try:
+            link.follow(front.deliver)
+        except OSError:  # nobody reads any more, as after `| head`
+            link.close()
+        except BaseException as error:
+            faults.append(error)
+        finally:
+            done.set()
+
+    try:
+        threading.Thread(target=work, name="amph-follow", daemon=True).start()
+        while not done.wait(0.5):  # on Windows, a wait without a limit would not let Ctrl-C in
+            pass
+    except Interrupted:
+        link.close()
+        getattr(link, "wait", lambda: None)()
+        done.wait(_FLUSH_SECONDS)
+        return False
+    if faults:
+        raise faults[0]
+    return True

@@ -1,0 +1,134 @@
+"""`--headless`: readable lines, and questions on the terminal if there is one."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+
+from amph_tui.cli import dialogues, endings
+from amph_tui.cli.consent import can_ask
+from amph_tui.cli.line_input import read_lines
+from amph_tui.cli.narration import labelled, narrate
+from amph_tui.cli.printing import note, say, visible
+from amph_tui.cli.progress import Progress
+from amph_tui.launch.folders import files_folder, log_path
+from amph_tui.launch.owned import OwnedRun
+from amph_tui.launch.terminal import Terminal
+from amph_tui.run import events as ev
+from amph_tui.run.link import RunLink
+from amph_tui.run.state import RunState
+
+SETTLE_SECONDS = 0.3
+"""A line that arrives this soon after a held call appears was not typed in answer to it."""
+
+
+class Headless:
+    def __init__(self, link: RunLink, terminal: Terminal, *, quiet: bool = False) -> None:
+        self._link, self._terminal, self._quiet = link, terminal, quiet
+        self._state, self._progress = RunState(), Progress(terminal.errors)
+        self._unwanted = link.already_told if isinstance(link, OwnedRun) else 0
+        self._lock = threading.RLock()
+        self._asks = can_ask(terminal) and link.live and not quiet
+        self._is_current = not link.owned
+        self._subject: object = None
+        self._dialogue: dialogues.Dialogue | None = None
+        self._heeds_from = 0.0
+        self._prompt = self._last_prompt = ""
+        self._awaited: str | None = None
+        self._ids = (f"terminal-{number}" for number in itertools.count(1))
+        if self._asks:
+            read_lines(terminal.input, self._hear, self._hang_up)
+        else:
+            self._hang_up()
+
+    def deliver(self, events: list[ev.Event]) -> None:
+        with self._lock:
+            for event in events:
+                self._state.apply(event)
+                self._unwanted -= 1
+                if self._unwanted < 0:
+                    self._tell(event)
+                    self._is_current |= isinstance(event, ev.RunStarted | ev.RunResumed)
+                if event.id == self._awaited:
+                    self._awaited = None
+            if self._asks and self._is_current:
+                self._ask()
+
+    def _tell(self, event: ev.Event) -> None:
+        self._progress.hear(event)
+        if self._quiet:
+            if isinstance(event, ev.Warned):
+                note(labelled("warning", event.text), self._terminal.errors)
+            elif isinstance(event, ev.RunFinished) and event.status not in ("parked", "finished"):
+                note(endings.summary(event), self._terminal.errors)
+        elif isinstance(event, ev.RunFinished):
+            self._say(self._ending(event))
+        elif line := narrate(event, self._state):
+            self._say(line)
+
+    def _ending(self, end: ev.RunFinished) -> str:
+        state, lines = self._state, [""]
+        if end.answer is not None:
+            lines += [end.answer.replace("\r\n", "\n"), ""]
+        elif end.status in ("finished", "exhausted") and state.history.steps:
+            lines += [f"No answer was set. The last step: {state.history.steps[-1].data.content}", ""]
+        lines.append(endings.summary(end))
+        steps = f"{state.steps:,} step{'' if state.steps == 1 else 's'}"
+        lines.append(f"{steps}, {state.spending.tokens:,} tokens, {state.spending.cost_text}, {state.elapsed():.1f} s")
+        if files_folder(end.run).is_dir() and any(files_folder(end.run).iterdir()):
+            lines.append(f"Files: {files_folder(end.run)}")
+        if log_path(end.run).is_file() and log_path(end.run).stat().st_size:
+            lines.append(f"Log: {log_path(end.run)}")
+        return "\n".join(lines)
+
+    def _say(self, text: str) -> None:
+        if self._prompt:  # the line that it is on is given up; `_ask` shows it again
+            print(file=self._terminal.errors, flush=True)
+            self._prompt, self._last_prompt = "", self._prompt
+        say(text, self._terminal.output)
+
+    def _ask(self) -> None:
+        state = self._state
+        held, questions = state.held, list(state.questions.values())
+        subject = None if state.finished else held[0] if held else questions[0] if questions else state.paused
+        if self._dialogue and subject is self._subject:
+            if not self._prompt:
+                self._show(self._last_prompt)
+            return
+        self._dialogue = None
+        if subject is None or (self._awaited and subject is self._subject):
+            return
+        self._subject, self._awaited = subject, None
+        if held:
+            self._dialogue = dialogues.about_call(held[0])
+        else:
+            self._dialogue = dialogues.about_question(questions[0]) if questions else dialogues.about_pause(state)
+        self._heeds_from = time.monotonic() + SETTLE_SECONDS if held else 0.0
+        self._show(next(self._dialogue))
+
+    def _show(self, prompt: str) -> None:
+        print(visible(prompt), end="", file=self._terminal.errors, flush=True)
+        self._prompt = self._last_prompt = prompt.rpartition("\n")[2]
+
+    def _hear(self, line: bytes) -> None:
+        with self._lock:
+            if self._dialogue is None:
+                return
+            if time.monotonic() < self._heeds_from:
+                self._show(f"That came too soon to be an answer.\n{self._last_prompt}")
+                return
+            self._prompt = ""
+            try:
+                self._show(self._dialogue.send(line.decode(self._terminal.input.encoding, "replace").rstrip("\r")))
+            except StopIteration as done:
+                self._dialogue, self._awaited = None, next(self._ids)
+                if done.value is None:
+                    self._link.close()
+                else:
+                    self._link.send(done.value.model_copy(update={"id": self._awaited}))
+
+    def _hang_up(self) -> None:
+        self._asks = False
+        if isinstance(self._link, OwnedRun):
+            self._link.hang_up()

@@ -1,0 +1,50 @@
+"""`--json`: one event a line out, one command a line in."""
+
+from __future__ import annotations
+
+import time
+
+from amph_tui.cli.line_input import read_lines
+from amph_tui.cli.printing import json_line
+from amph_tui.cli.progress import Progress
+from amph_tui.launch.owned import OwnedRun
+from amph_tui.launch.terminal import Terminal
+from amph_tui.run import events as ev
+from amph_tui.run.commands import BadCommandError, parse_command
+from amph_tui.run.link import RunLink
+
+
+class JsonLines:
+    def __init__(self, link: RunLink, terminal: Terminal) -> None:
+        self._link, self._output, self._progress = link, terminal.output.buffer, Progress(terminal.errors)
+        self._unwanted = link.already_told if isinstance(link, OwnedRun) else 0
+        self._seq = 0
+        read_lines(terminal.input, self._hear, link.hang_up if isinstance(link, OwnedRun) else lambda: None)
+
+    def deliver(self, events: list[ev.Event]) -> None:
+        events, self._unwanted = events[self._unwanted :], max(0, self._unwanted - len(events))
+        for event in events:
+            self._progress.hear(event)
+            self._seq = event.seq
+        self._write([event for event in events if not isinstance(event, ev.Passing)])
+
+    def _write(self, events: list[ev.Event]) -> None:
+        self._output.write(b"".join(json_line(ev.dump_event(event)) for event in events))
+        self._output.flush()
+
+    def _hear(self, line: bytes) -> None:
+        try:
+            if text := line.decode("utf-8-sig").strip():
+                self._link.send(parse_command(text))
+        except UnicodeDecodeError:
+            self._refuse("A command must be UTF-8 text.", None)
+        except BadCommandError as error:
+            self._refuse(str(error), error.id)
+
+    def _refuse(self, reason: str, echo: str | int | None) -> None:
+        if isinstance(self._link, OwnedRun):
+            self._link.refuse(reason, echo)
+        else:
+            self._write(
+                [ev.CommandRefused(reason=reason, id=echo, run=self._link.run, seq=self._seq, time=time.time())]
+            )

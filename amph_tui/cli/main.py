@@ -1,0 +1,130 @@
+"""The `amph-tui` command. A subcommand's module is imported only when it is used, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+COMMANDS = {
+    "Run an agent": {
+        "tour": ("running", "See every pane at work, with scripted replies and no key."),
+        "run": ("running", "Run an agent: a sample's name, file.py[:name] or file.toml."),
+        "resume": ("running", "Go on with a run from where it stopped."),
+        "fork": ("running", "Keep a run's first steps, and go on as a new run."),
+        "batch": ("batch", "Queue one run for each goal in a file."),
+        "worker": ("worker", "Work on queued runs."),
+    },
+    "Look at runs": {
+        "runs": ("records", "List runs, newest first."),
+        "open": ("records", "Inspect a stored run, or attach to a live one."),
+        "diff": ("records", "Compare two runs."),
+        "export": ("records", "Write a run to standard output."),
+        "import": ("records", "Take an exported run into the store."),
+        "check": ("records", "Replay exported runs against today's agent code."),
+        "delete": ("records", "Remove runs, with their logs and folders."),
+    },
+    "Set up": {
+        "new": ("scaffold", "Write a working agent to start from."),
+        "doctor": ("doctor", "Check settings, model, MCP servers and skills."),
+        "trust": ("setup", "Let this folder's files start servers and set the model."),
+        "completion": ("setup", "Print the script that completes commands in a shell."),
+    },
+}
+_MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(importlib.import_module(f"amph_tui.cli.{_MODULES[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            import difflib
+
+            close = difflib.get_close_matches(args[0], _MODULES, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"To run an agent: amph-tui run {args[0]!r}"
+            ctx.fail(f"No such command {args[0]!r}. {hint}")
+        return super().resolve_command(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> Any:
+        from click.shell_completion import CompletionItem
+
+        texts = {name: text for group in COMMANDS.values() for name, (_, text) in group.items()}
+        names = [CompletionItem(name, help=text) for name, text in texts.items() if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(10), text) for name, (_, text) in group.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from amph_tui.cli.printing import report
+        from amph_tui.launch.options import LaunchError
+
+        try:
+            return super().invoke(ctx)
+        except LaunchError as error:
+            report(error)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+
+
+@click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--theme", metavar="NAME", help="The launcher's colours.")
+@click.version_option(None, "--version", package_name="amph-tui", message="amph-tui %(version)s")
+@click.pass_context
+def cli(ctx: click.Context, theme: str | None) -> None:
+    """Watch an LLM agent live, pause it to edit its context, and approve its tool calls.
+
+    With no command, opens the launcher. RUN is an id, a unique prefix of one, or `last`.
+    """
+    if ctx.invoked_subcommand is None:
+        from amph_tui.cli import screen
+
+        if not screen.is_available():
+            ctx.fail("The launcher needs a terminal. Without one, use: amph-tui run AGENT --headless")
+        from amph_tui.cli.flags import open_desk
+
+        ctx.exit(screen.show(open_desk(), theme=theme))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cli.main(prog_name="amph-tui", complete_var="_AMPH_TUI_COMPLETE", windows_expand_args=False)
+    except SystemExit as leaving:
+        if "amph_tui.launch.owned" in sys.modules:
+            _leave_despite_threads(leaving.code if isinstance(leaving.code, int) else 1)
+        raise
+
+
+def _leave_despite_threads(status: int) -> None:
+    """Python waits for every thread at exit, and a tool that was cut off may still be asleep in one."""
+    import atexit
+    import threading
+    import time
+
+    waiting = [t for t in threading.enumerate() if not t.daemon and t is not threading.current_thread()]
+
+    def leave() -> None:
+        time.sleep(1)
+        if any(thread.is_alive() for thread in waiting):
+            atexit._run_exitfuncs()
+            os._exit(status)
+
+    if waiting:
+        threading.Thread(target=leave, daemon=True).start()

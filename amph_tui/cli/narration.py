@@ -1,0 +1,123 @@
+"""A run's events as readable lines."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from amph_tui.cli.printing import clip
+from amph_tui.context.values import as_text, clip_middle
+from amph_tui.run import events as ev
+from amph_tui.run.state import RunState
+from amph_tui.run.views import CallView
+
+WIDTH = 200
+
+
+def signature(tool: str, arguments: dict[str, Any]) -> str:
+    return (
+        f"{tool}({', '.join(f'{name}={json.dumps(value, ensure_ascii=False)}' for name, value in arguments.items())})"
+    )
+
+
+def labelled(label: str, text: str) -> str:
+    """Later lines are indented, so that no text can pass for a line of ours."""
+    return f"{label:<8} " + text.rstrip("\n").replace("\n", "\n" + " " * 9)
+
+
+def card(call: CallView) -> str:
+    """All that would run, however long."""
+    lines = [f"{call.tool} ({call.call})"]
+    for name, value in call.arguments.items():
+        lines.append(f"{name}: " + as_text(value).replace("\n", "\n  | "))
+    if call.state == "unknown":
+        lines.append(call.unknown.reason if call.unknown and call.unknown.reason else "It was cut off.")
+        return labelled("unknown", "\n".join(lines))
+    if request := call.request:
+        lines += [request.preview.text] if request.preview else []
+        for policy, text in (("Rehearsal", request.rehearsal), ("Reflection", request.reflection)):
+            lines += [f"{policy}, made before the decision: {text}"] if text else []
+        lines += [] if request.rehearsal else ["The model made no rehearsal."]
+    return labelled("held", "\n".join(lines))
+
+
+def narrate(event: ev.Event, state: RunState) -> str | None:
+    """`state` already has the event."""
+    told = _about_the_run(event, state) or _about_thinking(event) or _about_calls(event, state)
+    return labelled(*told) if told else None
+
+
+def _about_the_run(event: ev.Event, state: RunState) -> tuple[str, str] | None:
+    match event:
+        case ev.RunStarted():
+            return "run", f"{event.run}  {event.agent}  {event.model or 'no model'}\n{event.goal}"
+        case ev.RunResumed():
+            return "resumed", f"{event.run}  at step {state.steps}  {state.model or 'no model'}"
+        case ev.RunForked():
+            return "fork", f"{event.run}  from {event.parent}, at step {event.at}"
+        case ev.FollowedUp():
+            return "goal", event.goal
+        case ev.Warned():
+            return "warning", f"{event.text}\n{event.detail}"
+        case ev.PhaseEntered():
+            return "phase", event.goal
+        case ev.FellBack():
+            what = f"the model repairs {event.tool}" if event.kind == "repair" else "the agent takes over"
+            return "fallback", f"{what}: {clip(event.error, WIDTH)}"
+        case ev.Paused():
+            return "paused", event.reason or "by the operator"
+        case ev.ContextEdited():
+            return "edit", ", ".join(f"{c.field} = {clip(as_text(c.value), 80)}" for c in event.changes)
+        case ev.CommandRefused():
+            return "refused", event.reason
+        case ev.HumanAsked():
+            return "question", event.prompt
+        case ev.HumanAnswered():
+            return "answer", "(none in time)" if event.text is None else event.text
+    return None
+
+
+def _about_thinking(event: ev.Event) -> tuple[str, str] | None:
+    match event:
+        case ev.PolicyFired(policy="acquiring"):
+            return "acquire", ", ".join(
+                item.name or f"{item.field} {item.index}" for item in event.acquired
+            ) or "nothing"
+        case ev.PolicyFired():
+            return "rehearse" if event.policy == "rehearsal" else "reflect", clip_middle(event.text, 2000)
+        case ev.Decided() if event.content and not event.finish:
+            return "think", clip_middle(event.content, 2000)
+        case ev.ReplyRefused():
+            return "retry", clip(event.fault, WIDTH)
+        case ev.DecisionDropped():
+            return "dropped", event.reason
+        case ev.ModelRetrying():
+            return "retry", f"{event.error} Attempt {event.attempt + 1} of {event.attempts} in {event.wait:g} s."
+        case ev.ModelFailed() if not event.raised:
+            return "model", event.error
+        case ev.HistoryCompressed():
+            return "history", f"steps 0 to {event.count - 1} are now a summary"
+        case ev.OutOfAttempts():
+            return "attempts", f"{event.unit} has used all {event.attempts}"
+    return None
+
+
+def _about_calls(event: ev.Event, state: RunState) -> tuple[str, str] | None:
+    call = state.calls_by_id.get(getattr(event, "call", None) or "")
+    match event:
+        case ev.CallRepeated():
+            return "repeat", clip(signature(event.tool, event.arguments), WIDTH)
+        case ev.ApprovalRequested():
+            return "held", f"{clip(signature(event.tool, event.arguments), WIDTH)} ({event.call})"
+        case ev.OutcomeUnknown():
+            return "unknown", f"{clip(signature(event.tool, event.arguments), WIDTH)} ({event.call}) may have happened"
+        case ev.ApprovalResolved() if call:
+            by = {"rule": f"the rule `{event.rule}`", "flag": "--yes"}.get(event.by, event.who or "the operator")
+            return event.verdict, f"{call.tool}, by {by}" + (f": {event.reason}" if event.reason else "")
+        case ev.ToolStarted() if call and call.kind == "tool":
+            return "call", clip(signature(event.tool, event.arguments), WIDTH)
+        case ev.ToolFinished(success=False) if call:
+            return "failed", f"{call.tool}: {clip_middle(event.error or '', 1000)}"
+        case ev.ToolFinished() if call and call.kind == "tool":
+            return "result", f"{call.tool}: {clip(as_text(event.result), WIDTH)}"
+    return None

@@ -1,0 +1,76 @@
+"""Text for a terminal. Whatever came from outside goes through `visible`."""
+
+from __future__ import annotations
+
+import re
+import sys
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from amph_tui.launch.options import LaunchError
+
+_HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
+    "\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    """The text with every character that a terminal would obey or hide written as its escape."""
+    return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text)
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    print(visible(text), file=stream or sys.stdout, flush=True)
+
+
+def note(text: str, stream: TextIO | None = None) -> None:
+    """For a person, and not for whatever reads standard output."""
+    say(text, stream or sys.stderr)
+
+
+def report(error: LaunchError, stream: TextIO | None = None) -> None:
+    note(f"Error: {error.message}" + (f"\n{error.detail.rstrip()}" if error.detail.strip() else ""), stream)
+
+
+def cells(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def clip(text: str, width: int) -> str:
+    """On one line, in at most `width` cells."""
+    line = visible(" ".join(text[: width * 8].split()))
+    if cells(line) <= width:
+        return line
+    line = line[:width]
+    while line and cells(line) >= width:
+        line = line[:-1]
+    return line + "…"
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[str] = ()) -> str:
+    """Columns under `headings`; those named in `right` are aligned right. The last gets the width that is left."""
+    import shutil
+
+    lines = [list(headings), *([clip(cell, 40) for cell in row[:-1]] + [row[-1]] for row in rows)]
+    widths = [max(cells(line[column]) for line in lines) for column in range(len(headings) - 1)]
+    room = max(20, shutil.get_terminal_size((160, 24)).columns - sum(widths) - 2 * len(widths) - 1)
+
+    def padded(cell: str, heading: str, width: int) -> str:
+        gap = " " * (width - cells(cell))
+        return gap + cell if heading in right else cell + gap
+
+    return "\n".join("  ".join([*map(padded, line, headings, widths), clip(line[-1], room)]).rstrip() for line in lines)
+
+
+def json_line(line: str) -> bytes:
+    """JSON as UTF-8, with no character that a reader could take for a line end, or a terminal for an order."""
+    import json
+
+    if not line.isascii() or "\x7f" in line:
+        line = _HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), line)
+    return line.encode() + b"\n"

@@ -1,0 +1,156 @@
+"""The commands that read and tidy stored runs."""
+
+from __future__ import annotations
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from amph_tui.cli.flags import agent_option, complete_runs, open_desk, view_options
+from amph_tui.cli.printing import json_line, note, report, say, table
+from amph_tui.launch.desk import store_faults
+from amph_tui.launch.options import LaunchError
+
+_LISTED = (
+    "id",
+    "agent",
+    "goal",
+    "model",
+    "status",
+    "answer",
+    "steps",
+    "tokens",
+    "cost",
+    "started",
+    "updated",
+    "parent",
+)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One JSON array.")
+@click.option("--limit", "-n", metavar="N", type=click.IntRange(min=1), help="Only the newest N.")
+def runs(as_json: bool, limit: int | None) -> None:
+    """List runs, newest first."""
+    with store_faults():
+        found = open_desk().store.runs(limit)
+    if as_json:
+        import json
+
+        rows = [{name: getattr(run, name) for name in (*_LISTED, "owner")} for run in found]
+        click.echo(json_line(json.dumps(rows, ensure_ascii=False)), nl=False)
+    elif found:
+        headings = ("RUN", "STARTED", "STATUS", "AGENT", "STEPS", "TOKENS", "COST", "GOAL")
+        lines = [
+            (r.id, _when(r.started), r.status, r.agent, f"{r.steps:,}", f"{r.tokens:,}", r.cost_text, r.goal)
+            for r in found
+        ]
+        say(table(headings, lines, right=("STEPS", "TOKENS", "COST")))
+    else:
+        note("There are no runs yet. Try: amph-tui tour")
+
+
+@click.command("open")
+@click.argument("run", shell_complete=complete_runs)
+@view_options
+def open_run(run: str, **flags: Any) -> None:
+    """Inspect RUN without its code or its model, or attach to it if it is live."""
+    from amph_tui.cli import screen
+    from amph_tui.cli.following import follow
+    from amph_tui.cli.running import mode_of
+
+    desk, mode = open_desk(), mode_of(flags)
+    run = desk.info(run).id
+    with store_faults():
+        if mode is None:
+            sys.exit(screen.show(desk, lambda: desk.open(run), theme=flags["theme"]))
+        sys.exit(follow(desk, lambda: desk.open(run), mode))
+
+
+@click.command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True, shell_complete=complete_runs)
+def delete(runs: tuple[str, ...]) -> None:
+    """Remove each RUN, with its log and its own folder. Its forks stay whole."""
+    desk = open_desk()
+    for run in dict.fromkeys([desk.info(run).id for run in runs]):
+        say(f"Deleted {desk.delete(run)}.")
+
+
+@click.command()
+@click.argument("first", metavar="RUN", shell_complete=complete_runs)
+@click.argument("second", metavar="RUN", shell_complete=complete_runs)
+def diff(first: str, second: str) -> None:
+    """Show where two runs part, then their calls, answers, tokens and cost."""
+    from amph_tui.journal.compare import compare, describe
+
+    store = open_desk().store
+    with store_faults():
+        say(describe(compare(store.events(store.resolve(first)), store.events(store.resolve(second)))))
+
+
+@click.command()
+@click.argument("run", shell_complete=complete_runs)
+@click.option("--format", "form", type=click.Choice(["jsonl", "md"]), default="jsonl", help="Complete, or to read.")
+def export(run: str, form: str) -> None:
+    """Write RUN to standard output. `import` and `check` read the default, JSON Lines."""
+    from amph_tui.journal.transfer import export_jsonl, export_markdown
+
+    store = open_desk().store
+    with store_faults():
+        events = store.events(store.resolve(run))
+    output = click.get_binary_stream("stdout")
+    for line in export_jsonl(events) if form == "jsonl" else [export_markdown(events).rstrip("\n")]:
+        output.write(line.encode(errors="backslashreplace") + b"\n")
+    output.flush()
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+def import_file(file: str) -> None:
+    """Take an exported run into the store, and print its id. Nothing in FILE, or named in it, is run."""
+    from amph_tui.journal.transfer import import_run, parse_export, read_export
+
+    with store_faults():
+        if file == "-":
+            found = parse_export(click.get_binary_stream("stdin").read(), "standard input")
+        else:
+            found = read_export(Path(file))
+        imported = import_run(open_desk().store, found)
+    for warning in imported.warnings:
+        note(f"Warning: {warning}")
+    say(imported.run)
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_FILE)
+@agent_option
+def check(files: tuple[Path, ...], agent: str | None) -> None:
+    """Replay exported runs against today's agent code, with no model and no tool running.
+
+    Exits 1 with a diff at the first request that changed.
+    """
+    from amph_tui.launch import checking, terminal
+
+    status = 0
+    with terminal.taken() as real:
+        for file in files:
+            try:
+                outcome = checking.check(file, agent, Path.cwd(), lambda text: note(text, real.errors))
+            except LaunchError as error:
+                report(error, real.errors)
+                status = 2
+                continue
+            if outcome.status == "finished":
+                say(f"ok       {file}", real.output)
+            else:
+                say(f"changed  {file}\n{outcome.reason}\n{outcome.detail}".rstrip(), real.output)
+                status = max(status, 1)
+    sys.exit(status)
+
+
+def _when(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -1,0 +1,142 @@
+"""`run`, `tour`, `resume` and `fork`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from amph_tui.cli import consent, screen
+from amph_tui.cli.flags import (
+    agent_option,
+    complete_agents,
+    complete_runs,
+    detach_option,
+    open_desk,
+    run_options,
+    some_options,
+    to_options,
+    view_options,
+)
+from amph_tui.cli.printing import json_line, note, say
+from amph_tui.launch.options import LaunchError, RunOptions
+
+if TYPE_CHECKING:
+    from amph_tui.cli.following import Mode
+    from amph_tui.launch.desk import Desk
+    from amph_tui.run.link import RunLink
+
+NOT_UNDONE = "A fork does not undo what tools did: files that they wrote and requests that they sent stay as they are."
+
+
+@click.command()
+@click.argument("agent", shell_complete=complete_agents)
+@click.argument("goal", required=False)
+@run_options
+@view_options
+@detach_option
+def run(**flags: Any) -> None:
+    """Run AGENT: a sample's name, file.py, file.py:name or file.toml. GOAL replaces the agent's own."""
+    from amph_tui.launch.sources import find_agent
+
+    desk, options, mode = open_desk(), to_options(**flags), mode_of(flags)
+    find_agent(flags["agent"], desk.project)
+    _leave(attend(desk, lambda: desk.start(options), options, mode, flags))
+
+
+@click.command()
+@some_options("rehearse", "paused", "yes", "breakpoints")
+@view_options
+def tour(**flags: Any) -> None:
+    """See every pane at work: a sample on the real engine, with scripted replies. No key, and no download."""
+    desk, options = open_desk(), to_options(agent="tour", **flags)
+    _leave(attend(desk, lambda: desk.tour(options), options, mode_of(flags), flags))
+
+
+@click.command()
+@click.argument("run", shell_complete=complete_runs)
+@click.option("--follow-up", metavar="GOAL", help="Once it has finished, go on to this goal in the same context.")
+@agent_option
+@run_options
+@view_options
+@detach_option
+def resume(run: str, follow_up: str | None, **flags: Any) -> None:
+    """Go on with RUN from where it stopped. No finished model call or tool call is made again."""
+    desk, options, mode = open_desk(), to_options(**flags), mode_of(flags)
+    run = _announce(desk, run, options)
+    _leave(attend(desk, lambda: desk.resume(run, options, follow_up), options, mode, flags))
+
+
+@click.command(epilog=NOT_UNDONE)
+@click.argument("run", shell_complete=complete_runs)
+@click.option("--at", metavar="N", type=click.IntRange(min=0), required=True, help="The first step to take anew.")
+@agent_option
+@run_options
+@view_options
+@detach_option
+def fork(run: str, at: int, **flags: Any) -> None:
+    """Keep steps 0 to N-1 of RUN, and go on as a new run. The console and --json pause there."""
+    desk, options, mode = open_desk(), to_options(**flags), mode_of(flags)
+    run = _announce(desk, run, options)
+    options.paused |= mode in (None, "json")
+    note(NOT_UNDONE)
+    _leave(attend(desk, lambda: desk.fork(run, at, options), options, mode, flags))
+
+
+def mode_of(flags: dict[str, Any]) -> Mode | None:
+    """None for the console."""
+    if flags.get("headless") and flags.get("as_json"):
+        raise click.UsageError("Choose one of --headless and --json.")
+    if flags.get("detach"):
+        return "detach"
+    if flags.get("as_json"):
+        return "json"
+    return "headless" if flags.get("headless") or not screen.is_available() else None
+
+
+def attend(
+    desk: Desk, start: Callable[[], RunLink], options: RunOptions, mode: Mode | None, flags: dict[str, Any]
+) -> int:
+    """Start a run and stay with it. Returns the exit status."""
+    # Without a screen to paint first, the download can wait until the agent's file shows that it is needed.
+    consent.ask_ahead(desk, options, downloads=mode is None)
+    if mode is None:
+        return screen.show(desk, start, theme=flags.get("theme"), options=options)
+    from amph_tui.cli.following import follow
+
+    options.pause_on_budget = False
+    if mode != "detach":
+        return follow(desk, start, mode)
+    wanted_paused, options.paused = options.paused, True
+    status = follow(desk, start, mode)
+    if desk.latest is None or desk.latest.finished is None or desk.latest.finished.status not in ("parked", "finished"):
+        return status
+    run = desk.latest.run
+    if desk.latest.finished.status == "parked":
+        if wanted_paused:
+            from amph_tui.run.commands import Pause
+
+            desk.store.post(run, Pause())
+        desk.detach(run)
+        note(f"Attach with: amph-tui open {run}")
+    if flags.get("as_json"):
+        click.echo(json_line(f'{{"run": "{run}"}}'), nl=False)
+    else:
+        say(run)
+    return 0
+
+
+def _announce(desk: Desk, run: str, options: RunOptions) -> str:
+    """Say which agent file is about to run, and return the run's whole id."""
+    info = desk.info(run)
+    note(f"Loading {desk.agent_of(info.id, options)}")
+    streams = consent.standard_streams()
+    needs_word = info.imported and not options.agent and consent.can_ask(streams)
+    if needs_word and not consent.confirm("This run was imported. Run that file?", streams):
+        raise LaunchError("Nothing was run.")
+    return info.id
+
+
+def _leave(status: int) -> None:
+    click.get_current_context().exit(status)

@@ -1,0 +1,67 @@
+"""Handing the terminal to the console, and taking it back."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from amph_tui.cli import endings
+from amph_tui.cli.printing import note, report
+from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children, interrupting
+from amph_tui.launch import terminal
+from amph_tui.launch.options import LaunchError, RunOptions
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+    from amph_tui.run.link import RunLink
+
+
+def is_available() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+
+
+def show(
+    desk: Desk,
+    first: Callable[[], RunLink] | None = None,
+    *,
+    theme: str | None = None,
+    options: RunOptions | None = None,
+    **more: Any,
+) -> int:
+    """Returns the exit status."""
+    from amph_tui.console.app import run_console
+
+    refusal: LaunchError | None = None
+
+    def open_first() -> RunLink:
+        nonlocal refusal
+        assert first is not None
+        try:
+            refusal = None
+            return first()
+        except LaunchError as error:
+            refusal = error
+            raise
+
+    was_signalled = False
+    with interrupting(desk), terminal.taken(screen=True):
+        try:
+            run_console(desk, first and open_first, theme=theme, options=options, **more)
+        except Interrupted:
+            was_signalled = True
+        finally:
+            desk.close()
+        end = desk.latest.finished if desk.latest else None
+        if desk.latest and (end is None or end.status in ("interrupted", "stopped")):
+            end_children()
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        if end and end.run in desk.detached:
+            note(f"Run {end.run} goes on in the background. Attach with: amph-tui open {end.run}")
+            return 0
+        if end:
+            note(endings.summary(end))
+        elif refusal:
+            report(refusal)
+    return endings.EXIT_STATUS[end.status] if end else INTERRUPTED if was_signalled else 2 if refusal else 0

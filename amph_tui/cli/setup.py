@@ -1,0 +1,55 @@
+"""`trust` and `completion`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from amph_tui.cli import consent
+from amph_tui.cli.printing import say
+from amph_tui.launch.options import LaunchError
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path), default=".")
+@click.option("--revoke", is_flag=True, help="Take the trust back.")
+def trust(folder: Path, revoke: bool) -> None:
+    """Let a folder's amph.toml and amph-rules.toml start MCP servers, set the model's address, and allow calls.
+
+    It shows what they ask for, and asks first on a terminal. If that changes, it stops counting until you agree again.
+    """
+    from amph_tui.launch import trust as records
+
+    claims, streams = records.ProjectClaims.of(folder), consent.standard_streams()
+    try:
+        if revoke:
+            say(f"{folder} is no longer trusted." if records.revoke(folder) else f"{folder} was not trusted.")
+            return
+        if not claims.lines:
+            say(f"The files in {folder} ask for nothing that needs trust.")
+            return
+        say(claims.describe())
+        if not claims.trusted and consent.can_ask(streams) and not consent.confirm("Trust this folder?", streams):
+            raise click.exceptions.Exit(1)
+        claims.grant()
+    except OSError as error:
+        raise LaunchError(f"That could not be saved: {error}") from None
+    say("Trusted, for as long as that stays the same.")
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands, agents and runs.
+
+    \b
+    bash, in ~/.bashrc:  eval "$(amph-tui completion bash)"
+    zsh, in ~/.zshrc:    eval "$(amph-tui completion zsh)"
+    fish, once:          amph-tui completion fish > ~/.config/fish/completions/amph-tui.fish
+    """
+    from click.shell_completion import get_completion_class
+
+    script = get_completion_class(shell)
+    assert script is not None
+    click.echo(script(click.get_current_context().find_root().command, {}, "amph-tui", "_AMPH_TUI_COMPLETE").source())

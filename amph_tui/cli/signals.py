@@ -1,0 +1,71 @@
+"""Ctrl-C, a `kill` and a closed terminal all interrupt the run, so that it can be resumed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+
+INTERRUPTED = 130
+LAST_CHANCE_SECONDS = 5.0
+
+
+class Interrupted(KeyboardInterrupt):
+    """asyncio lets this kind out of its loop, and no `except Exception` in an agent's file swallows it."""
+
+
+@contextlib.contextmanager
+def interrupting(desk: Desk) -> Iterator[None]:
+    """The first signal interrupts the desk's runs and raises `Interrupted` in the main thread. Later ones wait."""
+    signalled, left = threading.Event(), threading.Event()
+
+    def wind_up() -> None:
+        desk.close()
+        if not left.wait(LAST_CHANCE_SECONDS):  # the main thread is writing to a terminal or a pipe that is gone
+            end_children()
+            os._exit(INTERRUPTED)
+
+    def handle(number: int, frame: object) -> None:
+        if not signalled.is_set():
+            signalled.set()
+            threading.Thread(target=wind_up, name="amph-interrupt", daemon=True).start()
+            _between_callbacks(_raise)
+
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    under_nohup = {n for n in numbers if n.name == "SIGHUP" and signal.getsignal(n) is signal.SIG_IGN}
+    before = {number: signal.signal(number, handle) for number in numbers if number not in under_nohup}
+    try:
+        yield
+    finally:
+        left.set()
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+
+def end_children() -> None:
+    from amph_tui.launch import children
+
+    children.end_children()
+
+
+def _raise() -> None:
+    raise Interrupted
+
+
+def _between_callbacks(action: Callable[[], None]) -> None:
+    """Raised in the middle of a widget's work, an exception could leave the terminal half restored."""
+    asyncio = sys.modules.get("asyncio")
+    loop = getattr(asyncio, "_get_running_loop", lambda: None)()
+    if loop:
+        loop.call_soon_threadsafe(action)
+    else:
+        action()

@@ -1,0 +1,83 @@
+"""What a person is asked before a run: to trust a folder, to run its agent, to download a model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from amph_tui.launch import trust
+from amph_tui.launch.model_choice import is_local
+from amph_tui.launch.options import Consent, LaunchError, RunOptions
+from amph_tui.launch.settings import load_settings
+from amph_tui.launch.sources import AgentSource, find_agent
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+
+
+def consents_for(desk: Desk, options: RunOptions, kind: str | None) -> list[Consent]:
+    try:
+        source = find_agent(options.agent, desk.project) if options.agent else None
+    except LaunchError:  # starting the run says so
+        return []
+    if source and source.sample == "tour":
+        return []
+    found = [project_consent(desk) if kind in (None, "project") else None]
+    settled = not found[0]
+    if source and kind in (None, "agent"):
+        found.append(agent_consent(source))
+    if kind in (None, "download") and not options.yes:
+        names = _likely_models(desk, options, source, settled)
+        found += [download_consent(desk, name) for name in dict.fromkeys(names)]
+    return [consent for consent in found if consent]
+
+
+def project_consent(desk: Desk) -> Consent | None:
+    claims = trust.ProjectClaims.of(desk.project)
+    if claims.trusted:
+        return None
+
+    def grant() -> None:
+        claims.grant()
+        desk.settings = load_settings(desk.project)
+
+    return Consent("Trust this folder?", claims.describe(), False, grant, "project")
+
+
+def agent_consent(source: AgentSource) -> Consent | None:
+    """For an agent that is picked from a list. One that is named on the command line is the user's own choice."""
+    contents = trust.file_digest(source.path)
+    if source.sample or trust.has_agreed(source.path, contents):
+        return None
+    what = "can start programs and choose where prompts go" if source.path.suffix == ".toml" else "is a program"
+    detail = f"{source.path} {what}. It runs with your rights, so run it only if you trust where it came from."
+    return Consent(f"Run {source.path.name}?", detail, True, lambda: trust.agree(source.path, contents), "agent")
+
+
+def download_consent(desk: Desk, model: str) -> Consent | None:
+    if not is_local(model) or model in desk.agreed_downloads:
+        return None
+    from amph_tui.models.local.source import local_available, pending_download
+
+    download = pending_download(model) if local_available() else None
+    if download is None:
+        return None
+    detail = (
+        f"The model {model} is {download.repo} on huggingface.co: {download.size_text}, "
+        f"fetched once and kept in {download.folder}."
+    )
+    if model == "local":
+        detail += " It is small, and makes mistakes: --model chooses a better one."
+    return Consent("Download the local model?", detail, True, lambda: desk.agreed_downloads.add(model))
+
+
+def _likely_models(desk: Desk, options: RunOptions, source: AgentSource | None, settled: bool) -> list[str]:
+    """A guess from the file's text. What it misses is asked once the file has loaded."""
+    if options.model:
+        return [options.model.strip()]
+    entry = source.peek() if source else None
+    if entry is None or not settled:
+        return []
+    if not entry.needs_model:
+        return list(entry.models)
+    has_address = options.base_url or desk.settings.base_url
+    return [desk.settings.model] if desk.settings.model else [] if has_address else ["local"]

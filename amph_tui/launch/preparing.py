@@ -1,0 +1,225 @@
+"""Wiring a loaded agent to its model, tools, skills, rules and journal."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from amph_tui.context.data import Skill
+from amph_tui.context.tools import ToolSpec
+from amph_tui.context.user_files import UserFileError
+from amph_tui.context.values import explain
+from amph_tui.engine.running import run_agent
+from amph_tui.launch import model_choice, supplies, telemetry, terminal
+from amph_tui.launch.assembling import add_tools, make_agent, make_keywords, tool_names, workers_models
+from amph_tui.launch.consents import download_consent
+from amph_tui.launch.folders import files_folder, log_path
+from amph_tui.launch.loading import Loaded
+from amph_tui.launch.model_choice import ModelChoice, address_for, is_local
+from amph_tui.launch.options import ConsentNeededError, LaunchError, RunOptions
+from amph_tui.launch.origin import Origin
+from amph_tui.launch.owned import OwnedRun
+from amph_tui.launch.rule_files import RuleFiles
+from amph_tui.launch.settings import Settings, load_settings
+from amph_tui.models.base import Model
+from amph_tui.run.controls import Controls
+from amph_tui.run.events import Event, RunFinished
+from amph_tui.run.wiring import Wiring
+
+if TYPE_CHECKING:
+    from amph_tui.journal.writer import Writer
+    from amph_tui.launch.desk import Desk
+    from amph_tui.toolkits import ServerConfig
+
+
+@dataclass
+class Plan:
+    run: str
+    loaded: Loaded
+    origin: Origin
+    options: RunOptions
+    past: Sequence[Event] = ()
+    controls: Controls = field(default_factory=Controls)
+    imported: bool = False
+
+    @property
+    def is_tour(self) -> bool:
+        """The tour is scripted, so none of the user's skills, servers or rules may change its course."""
+        return self.origin.agent == "tour"
+
+
+def prepare(desk: Desk, writer: Writer, plan: Plan) -> OwnedRun:
+    origin, options, project = plan.origin, plan.options, Path(plan.origin.project)
+    settings = desk.settings if project == desk.project else load_settings(project)
+    settings = Settings() if plan.is_tour else settings
+    warnings = [*plan.loaded.warnings, *(f"Skipped a setting: {problem}" for problem in settings.problems)]
+    if settings.withheld:
+        asks = "; ".join(settings.withheld)
+        warnings.append(f"This folder is not trusted, so it may not {asks}. To agree, run: amph-tui trust")
+    _lay_options_over(origin, options, plan.run)
+    controls, rules = _controls(plan), None if plan.is_tour else _rules(project)
+    workspace = Path(os.path.abspath(project / origin.workspace))
+    if not workspace.is_dir():
+        raise LaunchError(f"The workspace {workspace} is not a folder.")
+    if plan.loaded.needs_goal and not (origin.goal or plan.loaded.launch.keywords.get("goal")):
+        raise LaunchError(f'This agent needs a goal: amph-tui run {origin.agent} "WHAT TO DO"')
+    servers = _servers(plan, settings, warnings)
+    agent = make_agent(plan.loaded, lambda own, needed: _model(plan, settings, own, needed))
+    models = [agent.llm, *workers_models(type(agent))]
+    for model in filter(None, [] if options.yes else models):
+        if consent := download_consent(desk, model.name):
+            raise ConsentNeededError(consent)
+    keywords = make_keywords(plan.loaded, origin, workspace, _skills(plan, settings, warnings))
+    secrets = model_choice.secrets(*models)
+    terminal.log_to(log_path(plan.run), secrets)
+    tracer = telemetry.tracer_for(plan.past, warnings)
+
+    def switch_model(name: str, base_url: str | None) -> Model:
+        return model_choice.make_model(name, base_url or address_for(name, settings, options.base_url))
+
+    wiring = Wiring(
+        run=plan.run,
+        past=plan.past,
+        listeners=[tracer.hear] if tracer else [],
+        attended=True,
+        pause_on_budget=options.pause_on_budget,
+        paused=options.paused,
+        controls=controls,
+        project_rules=rules,
+        make_model=switch_model,
+        model_is_chosen=bool(options.model),
+        reply_style=origin.reply_style,
+        origin=origin.model_dump(exclude_defaults=True),
+        secrets=secrets,
+        warnings=warnings,
+    )
+
+    async def work(link: OwnedRun) -> RunFinished:
+        async with contextlib.AsyncExitStack() as stack:
+            tools = await _connect(link, stack, servers, tool_names(keywords), warnings) if servers else []
+            if plan.past and not options.mcp:
+                tools = supplies.mcp_tools_again(origin.mcp_tools, tools, plan.past)
+            if tools:
+                wiring.origin["mcp_tools"] = [tool.tool_name for tool in tools]
+            add_tools(keywords, tools)
+            return await run_agent(agent, link.seam, **keywords)
+
+    link = OwnedRun(writer, wiring, work)
+    if tracer:
+        link.cleanup.callback(tracer.close)
+    return link
+
+
+def _lay_options_over(origin: Origin, options: RunOptions, run: str) -> None:
+    origin.folder = str(files_folder(run))
+    origin.reply_style = options.reply_style or origin.reply_style
+    origin.fields |= options.fields
+    if options.goal and options.goal.strip():
+        origin.goal = options.goal
+    if options.workspace:
+        origin.workspace = origin.relative(options.workspace)
+    origin.mcp = list(dict.fromkeys([*origin.mcp, *map(origin.relative, options.mcp)]))
+
+
+def _controls(plan: Plan) -> Controls:
+    options = plan.options
+    flags: dict[str, Any] = {
+        name: value
+        for name in ("rehearse", "max_steps", "max_tokens", "max_cost")
+        if (value := getattr(options, name)) is not None
+    }
+    breakpoints = (*plan.controls.breakpoints, *options.breakpoints)
+    try:
+        return Controls(**plan.controls.model_dump() | flags | {"yes": options.yes, "breakpoints": breakpoints})
+    except ValidationError as error:
+        raise LaunchError(explain(error)) from None
+
+
+def _rules(project: Path) -> RuleFiles:
+    try:
+        return RuleFiles(project)
+    except UserFileError as error:
+        raise LaunchError(str(error), "No run starts until this is fixed, since a deny rule could be missed.") from None
+
+
+def _model(plan: Plan, settings: Settings, own: Model | None, needed: bool) -> Model | None:
+    origin, options = plan.origin, plan.options
+    choice = model_choice.flag_choice(options, settings)
+    if choice is None and origin.model and (own is None or origin.model_by_flag):
+        address = address_for(origin.model, settings, options.base_url)
+        has_moved = options.base_url is not None or (settings.model == origin.model and not origin.model_by_flag)
+        keeps_address = not (plan.imported or (has_moved and address))
+        choice = ModelChoice(origin.model, origin.base_url if keeps_address else address, origin.model_by_flag)
+        if plan.imported and origin.model != settings.model:
+            raise LaunchError(f"This run was imported, and names the model {origin.model}. Choose one with --model.")
+    if choice is None and own is not None:
+        if not options.base_url or is_local(own.name) or not hasattr(own, "address"):
+            origin.model = origin.base_url = None
+            return own
+        choice = ModelChoice(own.name, address_for(own.name, settings, options.base_url), by_flag=True)
+    choice = choice or model_choice.settings_choice(options, settings)
+    if choice is None and (needed or options.base_url):
+        choice = model_choice.served_choice(options, settings) or ModelChoice("local")
+    if choice is None:
+        return None
+    if is_local(choice.name):
+        _require_local_extra()
+    origin.model, origin.base_url, origin.model_by_flag = choice.name, choice.base_url, choice.by_flag
+    return choice.make()
+
+
+def _require_local_extra() -> None:
+    from amph_tui.models.local.source import INSTALL_HINT, local_available
+
+    if not local_available():
+        raise LaunchError(
+            "There is no model to use: the built-in local one is not installed.",
+            f"Choose one with --model or AMPH_MODEL, such as openai/NAME with --base-url; or {INSTALL_HINT}.",
+        )
+
+
+def _skills(plan: Plan, settings: Settings, warnings: list[str]) -> list[Skill]:
+    project = Path(plan.origin.project)
+    for folder in plan.options.skills:
+        if not folder.exists():
+            raise LaunchError(f"There is no folder of skills at {folder}.")
+    if plan.past:  # a skill that was installed since must not change what the run's model saw
+        files = {name: project / file if file else None for name, file in plan.origin.skills.items()}
+        skills = [*supplies.skills_again(files, plan.past), *supplies.skills_in(plan.options.skills, warnings)]
+        return list({skill.name: skill for skill in skills}.values())
+    usual = [] if plan.is_tour else supplies.usual_skill_folders(project)
+    return supplies.skills_in([*plan.options.skills, *settings.skills, *usual], warnings)
+
+
+def _servers(plan: Plan, settings: Settings, warnings: list[str]) -> list[ServerConfig]:
+    named = [Path(os.path.abspath(file)) for file in plan.options.mcp]
+    others = dict.fromkeys([*(Path(plan.origin.project, file) for file in plan.origin.mcp), *settings.mcp])
+    return [
+        *supplies.servers_in(named, warnings, named=True),
+        *plan.loaded.mcp,
+        *supplies.servers_in([file for file in others if file not in named], warnings),
+    ]
+
+
+async def _connect(
+    link: OwnedRun, stack: contextlib.AsyncExitStack, servers: list[ServerConfig], taken: list[str], warnings: list[str]
+) -> list[ToolSpec]:
+    from amph_tui.toolkits import connect_servers
+
+    link.progress(f"Connecting to MCP: {', '.join(server.name for server in servers)}")
+    connecting = asyncio.ensure_future(stack.enter_async_context(connect_servers(servers, log_path(link.run), taken)))
+    while not connecting.done() and not link.closing.is_set():
+        await asyncio.wait([connecting], timeout=0.1)
+    link.progress("")
+    if connecting.cancel():
+        await asyncio.wait([connecting])
+        raise asyncio.CancelledError
+    warnings += connecting.result().problems
+    return connecting.result().tools

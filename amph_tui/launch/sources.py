@@ -1,0 +1,50 @@
+"""What an AGENT argument stands for. Nothing here runs the agent's code."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from amph_tui.launch.catalog import AgentEntry, peek, sample_files
+from amph_tui.launch.options import LaunchError
+
+
+@dataclass(frozen=True)
+class AgentSource:
+    path: Path
+    name: str | None = None
+    """The `Launch` or the class to take from a Python file."""
+    sample: str | None = None
+    as_script: bool = False
+    """Whether the file is run as `__main__`, as far as its call to `watch`."""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.name}" if self.name else str(self.path)
+
+    def peek(self) -> AgentEntry | None:
+        entries = peek(self.path, "", "project")
+        return next((entry for entry in entries if entry.spec == f":{self.name}"), entries[0] if entries else None)
+
+
+def find_agent(spec: str, project: Path) -> AgentSource:
+    """A bare name is always a sample, so that a cloned folder cannot put its own code behind `assistant`."""
+    samples = sample_files()
+    if spec in samples:
+        return AgentSource(samples[spec], sample=spec)
+    file, _, name = spec.rpartition(":")
+    if not (file.lower().endswith(".py") and name.isidentifier()):
+        file, name = spec, ""
+    path = Path(os.path.abspath(project / os.path.expanduser(file)))
+    if path.suffix.lower() not in (".py", ".toml"):
+        nearby = [spec + suffix for suffix in (".py", ".toml") if os.path.isfile(f"{path}{suffix}")]
+        close = nearby or difflib.get_close_matches(spec, samples, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise LaunchError(
+            f"No agent is called {spec!r}.{hint}",
+            f"Give file.py, file.py:name, file.toml, or a sample: {', '.join(sorted(samples))}.",
+        )
+    if not os.path.isfile(path):
+        raise LaunchError(f"There is no agent file {path}.")
+    return AgentSource(path, name or None)

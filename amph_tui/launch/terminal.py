@@ -1,0 +1,141 @@
+"""Keeping the standard streams for the screen or for `--json`, and sending everything else to the run's log.
+
+This is done on file descriptors, so that it holds for child processes and C libraries too.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+_STREAMS = ("stdin", "stdout", "stderr", "__stdin__", "__stdout__", "__stderr__")
+_EARLY_LIMIT = 1 << 20
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """The streams that the process was started with."""
+
+    input: TextIO
+    output: TextIO
+    errors: TextIO
+
+
+class _Drain:
+    """Copies a pipe into the current log, without the secrets."""
+
+    def __init__(self) -> None:
+        self._source, self.sink = os.pipe()
+        self._lock = threading.Lock()
+        self._log: BinaryIO | None = None
+        self._secrets: list[bytes] = []
+        self._unwritten = b""
+        self._thread = threading.Thread(target=self._copy, name="amph-log", daemon=True)
+        self._thread.start()
+
+    def switch(self, path: Path, secrets: Sequence[str]) -> None:
+        log = open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+        with self._lock:
+            if self._log:
+                self._log.close()
+            self._log = log
+            self._secrets = sorted({*self._secrets, *map(os.fsencode, secrets)}, key=len, reverse=True)
+        self._write(b"")
+
+    def close(self) -> None:
+        os.close(self.sink)
+        self._thread.join(0.3)  # a child that is still alive keeps the pipe open
+
+    def _copy(self) -> None:
+        while chunk := os.read(self._source, 65536):
+            self._write(chunk)
+        self._write(b"", last=True)
+        os.close(self._source)
+        if self._log:
+            self._log.close()
+
+    def _write(self, chunk: bytes, last: bool = False) -> None:
+        with self._lock:
+            data = self._unwritten + chunk
+            if self._log is None:
+                self._unwritten = data[-_EARLY_LIMIT:]
+                return
+            for secret in self._secrets:
+                data = data.replace(secret, b"***")
+            starts = (n for secret in self._secrets for n in range(1, len(secret)) if data.endswith(secret[:n]))
+            cut = len(data) - (0 if last else max(starts, default=0))
+            self._unwritten = data[cut:]
+            with contextlib.suppress(OSError):  # a full disk must not block whoever prints
+                self._log.write(data[:cut])
+
+
+_drain: _Drain | None = None
+_diverted: tuple[TextIO, TextIO] | None = None
+
+
+def is_taken() -> bool:
+    """Whether this process exists to run one agent at a time, so that its folder and its streams are ours to set."""
+    return _drain is not None
+
+
+def log_to(path: Path, secrets: Sequence[str] = ()) -> None:
+    if _drain and _diverted:
+        with contextlib.suppress(OSError):
+            _drain.switch(path, secrets)
+        sys.stdout, sys.stderr = _diverted
+
+
+@contextlib.contextmanager
+def taken(*, screen: bool = False) -> Iterator[Terminal]:
+    """With `screen`, the terminal is also left in `sys.__stdin__` and its siblings, where Textual looks for it."""
+    global _drain, _diverted
+    before = {name: getattr(sys, name) for name in _STREAMS}
+    _flush(sys.stdout, sys.stderr)
+    for descriptor in range(3):
+        try:
+            os.fstat(descriptor)
+        except OSError:  # started with it closed: the lowest free number is this one
+            os.open(os.devnull, os.O_RDWR)
+    saved = [os.dup(descriptor) for descriptor in range(3)]
+    encoding = getattr(sys.__stdout__, "encoding", None) or "utf-8"
+    real = Terminal(_open(saved[0], "r", encoding), _open(saved[1], "w", encoding), _open(saved[2], "w", encoding))
+    _drain = drain = _Drain()
+    if not (screen and os.name == "nt"):  # there the screen reads the console's own input handle
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+    os.dup2(drain.sink, 1)
+    os.dup2(drain.sink, 2)
+    _diverted = (_open(1, "w", "utf-8"), _open(2, "w", "utf-8"))
+    # Textual swaps these two while it runs, and reports its own crash on what it swaps back.
+    sys.stdout, sys.stderr = (real.output, real.errors) if screen else _diverted
+    if screen:
+        vars(sys).update(__stdin__=real.input, __stdout__=real.output, __stderr__=real.errors)
+    try:
+        yield real
+    finally:
+        _flush(*_diverted, before["__stdout__"], before["__stderr__"], real.output, real.errors)
+        _drain = _diverted = None
+        vars(sys).update(before)
+        for descriptor, copy in enumerate(saved):
+            os.dup2(copy, descriptor)
+        drain.close()
+        # The copy of standard input stays open, since a thread may be blocked on it.
+        os.close(saved[1])
+        os.close(saved[2])
+
+
+def _open(descriptor: int, mode: str, encoding: str) -> TextIO:
+    stream: TextIO = open(descriptor, mode, 1, encoding, "backslashreplace", closefd=False)  # type: ignore[assignment]  # noqa: SIM115
+    return stream
+
+
+def _flush(*streams: TextIO | None) -> None:
+    for stream in filter(None, streams):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
