@@ -1,0 +1,97 @@
+"""Agents that a person can watch, pause, edit and approve. Names load on first use, so importing this is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from amph_tui.cli.watch import watch
+    from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
+    from amph_tui.context.context import CognitiveContext, Context
+    from amph_tui.context.data import ActionResult, ActionStepResult, Skill, Step, ToolCall, ToolResult
+    from amph_tui.context.exposure import EntireExposure, Exposure, LayeredExposure
+    from amph_tui.context.function_tools import FunctionToolSpec, tool
+    from amph_tui.context.history import CognitiveHistory
+    from amph_tui.context.tools import Preview, ToolError
+    from amph_tui.engine.agent import AmphibiousAutoma
+    from amph_tui.engine.builtin_tools import request_human_tool
+    from amph_tui.engine.modes import ErrorStrategy, RunMode
+    from amph_tui.engine.running import run_folder
+    from amph_tui.engine.units import think_unit
+    from amph_tui.engine.worker import _DELEGATE, CognitiveWorker
+    from amph_tui.engine.workflow import ActionCall, AgentCall, HumanCall
+    from amph_tui.launch.launch import Launch
+    from amph_tui.models.base import Message, ModelError
+    from amph_tui.models.llm import LLM
+    from amph_tui.models.scripted import ScriptedLLM
+
+_HOMES = {
+    "cli.watch": ["watch"],
+    "context.catalogs": ["CognitiveSkills", "CognitiveTools"],
+    "context.context": ["CognitiveContext", "Context"],
+    "context.data": ["ActionResult", "ActionStepResult", "Skill", "Step", "ToolCall", "ToolResult"],
+    "context.exposure": ["EntireExposure", "Exposure", "LayeredExposure"],
+    "context.function_tools": ["FunctionToolSpec", "tool"],
+    "context.history": ["CognitiveHistory"],
+    "context.tools": ["Preview", "ToolError"],
+    "engine.agent": ["AmphibiousAutoma"],
+    "engine.builtin_tools": ["request_human_tool"],
+    "engine.modes": ["ErrorStrategy", "RunMode"],
+    "engine.running": ["run_folder"],
+    "engine.units": ["think_unit"],
+    "engine.worker": ["_DELEGATE", "CognitiveWorker"],
+    "engine.workflow": ["ActionCall", "AgentCall", "HumanCall"],
+    "launch.launch": ["Launch"],
+    "models.base": ["Message", "ModelError"],
+    "models.llm": ["LLM"],
+    "models.scripted": ["ScriptedLLM"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+
+__all__ = [
+    "LLM",
+    "_DELEGATE",
+    "ActionCall",
+    "ActionResult",
+    "ActionStepResult",
+    "AgentCall",
+    "AmphibiousAutoma",
+    "CognitiveContext",
+    "CognitiveHistory",
+    "CognitiveSkills",
+    "CognitiveTools",
+    "CognitiveWorker",
+    "Context",
+    "EntireExposure",
+    "ErrorStrategy",
+    "Exposure",
+    "FunctionToolSpec",
+    "HumanCall",
+    "Launch",
+    "LayeredExposure",
+    "Message",
+    "ModelError",
+    "Preview",
+    "RunMode",
+    "ScriptedLLM",
+    "Skill",
+    "Step",
+    "ToolCall",
+    "ToolError",
+    "ToolResult",
+    "request_human_tool",
+    "run_folder",
+    "think_unit",
+    "tool",
+    "watch",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

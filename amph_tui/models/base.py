@@ -112,6 +112,11 @@ class Model(ABC):
     """How many tokens a prompt may have, where that is known. `prepare` may set it."""
     max_retries: int = 0
 
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """Keys that must be kept out of everything a run records."""
+        return ()
+
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
         """Do the slow work that comes before a first call. Cheap when repeated."""
 
@@ -145,10 +150,12 @@ class Model(ABC):
         try:
             asyncio.get_running_loop()
         except RuntimeError:
-            if run := caller.get():
-                return asyncio.run_coroutine_threadsafe(self.achat(messages), run.loop).result()
-            return asyncio.run(self.achat(messages))
-        raise RuntimeError("chat() would block the event loop: write `await llm.achat(...)` in async code.")
+            pass
+        else:
+            raise RuntimeError("chat() would block the event loop: write `await llm.achat(...)` in async code.")
+        if run := caller.get():
+            return asyncio.run_coroutine_threadsafe(self.achat(messages), run.loop).result()
+        return asyncio.run(self.achat(messages))
 
 
 def estimate_tokens(text: str) -> int:

@@ -361,7 +361,9 @@ class ToolFinished(Event):
     raised: Raised | None = None
     seconds: float = 0.0
     exact: bool = True
-    """False where `result` only describes a value that its JSON and the tool's return type cannot rebuild."""
+    """False where the value had no JSON form, and `result` only describes it."""
+    result_type: str | None = None
+    """The name of the value's type, unless it was plain JSON."""
 
 
 class OutcomeUnknown(Event):
@@ -472,6 +474,13 @@ class Progressed(Passing):
     type: Literal["progressed"] = "progressed"
     message: str
     fraction: float | None = None
+
+
+def is_unwinding(event: Event) -> bool:
+    """Whether this is an error on its way out. When a run has failed of one, a resume tries that part again."""
+    if isinstance(event, PhaseExited | UnitFinished | ContextClosed):
+        return event.error
+    return isinstance(event, ModelFailed | ReplyRefused) or (isinstance(event, Observed) and event.raised is not None)
 
 
 @functools.cache

@@ -234,7 +234,7 @@ def _attempts_granted(state: RunState, event: ev.AttemptsGranted) -> None:
 @folds(ev.CycleStarted)
 def _cycle_started(state: RunState, event: ev.CycleStarted) -> None:
     state.cycle, state.stage, state.thought, state.decision = event.cycle, "observe", "", None
-    state.policies, state.repeats, state.unwound = [], [], []
+    state.policies, state.repeats = [], []
     if state.unit:
         state.unit.attempt = event.attempt
 

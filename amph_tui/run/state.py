@@ -91,6 +91,8 @@ class RunState:
         return state
 
     def apply(self, event: ev.Event) -> None:
+        if self.unwound and event.place and not ev.is_unwinding(event):
+            self.unwound.clear()
         if fold := FOLDS.get(type(event)):
             fold(self, event)
         if not isinstance(event, ev.Passing):

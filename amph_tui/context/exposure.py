@@ -1,0 +1,154 @@
+"""Lists in a context that choose how much of themselves the model sees."""
+
+from __future__ import annotations
+
+import functools
+import typing
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic, Self, TypeVar, overload
+
+from pydantic import PydanticUserError, TypeAdapter
+from pydantic_core import core_schema
+
+from amph_tui.context.values import as_text, one_line, to_json_or_text
+
+T = TypeVar("T")
+
+
+class Exposure(Generic[T]):
+    _items: list[T]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        # Set up here, so that a subclass's `__init__` need not call ours.
+        exposure = super().__new__(cls)
+        exposure._items = []
+        return exposure
+
+    def __init__(self, items: Iterable[T] = ()) -> None:
+        for item in items:
+            self.add(item)
+
+    def add(self, item: T) -> int:
+        self._items.append(item)
+        return len(self._items) - 1
+
+    def get_all(self) -> list[T]:
+        return list(self._items)
+
+    def summary(self) -> list[str]:
+        return [as_text(item) for item in self._items]
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        return self._items[index]
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._save() == other._save()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self)} items)"
+
+    def _save(self) -> dict[str, Any]:
+        return {"items": to_json_or_text(self._items)}
+
+    def _load(self, saved: dict[str, Any]) -> None:
+        for item in saved.get("items", ()):
+            self.add(self._rebuild(item))
+
+    @classmethod
+    def _rebuild(cls, item: Any) -> Any:
+        adapter = _item_adapter(cls)
+        return adapter.validate_python(item) if adapter and isinstance(item, dict | list) else item
+
+    @classmethod
+    def _coerce(cls, value: Any) -> Self:
+        if isinstance(value, cls):
+            return value
+        saved = {"items": value} if isinstance(value, list | tuple) else value
+        if not isinstance(saved, dict) or "items" not in saved:
+            raise ValueError(f"expected a list or a {cls.__name__}, not {type(value).__name__}")
+        exposure = cls()
+        exposure._load(saved)
+        return exposure
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            cls._coerce,
+            json_schema_input_schema=core_schema.list_schema(),
+            serialization=core_schema.plain_serializer_function_ser_schema(lambda exposure: exposure._save()),
+        )
+
+
+@functools.cache
+def _item_adapter(kind: type) -> TypeAdapter[Any] | None:
+    for ancestor in kind.__mro__:
+        for base in vars(ancestor).get("__orig_bases__", ()):
+            origin, arguments = typing.get_origin(base), typing.get_args(base)
+            if isinstance(origin, type) and issubclass(origin, Exposure) and not isinstance(arguments[0], TypeVar):
+                try:
+                    return TypeAdapter(arguments[0])
+                except PydanticUserError:
+                    return None
+    return None
+
+
+class EntireExposure(Exposure[T]):
+    """The model sees all of `summary()`, always."""
+
+
+class LayeredExposure(Exposure[T]):
+    """The model sees a line for each item, and an item's details once it has asked for them."""
+
+    _disclosed: dict[int, str]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        exposure = super().__new__(cls)
+        exposure._disclosed = {}
+        return exposure
+
+    def summary(self) -> list[str]:
+        return [one_line(as_text(item), 120) for item in self._items]
+
+    def get_details(self, index: int) -> str | None:
+        return as_text(self._items[index]) if 0 <= index < len(self) else None
+
+    def reveal(self, index: int) -> str | None:
+        details = self.get_details(index) if index >= 0 else None
+        if details is not None:
+            self._disclosed[index] = details
+        return details
+
+    def reset_revealed(self) -> None:
+        self._disclosed.clear()
+
+    @property
+    def _revealed(self) -> dict[int, str]:
+        """Index to text, read afresh so that it follows edits."""
+        for index in list(self._disclosed):
+            details = self.get_details(index) if index < len(self) else None
+            if details is None:
+                del self._disclosed[index]
+            else:
+                self._disclosed[index] = details
+        return self._disclosed
+
+    @_revealed.setter
+    def _revealed(self, revealed: dict[int, str]) -> None:
+        self._disclosed = dict(revealed)
+
+    def _save(self) -> dict[str, Any]:
+        return super()._save() | {"revealed": list(self._disclosed)}
+
+    def _load(self, saved: dict[str, Any]) -> None:
+        super()._load(saved)
+        self._disclosed = dict.fromkeys(saved.get("revealed", ()), "")

@@ -1,0 +1,45 @@
+"""A step in words, at each level of detail."""
+
+from collections.abc import Mapping
+
+from amph_tui.context.data import ActionStepResult, Step, calls_of
+from amph_tui.context.values import as_text, clip_middle, one_line
+
+REMARKS = "remarks"
+"""The key of a step's metadata for what the engine tells the model about it, such as an operator's change."""
+
+REASONING_BUDGET = 4000
+NO_LIMIT = 2**62
+
+
+def signature(call: ActionStepResult, limit: int = NO_LIMIT) -> str:
+    return f"{call.tool_name}({clip_middle(as_text(call.tool_arguments)[1:-1], limit)})"
+
+
+def outcome(call: ActionStepResult, limit: int, how_to_get: str) -> str:
+    if call.success:
+        return clip_middle(as_text(call.tool_result), limit, how_to_get)
+    return "FAILED: " + clip_middle(call.error or "no reason was given", limit, how_to_get)
+
+
+def remarks(step: Step) -> list[str]:
+    found = step.metadata.get(REMARKS)
+    return [str(remark) for remark in found] if isinstance(found, list) else []
+
+
+def brief(index: int, step: Step) -> str:
+    """One line: the reasoning and which calls worked, without results."""
+    calls = [f"{one_line(signature(call), 100)} {'ok' if call.success else 'FAILED'}" for call in calls_of(step)]
+    return " ".join(filter(None, [f"[{index}]", one_line(step.content, 600), calls and f"| {'; '.join(calls)}"]))  # type: ignore[arg-type]
+
+
+def detailed(index: int, step: Step, budget: int = NO_LIMIT, tool_budgets: Mapping[str, int] | None = None) -> str:
+    """Reasoning, calls and results, each result within its budget."""
+    how_to_get = f"acquire cognitive_history {index} to read it all"
+    lines = [f"[{index}] {clip_middle(step.content, max(budget, REASONING_BUDGET), how_to_get)}".rstrip()]
+    for call in calls_of(step):
+        limit = (tool_budgets or {}).get(call.tool_name, budget)
+        lines.append(f"  {signature(call, budget)} -> {outcome(call, limit, how_to_get)}")
+    if step.result is not None and not calls_of(step):
+        lines.append(f"  Result: {clip_middle(as_text(step.result), budget, how_to_get)}")
+    return "\n".join(lines + [f"  ({clip_middle(remark, budget)})" for remark in remarks(step)])

@@ -1,0 +1,88 @@
+"""From the keywords of `arun` to a context and a mode."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from typing import Any
+
+from pydantic import ValidationError
+
+from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
+from amph_tui.context.context import CognitiveContext, exposure_fields, require_field
+from amph_tui.context.data import Skill, Step
+from amph_tui.context.exposure import Exposure
+from amph_tui.context.function_tools import as_spec
+from amph_tui.context.values import NoJsonFormError, explain, to_json
+from amph_tui.engine.hooks import overrides
+from amph_tui.engine.modes import RunMode
+from amph_tui.run.mirror import typed_value
+
+
+def make_context(
+    kind: type[CognitiveContext], given: CognitiveContext | None, fields: dict[str, Any]
+) -> CognitiveContext:
+    """A new context, or the given one with `fields` laid over it. Tools and skills are added to those it has."""
+    if given is not None and not isinstance(given, kind):
+        raise TypeError(f"This agent works on a {kind.__name__}, not on a {type(given).__name__}.")
+    try:
+        if given is None:
+            return kind(**{name: v for name, v in fields.items() if v is not None or name not in exposure_fields(kind)})
+        for name, value in fields.items():
+            require_field(type(given), name)
+            if name == "tools":
+                _add_missing(given.tools, "tool_name", [as_spec(item) for item in value or ()])
+            elif name == "skills":
+                _add_missing(given.skills, "name", list(CognitiveSkills(value or ())))
+            else:
+                setattr(given, name, typed_value(given, name, value))
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None
+    return given
+
+
+def _add_missing(exposure: CognitiveTools | CognitiveSkills, key: str, items: list[Any]) -> None:
+    for item in items:
+        if all(getattr(item, key) != getattr(other, key) for other in exposure):
+            exposure.add(item)
+
+
+def choose_mode(agent: object, asked: RunMode) -> RunMode:
+    name, has_agent, has_workflow = type(agent).__name__, overrides(agent, "on_agent"), overrides(agent, "on_workflow")
+    if has_workflow and not inspect.isasyncgenfunction(getattr(agent, "on_workflow")):  # noqa: B009
+        raise TypeError(f"{name}.on_workflow must be an async generator: `async def` with a `yield` for each step.")
+    if not has_agent and not has_workflow:
+        raise TypeError(f"{name} needs `async def on_agent(self, ctx)`, or `on_workflow`, or both.")
+    mode = RunMode(asked)
+    if mode is RunMode.AUTO:
+        return RunMode.AMPHIFLOW if has_agent and has_workflow else RunMode.AGENT if has_agent else RunMode.WORKFLOW
+    if mode is not RunMode.WORKFLOW and not has_agent:
+        raise TypeError(f"The mode {mode.name} needs {name}.on_agent.")
+    if mode is not RunMode.AGENT and not has_workflow:
+        raise TypeError(f"The mode {mode.name} needs {name}.on_workflow.")
+    return mode
+
+
+def fresh_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Copies for a new run, so that it starts as the first did. What has no JSON form, such as a client, is shared."""
+    return {name: _fresh(value) for name, value in keywords.items()}
+
+
+def _fresh(value: Any) -> Any:
+    if isinstance(value, CognitiveContext):
+        return value.model_copy(update=fresh_keywords(dict(value)))
+    if isinstance(value, Exposure):
+        exposure = copy.copy(value)
+        vars(exposure).update(fresh_keywords(vars(value)))
+        return exposure
+    if type(value) is list:
+        return [_fresh(item) for item in value]
+    if type(value) is dict:
+        return {key: _fresh(item) for key, item in value.items()}
+    if isinstance(value, Step | Skill):
+        return value.model_copy(update=fresh_keywords(dict(value)))
+    try:
+        to_json(value)
+    except NoJsonFormError:
+        return value
+    return copy.deepcopy(value)

@@ -1,0 +1,70 @@
+"""Exceptions as people should read them, and as a replay raises them again."""
+
+import sys
+import sysconfig
+import traceback
+from pathlib import Path
+
+from amph_tui.context.tools import ToolError
+from amph_tui.context.values import storable
+from amph_tui.models.base import ModelError
+from amph_tui.run.records import Raised
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+class RunError(RuntimeError):
+    """A fault that the engine explains in full, so that it needs no traceback."""
+
+
+def headline(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ToolError | ModelError | RunError):
+        return storable(str(error))
+    return storable(f"{type(error).__name__}: {error}" if str(error) else type(error).__name__)
+
+
+def describe(error: BaseException) -> tuple[str, str]:
+    """One line, and the frames of the user's own code."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ModelError):
+        return headline(error), ""
+    lines = traceback.format_list([f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename)])
+    if isinstance(error, SyntaxError):
+        lines += traceback.format_exception_only(error)[:-1]
+    return headline(error), storable("".join(lines).rstrip())
+
+
+def _is_users(filename: str) -> bool:
+    path = Path(filename)
+    if filename.startswith("<frozen"):
+        return False
+    if path.is_relative_to(_PACKAGE):
+        return "sample_agents" in path.parts
+    return not any(path.is_relative_to(sysconfig.get_path(library)) for library in ("stdlib", "purelib", "platlib"))
+
+
+def note_of(error: BaseException) -> Raised:
+    return Raised(module=type(error).__module__, name=type(error).__qualname__, message=storable(str(error)))
+
+
+def like(raised: Raised) -> Exception:
+    """An exception of the recorded class, so that the agent's `except` takes the same turn. Nothing is imported."""
+    found: object = sys.modules.get(raised.module)
+    for part in raised.name.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    candidates = [found, *(kind for kind in _subclasses(Exception) if kind.__qualname__ == raised.name)]
+    kind = next((c for c in candidates if isinstance(c, type) and issubclass(c, Exception)), RuntimeError)
+    try:
+        twin = type(kind.__name__, (kind,), {"__str__": lambda self: raised.message, "__module__": kind.__module__})
+        error: Exception = kind.__new__(twin)
+    except TypeError:
+        error = RuntimeError()
+    error.args = (raised.message,)
+    return error
+
+
+def _subclasses(kind: type) -> list[type]:
+    return [found for child in type.__subclasses__(kind) for found in (child, *_subclasses(child))]

@@ -1,0 +1,251 @@
+"""The operator's commands, and the waiting that they end."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Final
+
+from pydantic import ValidationError
+
+from amph_tui.context.values import explain
+from amph_tui.run import commands as cmd
+from amph_tui.run import events as ev
+from amph_tui.run.controls import Controls
+from amph_tui.run.refusal import NotYet, RefusedError, echo
+from amph_tui.run.spot import Spot
+
+if TYPE_CHECKING:
+    from amph_tui.run.seam import Seam
+
+HANG_UP: Final = "hang up"
+Posted = cmd.Command | ev.CommandRefused | ev.RunFinished | str
+
+
+@dataclass
+class Permit:
+    """Leave for one model call or one batch of tool calls. It lapses at the next pause."""
+
+    pauses: int | None = None
+
+
+class Operator:
+    def __init__(self, seam: Seam) -> None:
+        self._seam = seam
+        self._posted: deque[Posted] = deque()
+        self._put_off: list[Posted] = []
+        self._changed = asyncio.Event()
+        self._pauses = 0
+        self._steps = 0
+        self._why = ""
+        self._granted: cmd.Grant | None = None
+        self._awaiting_grant = False
+        self.paused = False
+        self.present = seam.wiring.attended
+        self.follow_ups: deque[str] = deque()
+
+    def post(self, item: Posted) -> None:
+        self._posted.append(item)
+        if loop := self._seam.loop:
+            with contextlib.suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(self.pump)
+
+    def pump(self) -> None:
+        """Carry out the commands that can be carried out now, in order."""
+        if self._seam.ending or not (self._posted or self._put_off):
+            return
+        due, self._put_off = self._put_off, []
+        while self._posted:
+            due.append(self._posted.popleft())
+        for item in due:
+            try:
+                self._carry_out(item)
+            except NotYet:
+                self._put_off.append(item)
+            except RefusedError as refusal:
+                self._seam.record(refusal.answering(item))  # type: ignore[arg-type]
+        if len(self._put_off) < len(due):
+            self.wake()
+
+    def wake(self) -> None:
+        self._changed.set()
+
+    def refuse_what_is_left(self) -> None:
+        for item in [*self._put_off, *self._posted]:
+            if isinstance(item, cmd.Command):
+                self._seam.record(RefusedError("The run ended before this could take effect.").answering(item))
+            elif isinstance(item, ev.CommandRefused):
+                self._seam.record(item)
+
+    def _carry_out(self, item: Posted) -> None:
+        seam = self._seam
+        if isinstance(item, ev.RunFinished):
+            return seam.begin_halt(item)
+        if isinstance(item, cmd.Stop) and not seam.ending:
+            return seam.begin_halt(ev.RunFinished(status="stopped", reason="Stopped by the operator.", **echo(item)))
+        if not seam.is_live or seam.ending or seam.editing.previewing:
+            raise NotYet
+        match item:
+            case str():
+                self.present = False
+            case ev.CommandRefused():
+                seam.record(item)
+            case cmd.Pause():
+                self.pause("operator", **echo(item))
+            case cmd.Resume():
+                self._resume(item)
+            case cmd.StepOnce():
+                if not self.paused:
+                    self.pause("operator")
+                self._steps += 1
+                seam.record(ev.Accepted(command="step", **echo(item)))
+            case cmd.Configure():
+                self._configure(item)
+            case cmd.Grant():
+                if not self._awaiting_grant:
+                    raise RefusedError(
+                        "No unit is waiting for more attempts. Set the breakpoint `attempts` to catch one."
+                    )
+                self._granted = item
+                self._resume(cmd.Resume())
+            case cmd.FollowUp():
+                self.follow_ups.append(item.goal)
+                seam.record(ev.Accepted(command="follow_up", **echo(item)))
+            case cmd.Edit() | cmd.Note() | cmd.Undo() | cmd.Rethink():
+                seam.editing.carry_out(item)
+            case cmd.Approve() | cmd.Reject() | cmd.AddRule() | cmd.RemoveRule():
+                seam.verdicts.carry_out(item)
+            case cmd.Answer():
+                seam.questions.answer(item)
+        return None
+
+    def _resume(self, command: cmd.Resume) -> None:
+        self.paused, self._steps = False, 0
+        self._seam.record(ev.Resumed(**echo(command)))
+
+    def _configure(self, command: cmd.Configure) -> None:
+        named = command.model_dump(include=command.model_fields_set - {"type", "id", "who"})
+        if named.get("breakpoints", ()) is None:
+            named["breakpoints"] = ()
+        try:
+            controls = Controls(**dict(self._seam.state.controls) | named)
+        except ValidationError as error:
+            raise RefusedError(explain(error)) from None
+        self._seam.record(ev.ControlsChanged(controls=controls, **echo(command)))
+
+    def pause(self, cause: Any, reason: str = "", **echoed: Any) -> None:
+        self.paused, self._steps, self._why = True, 0, reason
+        self._pauses += 1
+        self._seam.record(ev.Paused(cause=cause, reason=reason, **echoed))
+
+    def break_on(self, kind: str, subject: str, what: str) -> bool:
+        if spec := self._seam.state.controls.breakpoint_for(kind, subject):
+            self.pause("breakpoint", f"Breakpoint {spec.removesuffix(':*')}: {what}")
+        return spec is not None
+
+    def watch(self, event: ev.Event) -> None:
+        """Pause if this event meets a breakpoint."""
+        state = self._seam.state
+        match event:
+            case ev.ToolFinished(success=False):
+                tool = state.calls_by_id[event.call].tool
+                self.break_on("error", tool, f"{tool} failed")
+            case ev.PhaseEntered():
+                self.break_on("phase", event.goal, f"entered {event.goal}")
+            case ev.CycleStarted():
+                self.break_on("cycle", str(event.cycle), f"cycle {event.cycle} begins")
+            case ev.CallRepeated():
+                self.break_on("repeat", event.tool, f"{event.tool} is called again in the same way")
+            case ev.PolicyFired():
+                names = (item.name or item.field for item in event.acquired)
+                any(self.break_on("disclose", name, f"the model acquired {name}") for name in names)
+            case ev.ContextChanged() if event.field in state.contexts[event.context].changed_in:
+                if not self._seam.editing.applying:
+                    self.break_on("field", event.field, f"{event.field} changed")
+
+    async def until(self, spot: Spot, done: Callable[[], bool], needs: Callable[[], str]) -> None:
+        """Wait for a person. With nobody left to wait for, let the work in flight end, and park."""
+        seam = self._seam
+        self.pump()
+        if done() and not seam.editing.previewing:
+            return seam.raise_if_halted()
+        outer = _enclosing(spot)
+        for each in outer:
+            each.waiting += 1
+        try:
+            while not seam.ending and (seam.editing.previewing or not done()):
+                self._changed.clear()
+                if self.present or seam.editing.previewing:
+                    await self._changed.wait()
+                    continue
+                await asyncio.sleep(0.05)
+                if not done() and not any(other.work and not other.waiting for other in seam.spots):
+                    seam.halt(ev.RunFinished(status="parked", reason=needs()))
+        finally:
+            for each in outer:
+                each.waiting, each.waited = each.waiting - 1, True
+        return seam.raise_if_halted()
+
+    async def admit(
+        self,
+        spot: Spot,
+        permit: Permit | None = None,
+        *,
+        budgeted: bool = False,
+        unless: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Wait while the run is paused. With a permit this uses up one `step`; without, it only needs one to be due."""
+
+        def may_pass() -> bool:
+            if budgeted and not self.paused:
+                self._keep_budget()
+            return not self.paused or self._steps > 0 or (permit is not None and permit.pauses == self._pauses)
+
+        await self.until(spot, lambda: unless() or may_pass(), lambda: self._why or "The run is paused.")
+        if permit is not None and permit.pauses != self._pauses and not unless():
+            permit.pauses = self._pauses
+            self._steps = max(0, self._steps - 1)
+
+    def _keep_budget(self) -> None:
+        seam, spent = self._seam, self._seam.state.spending
+        if reason := seam.state.controls.budget_spent(seam.state.steps, spent.tokens, spent.cost):
+            if not (seam.wiring.pause_on_budget and self.present):
+                seam.halt(ev.RunFinished(status="exhausted", reason=reason))
+            self.pause("budget", reason)
+
+    async def wait_for_journal(self, spot: Spot, reason: str) -> None:
+        self.paused, self._steps = True, 0
+        self._seam.recorder.show(ev.Paused(cause="journal", reason=reason))
+        await self.until(spot, lambda: not self.paused, lambda: reason)
+
+    async def more_attempts(self, unit: str) -> int:
+        """At an `attempts` breakpoint, how many the operator grants."""
+        with self._seam.at("grant", "ends the unit", takes_edits=True) as spot:
+            if isinstance(recorded := await spot.recorded(optional=True), ev.AttemptsGranted):
+                return recorded.attempts
+            if not spot.live or not self.break_on("attempts", unit, f"{unit} is out of attempts"):
+                return 0
+            self._awaiting_grant = True
+            try:
+                await self.admit(spot)
+            finally:
+                self._awaiting_grant = False
+            granted, self._granted = self._granted, None
+            return (
+                spot.record(ev.AttemptsGranted(attempts=granted.attempts, **echo(granted))).attempts if granted else 0
+            )
+
+    async def ready(self) -> None:
+        """The boundary before an agent thinks or a workflow acts, where a pause holds it and edits land."""
+        with self._seam.at("ready", "goes on", takes_edits=True) as spot:
+            await spot.recorded(optional=True)
+            if spot.live:
+                self._seam.sync()
+                await self.admit(spot, budgeted=True)
+
+
+def _enclosing(spot: Spot) -> list[Spot]:
+    return [spot.inside, *_enclosing(spot.inside)] if spot.inside else []

@@ -1,0 +1,248 @@
+"""The one way between an agent's code and the world. It gates, records and replays what passes."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+from collections.abc import Awaitable, Callable
+from typing import Any, NoReturn, TypeVar
+
+from amph_tui.context.tools import gate
+from amph_tui.models.base import Model, caller
+from amph_tui.run import events as ev
+from amph_tui.run.commands import Command
+from amph_tui.run.editing import Editing
+from amph_tui.run.failures import RunError, describe
+from amph_tui.run.mirror import HistoryNumbers, Subject
+from amph_tui.run.model_calls import ModelCalls
+from amph_tui.run.operator import HANG_UP, Operator
+from amph_tui.run.places import Lane, current_lane, lane, name_tasks_at_birth
+from amph_tui.run.questions import Questions
+from amph_tui.run.recorder import Recorder
+from amph_tui.run.replay import Replay, doing_of
+from amph_tui.run.spot import Spot
+from amph_tui.run.tape import load_tapes
+from amph_tui.run.tool_calls import ToolCalls
+from amph_tui.run.verdicts import Verdicts
+from amph_tui.run.wiring import LeaseLostError, Wiring
+
+E = TypeVar("E", bound=ev.Event)
+
+_current: contextvars.ContextVar[Seam | None] = contextvars.ContextVar("seam", default=None)
+
+
+def current_seam() -> Seam | None:
+    seam = _current.get()
+    return seam if seam and not seam.closed else None
+
+
+class StoppedError(RunError):
+    """A person's verdict has ended the run."""
+
+
+class Seam:
+    def __init__(self, wiring: Wiring | None = None) -> None:
+        self.wiring = wiring or Wiring()
+        self.recorder = Recorder(self.wiring)
+        self.state = self.recorder.state
+        self.tapes = load_tapes(self.wiring.past)
+        self.replay = Replay(self)
+        self.operator = Operator(self)
+        self.editing = Editing(self)
+        self.verdicts = Verdicts(self)
+        self.models = ModelCalls(self)
+        self.tools = ToolCalls(self)
+        self.questions = Questions(self)
+        self.histories = HistoryNumbers(self.state)
+        self.subjects: dict[int, Subject] = {}
+        self.spots: list[Spot] = []
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self.is_live = False
+        self.closed = False
+        self.ending: ev.RunFinished | None = None
+        """Set once the run is being halted. From then on, every operation is cancelled."""
+        self.error: BaseException | None = None
+        self._resumes = bool(self.wiring.past)
+        self._fresh_fork = self._resumes and isinstance(self.wiring.past[-1], ev.RunForked)
+        self._task: asyncio.Task[Any] | None = None
+
+    # For the operator, from any thread.
+
+    def send(self, command: Command) -> None:
+        self.operator.post(command)
+
+    def refuse(self, reason: str, command_id: str | int | None = None) -> None:
+        self.operator.post(ev.CommandRefused(reason=reason, id=command_id))
+
+    def hang_up(self) -> None:
+        """No more commands will come, so the run parks when it needs a person."""
+        self.operator.post(HANG_UP)
+
+    def interrupt(self) -> None:
+        self.operator.post(ev.RunFinished(status="interrupted"))
+
+    # For the engine.
+
+    async def run(self, started: ev.RunStarted, body: Callable[[], Awaitable[ev.RunFinished]]) -> ev.RunFinished:
+        """Run `body` with everything it does passing through this seam. What it raises is kept in `error`."""
+        self.loop, self._task = asyncio.get_running_loop(), asyncio.current_task()
+        if self.wiring.append or self._resumes:
+            name_tasks_at_birth(self.loop)
+        bindings: list[tuple[contextvars.ContextVar[Any], Any]]
+        bindings = [(_current, self), (lane, Lane()), (gate, self.tools), (caller, self.models)]
+        tokens = [variable.set(value) for variable, value in bindings]
+        try:
+            self._begin(started)
+            finished = await body()
+            self.raise_if_halted()
+            self.replay.compare_end(finished.answer)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            finished = self._ended_by(error)
+        finally:
+            for token in reversed(tokens):
+                token.var.reset(token)
+        return await self._close(finished)
+
+    def at(self, kind: str, doing: str, *, takes_edits: bool = False) -> Spot:
+        here = current_lane()
+        return Spot(self, here.next_place(kind), doing, here.inside, takes_edits=takes_edits)
+
+    async def tell(self, kind: str, make: Callable[[], E], *, same: tuple[str, ...] = ()) -> E:
+        """Record an event at this place, or meet the recorded one, which must agree in the fields `same`."""
+        today = make()
+        with self.at(kind, doing_of(today)) as spot:
+            recorded = await spot.recorded(optional=ev.is_unwinding(today))
+            if recorded is None:
+                return spot.record(make()) if spot.live else today
+            if not isinstance(recorded, type(today)) or any(getattr(recorded, f) != getattr(today, f) for f in same):
+                self.replay.diverged(doing_of(recorded), doing_of(today))
+            return recorded
+
+    async def maybe(self, kind: str, decide: Callable[[], E | None]) -> E | None:
+        """Let `decide` say whether something happens here. In a replay the journal says, and it is not asked."""
+        with self.at(kind, "goes on") as spot:
+            recorded: Any = await spot.recorded(optional=True)
+            if recorded is None and spot.live and (decided := decide()):
+                return spot.record(decided)
+            return recorded  # type: ignore[no-any-return]
+
+    def record(self, *events: ev.Event) -> None:
+        if self.closed or self.wiring.checking or isinstance(self.recorder.fault, LeaseLostError):
+            return
+        self.recorder.record(events)
+        if isinstance(self.recorder.fault, LeaseLostError):
+            self.begin_halt(ev.RunFinished(status="interrupted", reason=str(self.recorder.fault)))
+        elif self.state.controls.breakpoints:
+            for event in events:
+                self.operator.watch(event)
+
+    def sync(self) -> None:
+        """Record whatever the code has changed in its contexts since the last look."""
+        if not self.is_live or self.ending:
+            return
+        for subject in list(self.subjects.values()):
+            if self.tapes[subject.tape].head is None and (changes := list(subject.differences(self.state))):
+                cause = next((spot for spot in self.spots if spot.runs_code and spot.tape == subject.tape), None)
+                for change in changes:
+                    change.place = cause.place if cause else None
+                self.record(*changes)
+
+    def restore(self, event: ev.Event) -> None:
+        for subject in self.subjects.values():
+            if isinstance(event, ev.StepAdded | ev.StepChanged):
+                if self.histories.of(subject.context.cognitive_history) == event.history:
+                    subject.restore(event)
+            elif getattr(event, "context", None) == subject.number:
+                subject.restore(event)
+
+    def go_live(self) -> None:
+        if not self.is_live:
+            self.is_live = True
+            if self._fresh_fork and (differences := self.replay.fork_differences()):
+                self.record(differences)
+            self.sync()
+            if self.wiring.paused:
+                self.operator.pause("fork" if self._fresh_fork else "operator")
+        self.operator.pump()
+        self.raise_if_halted()
+
+    async def recorded_before_effect(self, spot: Spot) -> None:
+        """Hold an effect back until everything that led to it is in the journal."""
+        while not self.ending and not self.recorder.flush():
+            await self.operator.wait_for_journal(spot, f"The journal cannot be written: {self.recorder.fault}")
+        self.raise_if_halted()
+
+    def begin_halt(self, ending: ev.RunFinished) -> None:
+        if self.ending is None:
+            self.ending = ending
+            self.operator.wake()
+            if self._task and self._task is not asyncio.current_task():
+                self._task.cancel()
+
+    def halt(self, ending: ev.RunFinished) -> NoReturn:
+        """End the run by cancelling it, which the agent's own `except Exception` does not catch."""
+        self.begin_halt(ending)
+        raise asyncio.CancelledError
+
+    def raise_if_halted(self) -> None:
+        if self.ending:
+            raise asyncio.CancelledError
+
+    def detached_context(self) -> contextvars.Context:
+        """A copy of the current context from which nothing passes through this seam."""
+        context = contextvars.copy_context()
+        variable: contextvars.ContextVar[Any]
+        for variable in (_current, gate, caller):
+            context.run(variable.set, None)
+        return context
+
+    def _begin(self, started: ev.RunStarted) -> None:
+        wiring = self.wiring
+        wiring.past = ()
+        if self._resumes:
+            chosen: Model | None = self.models.chosen_earlier()
+            self.record(ev.RunResumed(model=chosen.name if chosen else started.model, origin=wiring.origin))
+        else:
+            started.origin = wiring.origin
+            self.record(started)
+        if wiring.controls is not None and wiring.controls != self.state.controls:
+            self.record(ev.ControlsChanged(controls=wiring.controls))
+        self.verdicts.announce_rules()
+        self.record(*(ev.Warned(text=text) for text in wiring.warnings))
+        self.operator.pump()
+        self.raise_if_halted()
+
+    def _ended_by(self, error: BaseException) -> ev.RunFinished:
+        if self.ending:
+            while self._task and self._task.cancelling():
+                self._task.uncancel()
+            return self.ending
+        self.error = error
+        if isinstance(error, asyncio.CancelledError):
+            return ev.RunFinished(status="interrupted")
+        reason, frames = describe(error)
+        replaying = self.tapes[""].head is not None
+        if self.wiring.checking and not replaying and self.replay.ending and self.replay.ending.reason == reason:
+            return ev.RunFinished(status="finished")
+        if isinstance(error, StoppedError):
+            return ev.RunFinished(status="stopped", reason=reason)
+        return ev.RunFinished(
+            status="failed", reason=reason, detail=frames, fork_at=self.replay.steps if replaying else None
+        )
+
+    async def _close(self, finished: ev.RunFinished) -> ev.RunFinished:
+        self.sync()
+        self.ending = finished
+        self.operator.wake()
+        if strays := [spot.work for spot in self.spots if spot.work and spot.work.cancel()]:
+            await asyncio.wait(strays, timeout=2)
+        self.operator.refuse_what_is_left()
+        self.record(finished)
+        self.closed = True
+        if fault := self.recorder.fault:
+            if finished.status == "finished":
+                finished = ev.RunFinished(status="failed", answer=finished.answer)
+            finished.reason = finished.reason or f"The end of the run could not be recorded: {fault}"
+            self.recorder.show(finished)
+            return finished
+        return finished if self.wiring.checking else self.state.finished or finished

@@ -1,0 +1,231 @@
+"""Running calls that have their verdicts, once each, and the agent's own recorded effects."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import contextvars
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from pydantic import TypeAdapter
+
+from amph_tui.context.tools import CallChannel, OutcomeUnknownError, ToolError, ToolSpec, channel
+from amph_tui.context.values import NoJsonFormError, to_json, to_json_or_text
+from amph_tui.run import events as ev
+from amph_tui.run.failures import headline, like, note_of
+from amph_tui.run.places import current_lane
+from amph_tui.run.records import CallKind
+from amph_tui.run.spot import Spot
+from amph_tui.run.tickets import Batch, Outcome, Ticket, rejection_text
+
+if TYPE_CHECKING:
+    from amph_tui.run.seam import Seam
+
+_cleared: contextvars.ContextVar[Batch | None] = contextvars.ContextVar("cleared", default=None)
+# What clocks, random numbers and the standard library return, which carries no annotation.
+_KNOWN_TYPES: dict[str, Any] = {
+    kind.__name__: kind for kind in (tuple, set, frozenset, bytes, float, date, datetime, timedelta, Decimal, UUID)
+} | {"PosixPath": Path, "WindowsPath": Path}
+
+
+class ToolCalls:
+    def __init__(self, seam: Seam) -> None:
+        self._seam = seam
+
+    @contextlib.contextmanager
+    def offering(self, batch: Batch) -> Iterator[None]:
+        """Let the hook that runs a batch use its verdicts: invoking a spec as it was cleared is not gated again."""
+        token = _cleared.set(batch)
+        try:
+            yield
+        finally:
+            _cleared.reset(token)
+            seam = self._seam
+            if not seam.ending and seam.is_live:
+                unused = [t.call for t in batch.tickets if not t.taken and t.call in seam.state.open_calls]
+                seam.record(*(ev.Cancelled(call=call, place=None) for call in unused))
+
+    async def invoke(self, spec: ToolSpec, arguments: dict[str, Any], kind: CallKind = "tool") -> Any:
+        """A call from the agent's own code. It returns what the tool does, and raises if that fails."""
+        if self._seam.closed:
+            return await spec.execute(spec.validate(arguments))
+        batch = _cleared.get() or Batch([])
+        matching = (t for t in batch.tickets if t.spec is spec and t.arguments == arguments)
+        ticket = next((t for t in matching if not t.taken and not t.outcome), None)
+        if ticket is None:
+            ticket = Ticket(spec.tool_name, arguments, spec)
+            batch = Batch([ticket], kind, rehearsal_worker=self._seam.state.rehearsing)
+            await self._seam.verdicts.clear(batch)
+        outcome = await self.run(batch, ticket)
+        if outcome.error is not None:
+            raise outcome.exception or ToolError(outcome.error)
+        return outcome.value
+
+    async def run(self, batch: Batch, ticket: Ticket) -> Outcome:
+        ticket.taken = True
+        if ticket.outcome is None:
+            spot = Spot(self._seam, ticket.place, f"runs {ticket.tool}", current_lane().inside, takes_edits=True)
+            with spot:
+                ticket.outcome = await self._outcome(spot, batch, ticket)
+        return ticket.outcome
+
+    async def _outcome(self, spot: Spot, batch: Batch, ticket: Ticket) -> Outcome:
+        seam, spec = self._seam, ticket.spec
+        assert spec is not None
+        cut_off: str | None = None
+        while event := await spot.recorded():
+            match event:
+                case ev.ToolFinished():
+                    return self._served(ticket, spec, event)
+                case ev.ToolStarted():
+                    cut_off = "The process ended while the call was running."
+                case ev.OutcomeUnknown():
+                    cut_off = event.reason
+                case ev.ApprovalResolved() if event.verdict == "rejected":
+                    return self._not_repeated(spot, ticket, cut_off, event)
+                case ev.ApprovalResolved():
+                    cut_off = None
+                    ticket.take_verdict(event)
+        spot.about = {"call": ticket.call}
+        while True:
+            if cut_off and not spec.options.safe_to_repeat:
+                spot.record(
+                    ev.OutcomeUnknown(
+                        call=ticket.call, tool=ticket.tool, arguments=to_json_or_text(ticket.arguments), reason=cut_off
+                    )
+                )
+                verdict = await seam.verdicts.may_repeat(spot, ticket)
+                if verdict is None or verdict.verdict == "rejected":
+                    return self._not_repeated(spot, ticket, cut_off, verdict)
+            await seam.operator.admit(spot, batch.permit)
+            rule = seam.verdicts.rule_for(spec, ticket.arguments) if batch.kind == "tool" else None
+            if rule and rule.effect == "deny":
+                denial = ev.ApprovalResolved(call=ticket.call, verdict="rejected", by="rule", rule=rule)
+                return self._not_repeated(spot, ticket, None, spot.record(denial))
+            outcome = await self._execute(spot, ticket, spec)
+            if not isinstance(outcome, str):
+                return outcome
+            cut_off = outcome
+
+    def _not_repeated(
+        self, spot: Spot, ticket: Ticket, cut_off: str | None, verdict: ev.ApprovalResolved | None
+    ) -> Outcome:
+        if cut_off is None and verdict is not None:
+            ticket.verdict = verdict
+            return Outcome(error=rejection_text(verdict))
+        error = f"Outcome unknown: this call may have happened, and was not run again. {cut_off}"
+        if verdict is None:
+            spot.record(ev.ToolFinished(call=ticket.call, success=False, error=error))
+        elif verdict.reason:
+            error += f" The operator says: {verdict.reason}"
+        return Outcome(error=error)
+
+    async def _execute(self, spot: Spot, ticket: Ticket, spec: ToolSpec) -> Outcome | str:
+        """The outcome, or why it is unknown."""
+        seam = self._seam
+        seam.sync()
+        await seam.recorded_before_effect(spot)
+        spot.record(ev.ToolStarted(call=ticket.call, tool=ticket.tool, arguments=to_json_or_text(ticket.arguments)))
+        await seam.recorded_before_effect(spot)
+
+        began, context = time.monotonic(), contextvars.copy_context()
+        context.run(channel.set, CallChannel(self._streamer(ticket.call), ticket.stamp))
+        context.run(_cleared.set, None)
+        task = spot.start(_caught(lambda: spec.execute(spec.validate(ticket.arguments))), context, runs_code=True)
+        try:
+            in_time = await spot.finish(spec.options.timeout)
+        except asyncio.CancelledError:
+            if task.done() and not task.cancelled() and task.result().error is None:  # it got there first
+                self._finish(spot, ticket, task.result(), began)
+            raise
+        spot.settle()
+        if task.done() and not task.cancelled():
+            outcome = task.result()
+            unknown = outcome.error if isinstance(outcome.exception, OutcomeUnknownError) else None
+        else:
+            seam.raise_if_halted()
+            what = "The call was cancelled" if in_time else f"Timed out after {spec.options.timeout:g} s"
+            stopped = task.done() and spec.stops_when_cancelled
+            outcome = Outcome(error=f"{what}, and {'was stopped' if stopped else 'may still be running'}.")
+            unknown = None if stopped else outcome.error
+        if unknown and not spec.options.safe_to_repeat:
+            return unknown
+        return self._finish(spot, ticket, outcome, began)
+
+    def _finish(self, spot: Spot, ticket: Ticket, outcome: Outcome, began: float) -> Outcome:
+        finished = ev.ToolFinished(call=ticket.call, success=outcome.error is None, error=outcome.error)
+        finished.seconds = round(time.monotonic() - began, 4)
+        finished.raised = note_of(outcome.exception) if outcome.exception else None
+        try:
+            finished.result = to_json(outcome.value)
+        except NoJsonFormError:
+            finished.result, finished.exact = to_json_or_text(outcome.value), False
+        if not finished.exact or type(finished.result) is not type(outcome.value) or finished.result != outcome.value:
+            finished.result_type = type(outcome.value).__name__
+        spot.record(finished)
+        spot.live = False  # there is nothing left here to cancel
+        return outcome
+
+    def _served(self, ticket: Ticket, spec: ToolSpec, event: ev.ToolFinished) -> Outcome:
+        if not event.success:
+            return Outcome(error=event.error, exception=like(event.raised) if event.raised else None)
+        value = to_json_or_text(event.result)
+        cannot = f"The recorded result of {ticket.tool} cannot be rebuilt: it was a {event.result_type}"
+        if not event.exact:
+            self._seam.replay.mismatch(
+                f"{cannot} with no JSON form. Have the tool return plain data or a pydantic model."
+            )
+        if event.result_type:
+            with contextlib.suppress(Exception):
+                value = spec.rebuild(value)
+            if type(value).__name__ != event.result_type and (known := _KNOWN_TYPES.get(event.result_type)):
+                with contextlib.suppress(ValueError):
+                    value = TypeAdapter(known).validate_python(value)
+            if type(value).__name__ != event.result_type and event.result_type not in ("dict", "list"):
+                self._seam.replay.mismatch(f"{cannot}. Give the tool that return annotation, and resume.")
+        spec.replayed(ticket.arguments, value)
+        return Outcome(value)
+
+    def _streamer(self, call: str) -> Callable[[str], None]:
+        loop = asyncio.get_running_loop()
+
+        def stream(text: str) -> None:
+            with contextlib.suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(show, text)
+
+        def show(text: str) -> None:
+            if not self._seam.closed:
+                self._seam.recorder.show(ev.ToolStreamed(call=call, text=text))
+
+        return stream
+
+    async def observe(self, hooks: Callable[[], Awaitable[None]]) -> None:
+        """Run the observation hooks. A replay makes their changes to the context without running them."""
+        with self._seam.at("observe", "observes", takes_edits=True) as spot:
+            if isinstance(recorded := await spot.recorded(), ev.Observed):
+                if recorded.raised:
+                    raise like(recorded.raised)
+                return
+            self._seam.sync()
+            task = spot.start(_caught(hooks), contextvars.copy_context(), runs_code=True)
+            await spot.finish()
+            spot.settle()
+            error = task.result().exception
+            spot.record(ev.Observed(raised=note_of(error) if error else None))
+            if error:
+                raise error
+
+
+async def _caught(work: Callable[[], Awaitable[Any]]) -> Outcome:
+    try:
+        return Outcome(await work())
+    except Exception as error:
+        return Outcome(error=headline(error), exception=error)
+    except SystemExit as leaving:
+        return Outcome(error=headline(leaving), exception=RuntimeError(headline(leaving)))
