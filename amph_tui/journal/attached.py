@@ -15,7 +15,6 @@ from amph_tui.run.commands import Command
 
 BRISK_POLL_SECONDS = 0.04
 POLL_SECONDS = 0.3
-_WAKES_FROM = ("queued", "parked", "crashed")
 
 
 class StoredRun:
@@ -27,6 +26,7 @@ class StoredRun:
         self.run, self._store, self._wake = run, store, wake
         self.info = store.info(run)
         self._seq = 0
+        self._last: ev.Event | None = None
         self._outbox: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._posting = threading.Lock()
         self._unanswered: dict[str | int | None, Command] = {}
@@ -41,6 +41,8 @@ class StoredRun:
     def follow(self, deliver: Callable[[list[ev.Event]], None]) -> None:
         """A background run is followed through its parkings: each shows as a `run_finished` that more events follow."""
         self._pass_on(self._store.events(self.run), deliver)
+        if self.info.status == "queued":
+            deliver([self._own(ev.Progressed(message="Queued: waiting for its turn"))])
         wait, warned = BRISK_POLL_SECONDS, False
         while not self._closed and reachable(self.info):
             if self._stirred.wait(wait):
@@ -65,6 +67,8 @@ class StoredRun:
                 deliver([self._own(ev.Warned(text=text))])
         self._ended = True
         if not self._closed:
+            if self.info.background and self.info.status in ("failed", "exhausted", "stopped") and not self._told_end():
+                deliver([self._own(ev.RunFinished(status=self.info.status, reason=self.info.reason))])  # type: ignore[arg-type]
             with self._posting:
                 for command in self._unanswered.values():
                     self._refused.put((command, "The run ended before it took this up."))
@@ -78,6 +82,10 @@ class StoredRun:
     def close(self) -> None:
         self._closed = True
         self._stirred.set()
+
+    def _told_end(self) -> bool:
+        """A background run that could not be launched, or that a budget kept from starting, has no event to say so."""
+        return isinstance(self._last, ev.RunFinished) and self._last.status == self.info.status
 
     def _post_next(self) -> None:
         with self._posting:
@@ -99,7 +107,8 @@ class StoredRun:
                 with self._posting:
                     command = self._unanswered.pop(event.id, None)
                 event.id = command.id if command else None
-        self._seq = events[-1].seq if events else self._seq
+        if events:
+            self._seq, self._last = events[-1].seq, events[-1]
         while not self._refused.empty():
             command, reason = self._refused.get()
             events.append(
@@ -116,4 +125,6 @@ class StoredRun:
 
 def reachable(run: RunInfo) -> bool:
     """Whether a command that is posted now will be taken up without anyone resuming the run."""
-    return run.live or (run.background and run.status in _WAKES_FROM)
+    if run.batch and run.status == "crashed":  # another worker takes it over
+        return True
+    return run.live or (run.background and run.status in ("queued", "parked"))

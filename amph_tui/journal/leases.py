@@ -10,7 +10,7 @@ import sys
 
 LEASE_SECONDS = 30.0
 
-LEASE_IS_CURRENT = "(lease IS NOT NULL AND (expires > {now} OR {now} < {up_since} + 10))"
+LEASE_IS_CURRENT = "(expires IS NOT NULL AND (expires > {now} OR {now} < {up_since} + 10))"
 """Nobody could renew while the server was down, so no lease lapses in its first seconds."""
 
 
@@ -28,8 +28,12 @@ def this_owner() -> str:
 
 
 def this_process() -> str:
-    """Names this process for good: an id alone is given out again."""
-    return f"{os.getpid()} {_birth(os.getpid())} {_process_table()}"
+    return name_process(os.getpid())
+
+
+def name_process(pid: int) -> str:
+    """For good: an id alone is given out again."""
+    return f"{pid} {_birth(pid)} {_process_table()}"
 
 
 def is_held(current: object, process: str | None) -> bool:

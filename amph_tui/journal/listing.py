@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from amph_tui.journal.database import Row
+from amph_tui.journal.database import Connection, Row
 from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held
 
 if TYPE_CHECKING:
@@ -84,3 +84,13 @@ class InboxItem:
 def key_range(number: int, after: int = 0) -> tuple[int, int]:
     """The first and last key that a run's events past `after` can have."""
     return (number << SEQ_BITS) + after + 1, (number + 1 << SEQ_BITS) - 1
+
+
+def last_seq(connection: Connection, number: int) -> int:
+    key = connection.rows("SELECT max(key) FROM amph_events WHERE key BETWEEN ? AND ?", *key_range(number))[0][0]
+    return key - (number << SEQ_BITS) if key else 0
+
+
+def storable(value: Any) -> Any:
+    """PostgreSQL takes no NUL in text. The events keep it, as JSON."""
+    return value.replace("\0", "\ufffd").encode(errors="replace").decode() if isinstance(value, str) else value

@@ -16,7 +16,7 @@ class Migration:
 
 MIGRATIONS = [
     Migration(
-        "runs, events, inbox and commands",
+        "runs, events, inbox, commands and batches",
         (
             """CREATE TABLE amph_runs (
                 number {serial},
@@ -42,6 +42,7 @@ MIGRATIONS = [
                 batch TEXT
             )""",
             "CREATE INDEX amph_runs_by_batch ON amph_runs (batch) WHERE batch IS NOT NULL",
+            "CREATE INDEX amph_runs_open ON amph_runs (number) WHERE status NOT IN ('finished', 'stopped')",
             # The key is the run's number above the event's seq, so the table is its own index.
             """CREATE TABLE amph_events (
                 key {key},
@@ -67,10 +68,24 @@ MIGRATIONS = [
             "CREATE INDEX amph_commands_open ON amph_commands (run) WHERE done = 0",
             """CREATE TABLE amph_jobs (
                 run {key},
-                queue TEXT,
                 orders TEXT NOT NULL,
-                turn BIGINT NOT NULL DEFAULT 0,
-                setbacks BIGINT NOT NULL DEFAULT 0
+                setbacks BIGINT NOT NULL DEFAULT 0,
+                steps_then BIGINT NOT NULL DEFAULT 0
+            )""",
+            """CREATE TABLE amph_batches (
+                id TEXT PRIMARY KEY,
+                agent TEXT NOT NULL,
+                concurrency BIGINT,
+                max_tokens BIGINT,
+                max_cost DOUBLE PRECISION,
+                host TEXT,
+                created DOUBLE PRECISION NOT NULL
+            )""",
+            """CREATE TABLE amph_workers (
+                process TEXT NOT NULL,
+                serves TEXT NOT NULL,
+                expires DOUBLE PRECISION NOT NULL,
+                PRIMARY KEY (process, serves)
             )""",
         ),
     ),

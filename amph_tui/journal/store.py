@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 import re
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from amph_tui.journal.database import Connection, Database
 from amph_tui.journal.errors import RunBusyError, StoreError, UnknownRunError
 from amph_tui.journal.leases import LEASE_IS_CURRENT, LEASE_SECONDS, is_held, whoami
-from amph_tui.journal.listing import RUN_COLUMNS, InboxItem, RunInfo, key_range
+from amph_tui.journal.listing import RUN_COLUMNS, InboxItem, RunInfo, key_range, last_seq
 
 if TYPE_CHECKING:
     from amph_tui.journal.writer import Writer
@@ -95,7 +95,7 @@ class Store:
         raise UnknownRunError(f"Several runs start with {text!r}: {', '.join(found[:5])}{more}. Give more of the id.")
 
     def new_run_id(self) -> str:
-        while self.has(run := secrets.token_hex(4)):
+        while self.has(run := os.urandom(4).hex()):
             pass
         return run
 
@@ -115,6 +115,9 @@ class Store:
                     raise StoreError(f"Run {run} is damaged: events before number {events[-1].seq} are missing.")
                 if len(rows) < _EVENTS_A_READ:
                     return events
+
+    def last_seq(self, run: str) -> int:
+        return self.database.run(lambda connection: last_seq(connection, number_of(connection, run)))
 
     def claim(self, run: str) -> Writer:
         """Take the lease of a run, new or stored. Read its past events only after this."""
@@ -154,6 +157,9 @@ class Store:
             for table in ("amph_inbox", "amph_commands", "amph_jobs"):
                 connection.change(f"DELETE FROM {table} WHERE run = ?", number)
             connection.change("DELETE FROM amph_runs WHERE number = ?", number)
+            connection.change(
+                "DELETE FROM amph_batches WHERE NOT EXISTS (SELECT 1 FROM amph_runs WHERE batch = amph_batches.id)"
+            )
 
         self.database.transact(remove)
 
@@ -162,7 +168,7 @@ class Store:
         from amph_tui.journal.writer import POSTED
         from amph_tui.run.commands import dump_command
 
-        command_id = POSTED + secrets.token_hex(8)
+        command_id = POSTED + os.urandom(8).hex()
         try:
             body = dump_command(command.model_copy(update={"id": command_id, "who": whoami()}))
         except ValueError as error:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from amph_tui.journal.database import Connection
-from amph_tui.journal.listing import SEQ_BITS, UNDER_WAY, key_range
+from amph_tui.journal.listing import SEQ_BITS, UNDER_WAY, key_range, storable
 from amph_tui.journal.rows import from_rows
 from amph_tui.run import events as ev
 
@@ -62,12 +62,12 @@ class Summary:
     def save(self, connection: Connection, number: int, before: Summary, time: float) -> None:
         changed = {name: value for name, value in self.row.items() if value != before.row[name]}
         settings = "".join(f"{name} = ?, " for name in changed)
-        values = [_storable(value) for value in changed.values()]
+        values = [storable(value) for value in changed.values()]
         connection.change(f"UPDATE amph_runs SET {settings}updated = ? WHERE number = ?", *values, time, number)
         if self.inbox != before.inbox:
             connection.change("DELETE FROM amph_inbox WHERE run = ?", number)
             rows = [
-                (number, _storable(item), number << SEQ_BITS | waiting.seq, waiting.since, _storable(waiting.place))
+                (number, storable(item), number << SEQ_BITS | waiting.seq, waiting.since, storable(waiting.place))
                 for item, waiting in self.inbox.items()
             ]
             connection.change_many("INSERT INTO amph_inbox VALUES (?, ?, ?, ?, ?)", rows)
@@ -139,8 +139,3 @@ class Summary:
         for item, waiting in list(self.inbox.items()):
             if item.startswith("call ") and waiting.place == place:
                 del self.inbox[item]
-
-
-def _storable(value: Any) -> Any:
-    """PostgreSQL takes no NUL in text. The events keep it, as JSON."""
-    return value.replace("\0", "\ufffd").encode(errors="replace").decode() if isinstance(value, str) else value

@@ -12,7 +12,7 @@ from typing import Self
 from amph_tui.journal.database import Connection, Database, Row
 from amph_tui.journal.errors import RunBusyError, StoreError
 from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held, this_owner, this_process
-from amph_tui.journal.listing import SEQ_BITS, key_range
+from amph_tui.journal.listing import last_seq
 from amph_tui.journal.rows import to_row
 from amph_tui.journal.summary import Summary
 from amph_tui.run.commands import BadCommandError, Command, parse_command
@@ -123,8 +123,7 @@ class Writer:
             "UPDATE amph_runs SET lease = ?, owner = ?, process = ?, expires = {now} + ? WHERE number = ?",
             *(self._lease, this_owner(), this_process(), self._lease_seconds, number),
         )
-        last = connection.rows("SELECT max(key) FROM amph_events WHERE key BETWEEN ? AND ?", *key_range(number))[0][0]
-        return number, last - (number << SEQ_BITS) if last else 0, Summary.load(connection, self.run, number)
+        return number, last_seq(connection, number), Summary.load(connection, self.run, number)
 
     def _write(self, connection: Connection, events: Sequence[Event], rows: list[Row], summary: Summary) -> bool:
         # Renewing is the fence: it locks the row against a takeover, and gives a tool that starts now a whole lease.

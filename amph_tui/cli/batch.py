@@ -1,0 +1,162 @@
+"""`batch`."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from amph_tui.cli import consent
+from amph_tui.cli.flags import complete_agents, open_desk, some_options, to_options
+from amph_tui.cli.printing import note, say
+
+if TYPE_CHECKING:
+    from amph_tui.cli.batch_report import Form
+    from amph_tui.journal.jobs import Batch
+    from amph_tui.launch.desk import Desk
+    from amph_tui.launch.terminal import Terminal
+
+POLL_SECONDS = 0.3
+_TOKENS = click.IntRange(0, 2**62)
+_DOLLARS = click.FloatRange(0, 1e15)
+_FOR_A_STORED_BATCH = {"resume", "show", "stop", "wait", "detach", "as_json", "as_csv", "headless"}
+_LIMITS = {"concurrency", "total_tokens", "total_cost"}
+
+
+@click.command()
+@click.argument("agent", required=False, shell_complete=complete_agents)
+@click.argument("goals_file", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--concurrency",
+    "-j",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    help="Runs at once, over all workers. Default: 4 with its own worker, else as many as the workers take.",
+)
+@click.option("--max-tokens", "total_tokens", metavar="N", type=_TOKENS, help="A budget for the whole batch.")
+@click.option("--max-cost", "total_cost", metavar="DOLLARS", type=_DOLLARS, help="A budget for the whole batch.")
+@click.option("--max-tokens-each", "max_tokens", metavar="N", type=_TOKENS, help="A budget for each run.")
+@click.option("--max-cost-each", "max_cost", metavar="DOLLARS", type=_DOLLARS, help="A budget for each run.")
+@click.option("--max-steps", metavar="N", type=_TOKENS, help="A budget for each run.")
+@some_options("model", "base_url", "reply_style", "rehearse", "yes", "breakpoints", "skills", "mcp", "workspace")
+@click.option("--json", "as_json", is_flag=True, help="The results as JSON.")
+@click.option("--csv", "as_csv", is_flag=True, help="The results as CSV.")
+@click.option("--headless", is_flag=True, hidden=True)
+@click.option("--wait", is_flag=True, help="Stay until people have answered the runs that wait for them.")
+@click.option("--detach", is_flag=True, help="Go on in the background, and print the batch's id.")
+@click.option(
+    "--worker/--no-worker", default=None, help="Run the goals here. Default: yes, unless AMPH_DATABASE_URL is set."
+)
+@click.option("--show", metavar="BATCH", help="Follow a batch and print its results, running nothing.")
+@click.option("--resume", metavar="BATCH", help="Go on with a batch, and try again what failed or ran out.")
+@click.option("--stop", metavar="BATCH", help="Stop every run of a batch for good.")
+@click.pass_context
+def batch(ctx: click.Context, /, **flags: Any) -> None:
+    """Queue one run of AGENT for each goal in GOALS_FILE, and print their results.
+
+    GOALS_FILE holds a goal a line, or is .jsonl or .csv with a `goal` and fields of the agent's context.
+    BATCH is a batch's id, a unique prefix of one, or `last`.
+    """
+    _check_usage(ctx, flags)
+    from amph_tui.launch.desk import store_faults
+    from amph_tui.launch.fleet.tickets import require_dbos
+
+    require_dbos()
+    from amph_tui.cli.signals import interrupting
+    from amph_tui.launch import background, terminal
+
+    desk, form = open_desk(), "json" if flags["as_json"] else "csv" if flags["as_csv"] else "table"
+    if flags["agent"]:
+        consent.ask_ahead(desk, to_options(**flags), downloads=False)
+    with store_faults(), interrupting(desk), terminal.taken() as real:
+        terminal.pin_log(background.batch_log_path("loading"))
+        queued, works = _prepare(desk, flags, real)
+        if not flags["detach"]:
+            ctx.exit(_attend(desk, queued, works, flags["wait"], form, real))  # type: ignore[arg-type]
+        if works:
+            background.start_worker(desk, queued.id, takes_queued=True)
+        say(f'{{"batch": "{queued.id}"}}' if form == "json" else queued.id, real.output)
+        note(f"Follow it with: amph-tui batch --show {queued.id}", real.errors)
+
+
+def _check_usage(ctx: click.Context, flags: dict[str, Any]) -> None:
+    actions = [name for name in ("show", "resume", "stop") if flags[name] is not None]
+    if len(actions) > 1:
+        ctx.fail("Choose one of --show, --resume and --stop.")
+    if flags["as_json"] and flags["as_csv"]:
+        ctx.fail("Choose one of --json and --csv.")
+    if any(math.isnan(flags[name] or 0) for name in ("total_cost", "max_cost")):
+        ctx.fail("Give a budget of cost in dollars, such as 0.50.")
+    if not actions and flags["goals_file"] is None:
+        ctx.fail("Give an AGENT and a GOALS_FILE.")
+    allowed = _FOR_A_STORED_BATCH | (_LIMITS if actions == ["resume"] else set())
+    for parameter in ctx.command.params if actions else ():
+        given = ctx.get_parameter_source(parameter.name or "") is click.core.ParameterSource.COMMANDLINE
+        if given and parameter.name not in allowed:
+            ctx.fail(f"{parameter.get_error_hint(ctx)} is for a new batch, and does not go with --{actions[0]}.")
+
+
+def _prepare(desk: Desk, flags: dict[str, Any], real: Terminal) -> tuple[Batch, bool]:
+    """The batch, and whether this command is to work on it."""
+    from amph_tui.journal.jobs import Jobs
+    from amph_tui.launch import background
+    from amph_tui.launch.fleet import batches
+
+    limits = batches.Limits(flags["concurrency"], flags["total_tokens"], flags["total_cost"])
+    if flags["agent"]:
+        works = desk.store.url is None if flags["worker"] is None else flags["worker"]
+        options, file = to_options(**flags), flags["goals_file"]
+        return consent.with_consent(lambda: batches.submit(desk, options, file, limits, own_worker=works), real), works
+    stored = Jobs(desk.store).batch(flags["show"] or flags["resume"] or flags["stop"] or "")
+    if flags["stop"]:
+        batches.stop(desk, stored)
+    if flags["resume"]:
+        return batches.take_up(desk, stored, limits), background.is_ours_to_serve(desk, stored.id)
+    return stored, False
+
+
+def _attend(desk: Desk, queued: Batch, works: bool, wait: bool, form: Form, real: Terminal) -> int:
+    """Show progress until nothing more can happen, then the results. Returns the exit status."""
+    from amph_tui.cli.batch_report import BatchProgress, exit_status, print_results, way_on
+    from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children
+    from amph_tui.journal.jobs import Jobs
+    from amph_tui.journal.roster import Roster
+    from amph_tui.journal.store import StoreError
+    from amph_tui.launch import background, terminal
+    from amph_tui.launch.fleet.batches import own_worker
+
+    store, jobs, progress, interrupted = desk.store, Jobs(desk.store), BatchProgress(queued, real.errors), False
+    terminal.pin_log(background.batch_log_path(queued.id))
+    try:
+        with own_worker(desk, queued.id) if works else contextlib.nullcontext():
+            while True:
+                try:
+                    demand, runs = jobs.demand(batch=queued.id), store.runs(batch=queued.id)
+                    progress.show(runs)
+                    if not (
+                        demand or jobs.demand(batch=queued.id) or (wait and any(r.status == "parked" for r in runs))
+                    ):
+                        break
+                    if (
+                        demand
+                        and not any(run.held for run in demand)
+                        and not Roster(store).alive(queued.id, queued.agent)
+                    ):
+                        if store.url is None and queued.host:
+                            break
+                        progress.say(f"No worker has {queued.agent} yet. Start one with: amph-tui worker AGENT")
+                except StoreError as error:
+                    progress.say(f"{error} Still trying.")
+                time.sleep(POLL_SECONDS)
+    except Interrupted:
+        interrupted = True
+        end_children()
+    progress.close()
+    runs = store.runs(batch=queued.id)[::-1]
+    print_results(runs, jobs.orders_in(queued.id), form, real.output)
+    note(way_on(queued, runs), real.errors)
+    return INTERRUPTED if interrupted else exit_status(runs)

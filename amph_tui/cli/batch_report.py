@@ -1,0 +1,150 @@
+"""A batch's progress, and its results as a table, JSON or CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import shutil
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, TextIO
+
+from amph_tui.cli.printing import clip, json_line, note, say, table, visible
+from amph_tui.journal.jobs import Batch
+from amph_tui.journal.listing import RunInfo
+from amph_tui.launch.fleet.orders import Orders
+
+Form = Literal["table", "json", "csv"]
+PLAIN_LINE_SECONDS = 2.0
+_ORDER = ("finished", "running", "queued", "waiting", "paused", "parked", "failed", "exhausted", "stopped", "crashed")
+_EXITS = (("failed", 1), ("stopped", 1), ("exhausted", 4), ("parked", 3))
+_STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
+
+
+class BatchProgress:
+    """One line that is rewritten on a terminal, and a line now and then elsewhere."""
+
+    def __init__(self, batch: Batch, stream: TextIO) -> None:
+        self._batch, self._stream, self._rewrites = batch, stream, stream.isatty()
+        self._line, self._shown_at = "", -PLAIN_LINE_SECONDS
+        self._said: set[str] = set()
+
+    def show(self, runs: Sequence[RunInfo]) -> None:
+        if self._batch.max_cost is not None and any(run.cost_mark == "≥" for run in runs):
+            self.say("The model has no known price, so --max-cost cannot hold this batch back. --max-tokens can.")
+        line = f"Batch {self._batch.id}: {tally(runs)}"
+        if line == self._line:
+            return
+        if self._rewrites:
+            done = (
+                20 * sum(run.status not in ("queued", "crashed") and not run.live for run in runs) // len(runs or [0])
+            )
+            self._stream.write(f"\r\x1b[K{clip(f'{_bar(done)} {line}', shutil.get_terminal_size().columns - 1)}")
+            self._stream.flush()
+            self._line = line
+        elif time.monotonic() - self._shown_at >= PLAIN_LINE_SECONDS:
+            note(line, self._stream)
+            self._line, self._shown_at = line, time.monotonic()
+
+    def say(self, text: str) -> None:
+        """Once."""
+        if text not in self._said:
+            self._said.add(text)
+            self.close()
+            note(text, self._stream)
+
+    def close(self) -> None:
+        if self._rewrites:
+            self._stream.write("\r\x1b[K")
+            self._line = ""
+
+
+def tally(runs: Sequence[RunInfo]) -> str:
+    if not runs:
+        return "no runs"
+    counts = Counter(run.status for run in runs)
+    statuses = sorted(counts, key=lambda status: _ORDER.index(status) if status in _ORDER else len(_ORDER))
+    mark = max((run.cost_mark for run in runs), key=("", "~", "≥").index)
+    cost = replace(runs[0], cost=sum(run.cost for run in runs), cost_mark=mark).cost_text
+    return f"{', '.join(f'{counts[s]:,} {s}' for s in statuses)}; {sum(run.tokens for run in runs):,} tokens, {cost}"
+
+
+def way_on(batch: Batch, runs: Sequence[RunInfo]) -> str:
+    statuses, lines = {run.status for run in runs}, [f"Batch {batch.id}: {tally(runs)}"]
+    if "parked" in statuses:
+        lines.append("Parked runs need a person. Answer in the inbox of `amph-tui`, or by: amph-tui open RUN")
+    if batch.host is None and statuses & {"queued", "running"}:
+        lines.append(f"The workers go on with it. To end it: amph-tui batch --stop {batch.id}")
+    elif statuses & {"queued", "failed", "exhausted", "interrupted", "crashed"}:
+        more = " --max-tokens N (or --max-cost)" * any("batch's budget" in run.reason for run in runs)
+        lines.append(f"Go on with: amph-tui batch --resume {batch.id}{more}")
+    elif "parked" in statuses:
+        lines.append(f"See the results later with: amph-tui batch --show {batch.id}")
+    return "\n".join(lines)
+
+
+def exit_status(runs: Sequence[RunInfo]) -> int:
+    statuses = {run.status for run in runs}
+    return next((code for status, code in _EXITS if status in statuses), 0 if statuses <= {"finished"} else 130)
+
+
+def print_results(runs: Sequence[RunInfo], orders: Mapping[str, str], form: Form, output: TextIO) -> None:
+    """In the order of the file."""
+    fields = {run: Orders.parse(text).options.fields for run, text in orders.items()}
+    if form == "table":
+        headings = ["RUN", "STATUS", "TOKENS", "COST", "GOAL", "ANSWER"]
+        return say(table(headings, [_table_row(run, fields[run.id]) for run in runs], right=headings[2:4]), output)
+    records = [_record(run, fields[run.id]) for run in runs]
+    output.flush()
+    if form == "json":
+        output.buffer.write(json_line(json.dumps(records, ensure_ascii=False, indent=2)))
+    else:
+        output.buffer.write(_csv(records).encode())
+    return output.buffer.flush()
+
+
+def _bar(done: int) -> str:
+    return "█" * done + "░" * (20 - done)
+
+
+def _table_row(run: RunInfo, fields: Mapping[str, Any]) -> list[str]:
+    given = " ".join([*(f"{name}={value}" for name, value in fields.items()), run.goal])
+    answer = run.answer if run.answer is not None else f"({run.reason})" if run.reason else ""
+    return [run.id, run.status, f"{run.tokens:,}", run.cost_text, given, answer]
+
+
+def _record(run: RunInfo, fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "run": run.id,
+        "goal": run.goal,
+        "status": run.status,
+        "answer": run.answer,
+        "reason": run.reason,
+        "steps": run.steps,
+        "tokens": run.tokens,
+        "cost": None if run.cost_mark == "≥" else round(run.cost, 8),
+        "fields": fields,
+    }
+
+
+def _csv(records: Sequence[Mapping[str, Any]]) -> str:
+    """Each field is a column, after the fixed ones."""
+    fixed = [name for name in (records[0] if records else ()) if name != "fields"]
+    names = list(dict.fromkeys(name for record in records for name in record["fields"]))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*fixed, *(_cell(f"fields.{name}" if name in fixed else name) for name in names)])
+    for record in records:
+        writer.writerow(map(_cell, [*(record[name] for name in fixed), *map(record["fields"].get, names)]))
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run a cell that starts like a formula, unless an apostrophe says that it is text."""
+    if not isinstance(value, str):
+        return "" if value is None else visible(json.dumps(value, ensure_ascii=False))
+    text = visible(value.replace("\r\n", "\n"))
+    return f"'{text}" if text.lstrip().startswith(_STARTS_A_FORMULA) or text.startswith("\t") else text

@@ -1,0 +1,63 @@
+"""`worker`."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from amph_tui.cli import consent
+from amph_tui.cli.flags import complete_agents, open_desk, some_options, to_options
+from amph_tui.cli.printing import note
+
+
+@click.command()
+@click.argument("agents", metavar="AGENT...", nargs=-1, required=True, shell_complete=complete_agents)
+@click.option(
+    "--concurrency", "-j", metavar="N", type=click.IntRange(1, 256), default=4, help="Runs at once. Default: 4."
+)
+@some_options("model", "base_url", "reply_style", "skills", "mcp", "workspace")
+@click.option("--yes", "-y", "downloads", is_flag=True, help="Agree to a model's download. It approves no call.")
+def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: Any) -> None:
+    """Work on the queued runs of these agents, and of no others, until interrupted.
+
+    With AMPH_DATABASE_URL set to PostgreSQL, start it on any number of machines. A batch's own --model and
+    --base-url outrank the worker's. On Ctrl-C or SIGTERM its runs go back to the queue.
+    """
+    from amph_tui.launch.fleet.tickets import require_dbos
+
+    require_dbos()
+    from amph_tui.cli.signals import Interrupted, end_children, interrupting
+    from amph_tui.launch import background, terminal
+    from amph_tui.launch.desk import store_faults
+    from amph_tui.launch.fleet.agents import FleetAgent
+    from amph_tui.launch.fleet.worker import Worker
+
+    desk, options = open_desk(), to_options(**flags)
+    for agent in agents:
+        consent.ask_ahead(desk, replace(options, agent=agent), downloads=False)
+        for download in desk.consents(replace(options, agent=agent), "download"):
+            if downloads:
+                download.grant()
+            elif options.model:  # otherwise the batches may well name a model of their own
+                consent.ask(download, consent.standard_streams())
+    with store_faults(), interrupting(desk), terminal.taken() as real:
+        log = background.batch_log_path("worker")
+        terminal.pin_log(log)
+        loaded = [FleetAgent(desk, agent) for agent in agents]
+        serves = {agent.name: replace(options, agent=agent.spec) for agent in loaded}
+
+        def report(line: str) -> None:
+            note(f"{time.strftime('%H:%M:%S')}  {line}", real.errors)
+
+        try:
+            with Worker(desk, serves, concurrency, report=report):
+                report(f"Working on {', '.join(serves)} from {desk.store.name}, {concurrency} at a time. Log: {log}")
+                while True:
+                    time.sleep(0.5)
+        except Interrupted:
+            end_children()
+            report("Stopped. The runs in hand are back in the queue.")
+            raise

@@ -1,0 +1,178 @@
+"""Runs that go on with no terminal: what each needs to be launched, which of them are due, and their batches."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+from amph_tui.journal.database import Connection
+from amph_tui.journal.errors import UnknownRunError
+from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held
+from amph_tui.journal.listing import storable
+from amph_tui.journal.store import RUN_ID, Store, number_of
+
+_OPEN = "status NOT IN ('finished', 'stopped')"
+_HAS_COMMANDS = "EXISTS (SELECT 1 FROM amph_commands WHERE amph_commands.run = amph_runs.number AND done = 0)"
+_WANTS_A_PROCESS = f"(status IN ('queued', 'running', 'waiting', 'paused') OR (status = 'parked' AND {_HAS_COMMANDS}))"
+
+
+@dataclass(frozen=True)
+class Job:
+    run: str
+    agent: str
+    goal: str
+    orders: str
+    """How to launch it, as JSON that only the launcher reads."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: str
+    agent: str
+    """The name by which a worker knows whether it has this agent."""
+    concurrency: int | None = None
+    """Over all workers together."""
+    max_tokens: int | None = None
+    max_cost: float | None = None
+    host: str | None = None
+    """Set for a batch that runs a worker of its own, to the machine where it does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    """A run that has a process, or is due one."""
+
+    run: str
+    batch: str | None
+    held: bool
+    queued: bool
+
+
+class Jobs:
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+
+    def add(self, jobs: Sequence[Job], batch: Batch | None = None) -> None:
+        """All or none. A new run is queued; a stored one only gets its orders."""
+        now = time.time()
+
+        def add(connection: Connection) -> None:
+            if batch:
+                connection.change(
+                    "INSERT INTO amph_batches VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                    *(*astuple(batch), now),
+                )
+            connection.change_many(
+                "INSERT INTO amph_runs (id, agent, goal, batch, started, updated, status) "
+                "VALUES (?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT (id) DO NOTHING",
+                [(job.run, storable(job.agent), storable(job.goal), batch and batch.id, now, now) for job in jobs],
+            )
+            connection.change_many(
+                "INSERT INTO amph_jobs (run, orders) SELECT number, ? FROM amph_runs WHERE id = ? "
+                "ON CONFLICT (run) DO UPDATE SET orders = excluded.orders",
+                [(job.orders, job.run) for job in jobs],
+            )
+
+        self._database.transact(add)
+
+    def orders(self, run: str) -> str | None:
+        found = self._database.rows("SELECT orders FROM amph_jobs JOIN amph_runs ON number = run WHERE id = ?", run)
+        return found[0][0] if found else None
+
+    def orders_in(self, batch: str) -> dict[str, str]:
+        listed = "SELECT id, orders FROM amph_jobs JOIN amph_runs ON number = run WHERE batch = ? ORDER BY number"
+        return dict(self._database.rows(listed, batch))
+
+    def demand(self, *, run: str | None = None, batch: str | None = None, agent: str | None = None) -> list[Demand]:
+        """For one run, one batch, or the batches of one agent. Runs that have begun come before those in the queue."""
+        where, value = (
+            ("id = ?", run) if run
+            else ("batch = ?", batch) if batch
+            else ("batch IN (SELECT id FROM amph_batches WHERE amph_batches.agent = ?)", agent)
+        )  # fmt: skip
+        rows = self._database.rows(
+            f"""SELECT id, batch, status, {LEASE_IS_CURRENT}, process, {_WANTS_A_PROCESS} FROM amph_runs
+            JOIN amph_jobs ON amph_jobs.run = amph_runs.number
+            WHERE {_OPEN} AND {where} AND (lease IS NOT NULL OR {_WANTS_A_PROCESS})
+            ORDER BY status = 'queued', number""",
+            value,
+        )
+        return [
+            Demand(run, batch, held, status == "queued")
+            for run, batch, status, current, process, wants in rows
+            if (held := is_held(current, process)) or wants
+        ]
+
+    def wants_process(self, run: str) -> bool:
+        """Whoever has its lease."""
+        return bool(self._database.rows(f"SELECT 1 FROM amph_runs WHERE id = ? AND {_WANTS_A_PROCESS}", run))
+
+    def mark(self, run: str, status: str, reason: str = "", *, only_from: Sequence[str] = ()) -> bool:
+        """Give a status that no event tells, unless a process has the run or it has ended for good."""
+
+        def mark(connection: Connection) -> bool:
+            number = number_of(connection, run, lock=True)
+            found = f"SELECT status, {LEASE_IS_CURRENT}, process FROM amph_runs WHERE number = ? AND {_OPEN}"
+            for before, current, process in connection.rows(found, number):
+                if not is_held(current, process) and (not only_from or before in only_from):
+                    connection.change(
+                        "UPDATE amph_runs SET status = ?, reason = ?, updated = ?, lease = NULL, expires = NULL "
+                        "WHERE number = ?",
+                        *(status, storable(reason), time.time(), number),
+                    )
+                    return True
+            return False
+
+        return self._database.transact(mark, durable=False)
+
+    def count_attempt(self, run: str) -> int:
+        """Call before a turn. Returns how many in a row have now begun with no step gained and no orderly end."""
+
+        def count(connection: Connection) -> int:
+            number = number_of(connection, run)
+            steps = connection.rows("SELECT steps FROM amph_runs WHERE number = ?", number)[0][0]
+            connection.change(
+                "UPDATE amph_jobs SET setbacks = CASE WHEN steps_then = ? THEN setbacks + 1 ELSE 1 END, steps_then = ? "
+                "WHERE run = ?",
+                *(steps, steps, number),
+            )
+            return int(connection.rows("SELECT coalesce(max(setbacks), 0) FROM amph_jobs WHERE run = ?", number)[0][0])
+
+        return self._database.transact(count, durable=False)
+
+    def clear_attempts(self, run: str) -> None:
+        cleared = "UPDATE amph_jobs SET setbacks = 0 WHERE run IN (SELECT number FROM amph_runs WHERE id = ?)"
+        self._database.run(lambda connection: connection.change(cleared, run))
+
+    def batch(self, text: str) -> Batch:
+        """By its id, a unique prefix of it, or `last`."""
+        listed = "SELECT id, agent, concurrency, max_tokens, max_cost, host FROM amph_batches"
+        if text == "last":
+            rows = self._database.rows(f"{listed} ORDER BY created DESC LIMIT 1")
+        else:
+            starting = f"{listed} WHERE substr(id, 1, ?) = ? LIMIT 2"
+            rows = self._database.rows(starting, len(text), text) if RUN_ID.fullmatch(text) else []
+        if len(rows) != 1:
+            raise UnknownRunError(f"{'Several batches start with' if rows else 'There is no batch'} {text!r}.")
+        return Batch(*rows[0])
+
+    def set_limits(self, batch: Batch) -> None:
+        limits = "UPDATE amph_batches SET concurrency = ?, max_tokens = ?, max_cost = ? WHERE id = ?"
+        values = (batch.concurrency, batch.max_tokens, batch.max_cost, batch.id)
+        self._database.transact(lambda connection: connection.change(limits, *values))
+
+    def budget_spent(self, batch_id: str) -> str | None:
+        """Why the batch may spend no more, if so."""
+        for max_tokens, max_cost, tokens, cost in self._database.rows(
+            """SELECT max_tokens, max_cost, sum(tokens), sum(cost) FROM amph_batches
+            JOIN amph_runs ON batch = amph_batches.id
+            WHERE amph_batches.id = ? AND (max_tokens IS NOT NULL OR max_cost IS NOT NULL)
+            GROUP BY max_tokens, max_cost""",
+            batch_id,
+        ):
+            if max_tokens is not None and tokens >= max_tokens:
+                return f"The batch's budget of {max_tokens:,} tokens is spent."
+            if max_cost is not None and cost >= max_cost and cost > 0:
+                return f"The batch's budget of ${max_cost:g} is spent."
+        return None

@@ -1,0 +1,1 @@
+"""Runs with no terminal: detached ones, batches, and the workers that take their turns."""

@@ -1,0 +1,55 @@
+"""What the store keeps of a background run so that any process can launch it. Never a key."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from amph_tui.context.values import explain
+from amph_tui.launch.options import LaunchError, RunOptions
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+
+
+class Orders(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    project: str
+    options: RunOptions
+    downloads: list[str] = []
+    """The models whose download a person has agreed to."""
+    unpaused_at: int = 0
+    """The `seq` at which the run was sent to the background, which lifts the pauses before it."""
+
+    @classmethod
+    def of(cls, desk: Desk, options: RunOptions) -> Orders:
+        options = replace(
+            options,
+            skills=tuple(map(_absolute, options.skills)),
+            mcp=tuple(map(_absolute, options.mcp)),
+            workspace=options.workspace and _absolute(options.workspace),
+            pause_on_budget=False,
+        )
+        return cls(project=str(desk.project), options=options, downloads=sorted(desk.agreed_downloads))
+
+    @classmethod
+    def parse(cls, text: str) -> Orders:
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise LaunchError(f"The run's record of how to launch it is damaged: {explain(error)}") from None
+
+    def dump(self) -> str:
+        try:
+            return self.model_dump_json(exclude_defaults=True)
+        except ValueError as error:
+            raise LaunchError(f"The goal or an option is not valid text: {error}") from None
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))

@@ -1,0 +1,186 @@
+"""A turn: one stretch of a background run in this process, until it ends or has waited long enough to park."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from amph_tui.journal.jobs import Jobs
+from amph_tui.journal.store import RunBusyError, StoreError
+from amph_tui.launch.fleet.orders import Orders
+from amph_tui.launch.model_choice import secrets
+from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.run import events as ev
+from amph_tui.run.state import RunState
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+    from amph_tui.launch.owned import OwnedRun
+
+HANDOVER = "handover"
+"""The id of the pause that only brings a run to rest, to be moved to the background."""
+MOST_ATTEMPTS = 5
+"""A run that takes down every process that touches it must not be handed round for ever."""
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How many seconds a run that waits for a person keeps its process."""
+
+    waiting: float
+    operated: float
+    """After a pause, an edit or a note, since more commands tend to follow."""
+    timed_question: float
+    """The longest time-out that is waited for. A parked run's clock stands still."""
+
+
+IN_A_WORKER = Patience(waiting=0, operated=10, timed_question=60)
+
+
+class Turn:
+    def __init__(self, desk: Desk, run: str, patience: Patience, own: RunOptions | None = None) -> None:
+        """`own` are a worker's options: its agent is the one that runs, whatever the store names."""
+        self._desk, self._run, self._patience, self._own = desk, run, patience, own
+        self._jobs = Jobs(desk.store)
+        self._state = RunState()
+        self._operated = self._ending = False
+        self._link: OwnedRun | None = None
+        self._parking: threading.Timer | None = None
+        self._batch: str | None = None
+        self._thinking: set[int] = set()
+
+    def take(self) -> bool:
+        """False if the run was not due after all. A run that cannot be launched is marked as failed."""
+        jobs, run = self._jobs, self._run
+        if not any(not demand.held for demand in jobs.demand(run=run)):
+            return False
+        self._batch = self._desk.store.info(run).batch
+        spent = self._batch and jobs.budget_spent(self._batch)
+        if spent and jobs.mark(run, "exhausted", spent, only_from=["queued"]):
+            return True
+        try:
+            self._link = link = self._launch()
+        except LaunchError as error:
+            if isinstance(error.__cause__, RunBusyError):
+                return False
+            if isinstance(error.__cause__, StoreError):
+                raise error.__cause__ from None
+            return self._give_up(f"It could not be launched. {error.message}\n{error.detail}".strip())
+        with contextlib.ExitStack() as leaving:
+            leaving.callback(link.wait)
+            leaving.callback(link.close)
+            # Only with the lease in hand is it certain that nobody else has just done this turn, or filled the batch.
+            if self._ending or not jobs.wants_process(run) or self._batch_is_overfull():
+                return False
+            if jobs.count_attempt(run) > MOST_ATTEMPTS:
+                leaving.close()
+                return self._give_up(f"Its process died {MOST_ATTEMPTS} times in a row with no step gained.")
+            if self._batch:
+                link.wiring.listeners = [*link.wiring.listeners, self._keep_budget]
+            link.follow(self._hear)
+            told_to_end = link.closing.is_set()
+        if self._parking:
+            self._parking.cancel()
+        if self._state.finished:
+            jobs.clear_attempts(run)
+        if self._own and told_to_end:
+            jobs.mark(run, "queued", only_from=["interrupted"])
+        return True
+
+    def end(self) -> None:
+        """From any thread: interrupt the run. One in a batch goes back to the queue."""
+        self._ending = True
+        if self._link:
+            self._link.close()
+
+    def _launch(self) -> OwnedRun:
+        desk, run = self._desk, self._run
+        orders = Orders.parse(self._jobs.orders(run) or "")
+        options = orders.options
+        desk.agreed_downloads.update(orders.downloads)
+        if own := self._own:
+            options = replace(
+                options,
+                agent=own.agent,
+                model=options.model or own.model,
+                base_url=options.base_url or own.base_url,
+                reply_style=options.reply_style or own.reply_style,
+                skills=options.skills or own.skills,
+                mcp=options.mcp or own.mcp,
+                workspace=options.workspace or own.workspace,
+            )
+        if not (past := desk.store.events(run)):
+            return desk.start(options, run=run)
+        controls = next((e.controls for e in reversed(past) if isinstance(e, ev.ControlsChanged)), None)
+        again = RunOptions(
+            agent=options.agent if own else None,
+            base_url=options.base_url,
+            paused=_was_paused(past[orders.unpaused_at :]),
+            yes=bool(controls and controls.yes),
+            pause_on_budget=False,
+        )
+        link = desk.resume(run, again)
+        if link.past[-1].seq != past[-1].seq:  # another process had it in between, so `again` may be out of date
+            link.close()
+            return self._launch()
+        return link
+
+    def _give_up(self, reason: str) -> bool:
+        for secret in secrets():
+            reason = reason.replace(secret, "***")
+        self._jobs.clear_attempts(self._run)
+        return self._jobs.mark(self._run, "failed", reason)
+
+    def _batch_is_overfull(self) -> bool:
+        limit = self._batch and self._jobs.batch(self._batch).concurrency
+        return bool(limit) and sum(demand.held for demand in self._jobs.demand(batch=self._batch)) > int(limit or 0)
+
+    def _keep_budget(self, event: ev.Event) -> None:
+        """On the run's own loop, so that the run ends before its next request and with no tool under way."""
+        if isinstance(event, ev.ModelRequested) and event.purpose == "think":
+            self._thinking.add(event.request)
+        outside_cycles = isinstance(event, ev.ModelReplied) and event.request not in self._thinking
+        if self._link and self._batch and (outside_cycles or isinstance(event, ev.CycleStarted)):
+            with contextlib.suppress(StoreError):  # then nothing can be recorded either, which holds the run
+                if spent := self._jobs.budget_spent(self._batch):
+                    self._link.seam.operator.post(ev.RunFinished(status="exhausted", reason=spent))
+
+    def _hear(self, events: list[ev.Event]) -> None:
+        assert self._link is not None
+        is_past = bool(self._link.past) and events[0] is self._link.past[0]
+        for event in events:
+            self._state.apply(event)
+            if event.id is not None and not is_past:
+                self._operated = not isinstance(event, ev.ApprovalResolved | ev.HumanAnswered | ev.Resumed)
+        if self._parking:
+            self._parking.cancel()
+        if not is_past and self._state.status in ("waiting", "paused") and (wait := self._will_wait()) < math.inf:
+            self._parking = threading.Timer(wait, self._link.hang_up)
+            self._parking.daemon = True
+            self._parking.start()
+
+    def _will_wait(self) -> float:
+        patience, state = self._patience, self._state
+        if state.paused and state.paused.cause == "journal":
+            return 0
+        timeouts = [asked.timeout for asked in state.questions.values() if asked.timeout is not None]
+        waits = [timeout + 1 for timeout in timeouts if timeout <= patience.timed_question]
+        # Not at once: a woken run announces its held call before it takes up the verdict that woke it.
+        return max(0.1, patience.waiting, patience.operated * self._operated, *waits)
+
+
+def _was_paused(past: Sequence[ev.Event]) -> bool:
+    """A pause that a person wanted outlasts the process. One for a failing model is lifted, to try again."""
+    went_on = False
+    for event in reversed(past):
+        # A process that died while it replayed has lifted no pause. One that went on to record something has.
+        went_on |= event.place is not None
+        if isinstance(event, ev.Resumed) or (went_on and isinstance(event, ev.RunResumed)):
+            return False
+        if isinstance(event, ev.Paused) and event.id != HANDOVER:
+            return event.cause in ("operator", "breakpoint", "fork")
+    return False

@@ -1,0 +1,146 @@
+"""A process that takes turns at the runs of some agents, or of one batch."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Self
+
+from amph_tui.journal.jobs import Demand, Jobs
+from amph_tui.journal.leases import this_process
+from amph_tui.journal.roster import Roster
+from amph_tui.journal.store import StoreError, UnknownRunError
+from amph_tui.launch.fleet.tickets import Tickets
+from amph_tui.launch.fleet.turns import IN_A_WORKER, Turn
+from amph_tui.launch.options import LaunchError, RunOptions
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
+
+SLOTS = 4
+SWEEP_SECONDS = 0.4
+TIDY_SECONDS = 2.0
+TICKETS_AHEAD = 64
+"""Enough to keep every worker busy between sweeps, and few enough that a run that is woken soon has its turn."""
+
+
+class Worker:
+    """At work from `__enter__` to `__exit__`, which puts the runs in hand back in the queue.
+
+    `serves` maps each agent's name in the fleet, or a batch's id, to the options that launch that agent here.
+    """
+
+    def __init__(
+        self,
+        desk: Desk,
+        serves: Mapping[str, RunOptions],
+        slots: int = SLOTS,
+        *,
+        takes_queued: bool = True,
+        report: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self._desk, self._serves, self._slots = desk, serves, slots
+        self._takes_queued, self._report = takes_queued, report
+        self._jobs, self._roster, self._process = Jobs(desk.store), Roster(desk.store), this_process()
+        self._turns: set[Turn] = set()
+        self._changed = threading.Condition()
+        self._stirred = threading.Event()
+        self._leaving = False
+
+    def __enter__(self) -> Self:
+        self._roster.enter(self._process, self._serves)
+        queue = [*self._serves, "all" if self._takes_queued else "woken"]
+        self._tickets = Tickets(self._desk.store, self._process, queue, self._slots, self._take_turn)
+        self._sweeper = threading.Thread(target=self._sweep, name="amph-sweep", daemon=True)
+        self._sweeper.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._changed:
+            self._leaving = True
+            self._stirred.set()
+            for turn in self._turns:
+                turn.end()
+            self._changed.wait_for(lambda: not self._turns, timeout=30)
+        self._sweeper.join(timeout=5)
+        self._tickets.close()
+        with contextlib.suppress(StoreError):
+            self._roster.leave(self._process)
+
+    def is_idle(self) -> bool:
+        return not self._turns and not any(self._takes_queued or not run.queued for run in self._demand())
+
+    def _demand(self) -> list[Demand]:
+        lists = (self._jobs.demand(batch=name) or self._jobs.demand(agent=name) for name in self._serves)
+        return sorted((run for runs in lists for run in runs), key=lambda run: run.queued)
+
+    def _due(self) -> list[str]:
+        """The runs that want a process, as far as their batches' limits and budgets allow."""
+        demand = self._demand()
+        busy = Counter(run.batch for run in demand if run.held)
+        waiting = [run for run in demand if not run.held and (self._takes_queued or not run.queued)]
+        batches = {name: self._jobs.batch(name) for name in {run.batch for run in waiting} if name}
+        spent = {name: self._jobs.budget_spent(name) for name in batches}
+        due = []
+        for run in waiting:
+            assert run.batch is not None
+            limit = batches[run.batch].concurrency
+            if run.queued and (reason := spent[run.batch]):
+                self._jobs.mark(run.run, "exhausted", reason, only_from=["queued"])
+            elif limit is None or busy[run.batch] < limit:
+                busy[run.batch] += 1
+                due.append(run.run)
+        return due[: max(TICKETS_AHEAD, 2 * self._slots)]
+
+    def _sweep(self) -> None:
+        tidied, fault = 0.0, None
+        while not self._leaving:
+            try:
+                if time.monotonic() - tidied > TIDY_SECONDS:
+                    self._roster.enter(self._process, self._serves)
+                    self._tickets.tidy(self._roster.alive)
+                    tidied = time.monotonic()
+                self._tickets.issue(self._due())
+                fault = None
+            except Exception as error:  # whatever the database is going through, the worker outlasts it
+                cause = str(error).partition("\n")[0]
+                if cause != fault and not self._leaving:
+                    self._report(f"Still trying: {cause}")
+                fault = cause
+            self._stirred.wait(SWEEP_SECONDS)
+            self._stirred.clear()
+
+    def _take_turn(self, run: str) -> None:
+        try:
+            if (options := self._options_for(run)) and self._run(Turn(self._desk, run, IN_A_WORKER, options)):
+                info = self._desk.store.info(run)
+                self._report(f"{run}  {info.status}  {info.reason}".partition("\n")[0].rstrip())
+                self._stirred.set()
+        except UnknownRunError:  # deleted while it was queued
+            pass
+        except (StoreError, LaunchError) as error:
+            self._report(f"{run}  put back: {error}")
+        except Exception as error:
+            reason = f"The worker could not run it: {type(error).__name__}: {error}"
+            self._report(f"{run}  failed  {reason}")
+            with contextlib.suppress(StoreError):
+                self._jobs.mark(run, "failed", reason)
+
+    def _options_for(self, run: str) -> RunOptions | None:
+        batch = self._desk.store.info(run).batch
+        return (self._serves.get(batch) or self._serves.get(self._jobs.batch(batch).agent)) if batch else None
+
+    def _run(self, turn: Turn) -> bool:
+        with self._changed:
+            if self._leaving:
+                return False
+            self._turns.add(turn)
+        try:
+            return turn.take()
+        finally:
+            with self._changed:
+                self._turns.remove(turn)
+                self._changed.notify_all()

@@ -1,0 +1,109 @@
+import json
+import os
+import shutil
+import signal
+from collections import Counter
+
+import pytest
+
+from amph_tui.journal.jobs import Jobs
+from amph_tui.journal.roster import Roster
+from amph_tui.launch.fleet.batches import Limits, submit
+from amph_tui.launch.fleet.turns import IN_A_WORKER, MOST_ATTEMPTS, Turn
+from amph_tui.launch.options import RunOptions
+from amph_tui.run.commands import Approve, Reject
+from tests.journal.stories import eventually, lapse
+
+pytest.importorskip("dbos")
+
+
+def queue(office, *goals, agent="errands.py", **limits):
+    office.goals(*goals)
+    return submit(office.desk, RunOptions(agent=agent), office.folder / "goals.txt", Limits(**limits), own_worker=False)
+
+
+def held_by(office, process):
+    return [run for run in office.desk.store.runs() if run.live and run.owner.endswith(f" {process.pid})")]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="tells workers apart by their process ids")
+def test_forty_runs_outlast_a_killed_worker_and_a_crash_of_the_database(shared, office, postgres):
+    store = office.desk.store
+    goals = [f"{n}-gate" if n < 8 else f"{n}-ship" if n % 5 == 0 else str(n) for n in range(40)]
+    office.goals(*goals)
+    doomed, survivor = (office.start("worker", "errands.py") for _ in range(2))
+    batch = office.start("batch", "errands.py", "goals.txt", "--json")
+
+    eventually(lambda: len(office.effects()) == 8)  # every slot is inside a tool that has had its effect
+    cut_off = {run.id for run in held_by(office, doomed)}
+    doomed.kill()
+    (office.folder / "open").touch()
+    eventually(lambda: len(office.effects()) >= 16)
+    postgres.restart()
+    assert office.statuses().count("queued") > 0
+
+    results = json.loads(batch.communicate(timeout=200)[0])
+    assert batch.returncode == 3
+    assert Counter(run["status"] for run in results) == {"finished": 30, "parked": 10}
+    inbox = store.inbox()
+    assert len(cut_off) == 4
+    assert {item.run.id for item in inbox if item.kind == "unknown"} == cut_off
+
+    for item in inbox:
+        store.post(item.run.id, Reject(call=item.id) if item.kind == "unknown" else Approve(call=item.id))
+    office.reaches(*["finished"] * 40)
+    shipped = [f"ship errand {goal}" for goal in goals if "ship" in goal]
+    assert office.effects() == sorted([f"stamp errand {goal}" for goal in goals] + shipped)
+    assert survivor.poll() is None
+
+
+@pytest.mark.skipif(os.name != "posix", reason="freezes a process")
+def test_a_worker_that_wakes_without_its_lease_starts_no_effect(shared, office):
+    (office.folder / "think").unlink()
+    queue(office, 1)
+    frozen = office.start("worker", "errands.py")
+    store = office.desk.store
+    (run,) = eventually(lambda: held_by(office, frozen))
+    eventually(lambda: store.events(run.id) and store.events(run.id)[-1].type == "model_requested")
+    frozen.send_signal(signal.SIGSTOP)
+    lapse(store, run.id)
+    (office.folder / "think").touch()
+    assert Turn(office.desk, run.id, IN_A_WORKER, RunOptions(agent="errands.py")).take()
+    events = store.events(run.id)
+    frozen.send_signal(signal.SIGCONT)
+    eventually(lambda: run.id in frozen.stderr.readline())
+    assert (office.effects(), store.events(run.id)) == (["stamp errand 1"], events)
+
+
+def test_workers_keep_to_their_own_agents_and_to_the_batchs_limit(either, office):
+    shutil.copy(office.folder / "errands.py", office.folder / "other.py")
+    queue(office, 0, agent="other.py")
+    batch = queue(office, "1-gate", "2-gate", "3-gate", "4-gate", concurrency=3)
+    office.start("worker", "errands.py", "-j", "2")
+    office.start("worker", "errands.py", "-j", "5")
+    eventually(lambda: len(Roster(office.desk.store).alive(batch.agent)) == 2)
+    office.reaches("queued", "running", "running", "running", "queued")
+    (office.folder / "open").touch()
+    office.reaches("queued", *["finished"] * 4)
+    assert len(office.effects()) == 4
+
+
+def test_a_run_that_cannot_be_launched_fails_with_the_cause(office):
+    queue(office, 1)
+    (run,) = office.desk.store.runs()
+    (office.folder / "errands.py").write_text("import no_such_module", encoding="utf-8")
+    assert Turn(office.desk, run.id, IN_A_WORKER).take()
+    events = []
+    office.desk.open(run.id).follow(events.extend)
+    assert (events[-1].status, "no_such_module" in events[-1].reason) == ("failed", True)
+
+
+def test_a_run_that_keeps_killing_its_process_is_given_up(office):
+    queue(office, "1-crash")
+    (run,) = office.desk.store.runs()
+    for _ in range(MOST_ATTEMPTS - 1):
+        Jobs(office.desk.store).count_attempt(run.id)
+    assert office.start("worker", "errands.py").wait(120) == 9
+    office.start("worker", "errands.py")
+    office.reaches("failed")
+    assert "died 5 times" in office.desk.store.info(run.id).reason
