@@ -12,6 +12,8 @@ EXIT_STATUS = {"finished": 0, "failed": 1, "stopped": 1, "parked": 3, "exhausted
 
 def way_on(end: RunFinished) -> str:
     resume = f"amph-tui resume {end.run}"
+    if not end.seq:  # it ended before anything was recorded
+        return ""
     if end.fork_at is not None:
         return f"Put the old code back and resume, or go on with the new: amph-tui fork {end.run} --at {end.fork_at}"
     if end.status == "exhausted":

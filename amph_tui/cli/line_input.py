@@ -1,30 +1,46 @@
 """Reading standard input in the background."""
 
 import os
+import select
 import threading
 from collections.abc import Callable
 from typing import TextIO
 
 LONGEST_LINE = 64 * 2**20
+_CHUNK = 65536
+_CHUNKS_AHEAD = 64
 
 
 def read_lines(stream: TextIO, hear: Callable[[bytes], None], ended: Callable[[], None]) -> None:
-    """From the descriptor: a thread that waits inside a buffered file would abort Python's exit."""
+    """Lines that are already waiting are heard before this returns, so a piped command precedes the run's first step.
 
-    def read() -> None:
-        line = bytearray()
+    It reads the descriptor, since a thread that waits inside a buffered file would abort Python's exit.
+    """
+    descriptor, line = stream.fileno(), bytearray()
+
+    def read_more() -> bool:
         try:
-            while chunk := os.read(stream.fileno(), 65536):
-                *whole, rest = chunk.split(b"\n")
-                for end in whole:
-                    hear(bytes(line + end))
-                    line.clear()
-                line += rest[: LONGEST_LINE - len(line)]
-            if line:
-                hear(bytes(line))
+            chunk = os.read(descriptor, _CHUNK)
+        except BlockingIOError:  # the parent left its end of the pipe non-blocking
+            return bool(select.select([descriptor], [], []))
         except OSError:
-            pass
-        finally:
+            chunk = b""
+        *whole, rest = (chunk or b"\n" * bool(line)).split(b"\n")
+        for end in whole:
+            hear(bytes(line + end))
+            line.clear()
+        line.extend(rest[: LONGEST_LINE - len(line)])
+        if not chunk:
             ended()
+        return bool(chunk)
 
-    threading.Thread(target=read, name="amph-input", daemon=True).start()
+    def read_on() -> None:
+        while read_more():
+            pass
+
+    for _ in range(_CHUNKS_AHEAD if os.name == "posix" and not stream.isatty() else 0):
+        if not select.select([descriptor], [], [], 0)[0]:
+            break
+        if not read_more():
+            return
+    threading.Thread(target=read_on, name="amph-input", daemon=True).start()

@@ -107,24 +107,22 @@ def main() -> None:
     try:
         cli.main(prog_name="amph-tui", complete_var="_AMPH_TUI_COMPLETE", windows_expand_args=False)
     except SystemExit as leaving:
-        if "amph_tui.launch.owned" in sys.modules:
+        if leaving.code and "amph_tui.launch.owned" in sys.modules:
             _leave_despite_threads(leaving.code if isinstance(leaving.code, int) else 1)
         raise
 
 
 def _leave_despite_threads(status: int) -> None:
-    """Python waits for every thread at exit, and a tool that was cut off may still be asleep in one."""
+    """Python waits for threads at exit, and a tool that was cut off may still be asleep in one."""
     import atexit
     import threading
-    import time
 
-    waiting = [t for t in threading.enumerate() if not t.daemon and t is not threading.current_thread()]
+    threads_ended = threading.Event()
 
     def leave() -> None:
-        time.sleep(1)
-        if any(thread.is_alive() for thread in waiting):
+        if not threads_ended.wait(1):
             atexit._run_exitfuncs()
             os._exit(status)
 
-    if waiting:
-        threading.Thread(target=leave, daemon=True).start()
+    atexit.register(threads_ended.set)
+    threading.Thread(target=leave, daemon=True).start()

@@ -58,7 +58,8 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Collect
 
     lines = [list(headings), *([clip(cell, 40) for cell in row[:-1]] + [row[-1]] for row in rows)]
     widths = [max(cells(line[column]) for line in lines) for column in range(len(headings) - 1)]
-    room = max(20, shutil.get_terminal_size((160, 24)).columns - sum(widths) - 2 * len(widths) - 1)
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 240
+    room = max(20, columns - sum(widths) - 2 * len(widths) - 1)
 
     def padded(cell: str, heading: str, width: int) -> str:
         gap = " " * (width - cells(cell))

@@ -99,8 +99,7 @@ def attend(
     desk: Desk, start: Callable[[], RunLink], options: RunOptions, mode: Mode | None, flags: dict[str, Any]
 ) -> int:
     """Start a run and stay with it. Returns the exit status."""
-    # Without a screen to paint first, the download can wait until the agent's file shows that it is needed.
-    consent.ask_ahead(desk, options, downloads=mode is None)
+    consent.ask_ahead(desk, options, downloads=False)  # a download waits until the agent's file shows that it is needed
     if mode is None:
         return screen.show(desk, start, theme=flags.get("theme"), options=options)
     from amph_tui.cli.following import follow

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from amph_tui.cli import endings
-from amph_tui.cli.printing import note, report
+from amph_tui.cli.printing import note
 from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children, interrupting
 from amph_tui.launch import terminal
-from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.launch.options import RunOptions
 
 if TYPE_CHECKING:
     from amph_tui.launch.desk import Desk
@@ -28,27 +28,14 @@ def show(
     *,
     theme: str | None = None,
     options: RunOptions | None = None,
-    **more: Any,
 ) -> int:
     """Returns the exit status."""
     from amph_tui.console.app import run_console
 
-    refusal: LaunchError | None = None
-
-    def open_first() -> RunLink:
-        nonlocal refusal
-        assert first is not None
-        try:
-            refusal = None
-            return first()
-        except LaunchError as error:
-            refusal = error
-            raise
-
     was_signalled = False
     with interrupting(desk), terminal.taken(screen=True):
         try:
-            run_console(desk, first and open_first, theme=theme, options=options, **more)
+            run_console(desk, first, theme=theme, options=options)
         except Interrupted:
             was_signalled = True
         finally:
@@ -62,6 +49,4 @@ def show(
             return 0
         if end:
             note(endings.summary(end))
-        elif refusal:
-            report(refusal)
-    return endings.EXIT_STATUS[end.status] if end else INTERRUPTED if was_signalled else 2 if refusal else 0
+    return endings.EXIT_STATUS[end.status] if end else INTERRUPTED if was_signalled else 0

@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from amph_tui.context.catalogs import CognitiveSkills
 from amph_tui.context.data import Skill
-from amph_tui.context.function_tools import as_spec
 from amph_tui.context.tools import ToolSpec
 from amph_tui.engine.agent import AmphibiousAutoma
-from amph_tui.engine.assembly import fresh_keywords
+from amph_tui.engine.assembly import choose_mode, fresh_keywords, make_context
+from amph_tui.engine.modes import RunMode
 from amph_tui.engine.units import ThinkUnit
 from amph_tui.launch.loading import Loaded, users_code
 from amph_tui.launch.origin import Origin
@@ -22,6 +21,8 @@ from amph_tui.models.base import Model
 Agent = AmphibiousAutoma[Any]
 Chooser = Callable[[Model | None, bool], Model | None]
 """Given the model that the agent's code brings, and whether it needs one, the model that it gets."""
+
+_NOT_FIELDS = ("context", "mode", "max_consecutive_fallbacks", "trace_running", "approver")
 
 
 def make_agent(loaded: Loaded, choose: Chooser) -> Agent:
@@ -39,35 +40,33 @@ def make_agent(loaded: Loaded, choose: Chooser) -> Agent:
         return agent
 
 
-def make_keywords(loaded: Loaded, origin: Origin, workspace: Path, found: Sequence[Skill]) -> dict[str, Any]:
-    """`origin.skills` is set to those of `found` that are added: the agent's own skills outrank them."""
+def make_keywords(
+    loaded: Loaded, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
+) -> dict[str, Any]:
+    """The keywords of `arun`, with a whole `context`. The agent's own skills outrank those that were `found`."""
     with users_code(loaded.source):
-        keywords = fresh_keywords(loaded.launch.keywords) | origin.fields
+        fields = fresh_keywords(loaded.launch.keywords) | origin.fields
         if origin.goal is not None:
-            keywords["goal"] = origin.goal
+            fields["goal"] = origin.goal
+        keywords = {name: fields.pop(name) for name in _NOT_FIELDS if name in fields}
+        choose_mode(agent, keywords.get("mode", RunMode.AUTO))
+        context = keywords["context"] = make_context(agent._context_class, keywords.get("context"), fields)
         add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace))
-        if found:
-            own = CognitiveSkills()
-            for skill in _given(keywords, "skills"):
-                own.add(skill)
-            taken = {skill.name for skill in own}
-            added = [skill for skill in found if skill.name not in taken]
-            keywords["skills"] = [*own, *added]
-            origin.skills = {skill.name: _file_of(skill, origin) for skill in added}
+        taken = {skill.name for skill in context.skills}
+        added = [skill for skill in found if skill.name not in taken]
+        for skill in added:
+            context.skills.add(skill)
+        origin.skills = {skill.name: _file_of(skill, origin) for skill in added}
         return keywords
 
 
 def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:
-    if tools:
-        keywords["tools"] = [*_given(keywords, "tools"), *tools]
+    for tool in tools:
+        keywords["context"].tools.add(tool)
 
 
 def tool_names(keywords: dict[str, Any]) -> list[str]:
-    return [as_spec(tool).tool_name for tool in _given(keywords, "tools")]
-
-
-def _given(keywords: dict[str, Any], name: str) -> list[Any]:
-    return list(keywords.get(name) or getattr(keywords.get("context"), name, None) or ())
+    return [tool.tool_name for tool in keywords["context"].tools]
 
 
 def _file_of(skill: Skill, origin: Origin) -> str | None:

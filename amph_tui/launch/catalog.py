@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -29,8 +29,6 @@ class AgentEntry:
     kind: Kind
     needs_model: bool = True
     """False for a workflow, and for an agent that brings its own model."""
-    models: tuple[str, ...] = field(default=())
-    """The names of the models that the file asks for."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,10 @@ def sample_files() -> dict[str, Path]:
 
 def list_agents(project: Path) -> list[AgentEntry]:
     """The project's own agents, then the samples."""
-    entries = [entry for file in _candidates(project) for entry in peek(file, _relative(file, project), "project")]
+    entries = [entry for file in _candidates(project) for entry in _peek(file, _relative(file, project), "project")]
     samples = sample_files()
     for name in sorted(samples.keys() - {"tour"}, key=lambda name: ((*_FIRST, name).index(name), name)):
-        entries += peek(samples[name], name, "sample")[:1]
+        entries += _peek(samples[name], name, "sample")[:1]
     return entries
 
 
@@ -68,7 +66,7 @@ def list_models(settings: Settings) -> list[ModelEntry]:
     return [ModelEntry(name, note) for name, note in notes.items()]
 
 
-def peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+def _peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     """The agents that a file seems to hold. One that cannot be parsed holds none."""
     try:
         return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)
@@ -100,8 +98,7 @@ def _toml_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     def text(key: str) -> str:
         return value.strip() if isinstance(value := data.get(key), str) else ""
 
-    models = (text("model"),) if text("model") else ()
-    return [AgentEntry(spec, file.stem, text("description"), text("goal"), kind, not models, models)]
+    return [AgentEntry(spec, file.stem, text("description"), text("goal"), kind, not text("model"))]
 
 
 def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
@@ -116,7 +113,6 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     values = _assignments(module)
     launches = {name: value for name, value in values.items() if _calls(value, "Launch")}
     calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)]
-    models = tuple(_text(call.args[0], values) for call in calls if _calls(call, "LLM") and call.args)
     has_workflow = any(getattr(item, "name", "") == "on_workflow" for node in agents for item in node.body)
     has_own_model = any(keyword.arg == "llm" for call in calls for keyword in call.keywords)
     about = ast.get_docstring(module) or next(filter(None, map(ast.get_docstring, agents)), "")
@@ -125,7 +121,7 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
         goals = [keyword.value for keyword in getattr(launch, "keywords", []) if keyword.arg == "goal"]
         goal = _text(goals[0], values) if goals else ""
         needs_model = not (has_workflow or has_own_model)
-        return AgentEntry(spec + suffix, file.stem + suffix, about.partition("\n")[0], goal, kind, needs_model, models)
+        return AgentEntry(spec + suffix, file.stem + suffix, about.partition("\n")[0], goal, kind, needs_model)
 
     if launches:
         alone = len(launches) == 1

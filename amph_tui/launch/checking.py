@@ -53,7 +53,7 @@ def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[st
     files = {name: _inside(project, path) for name, path in origin.skills.items()}
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
         origin.folder = scratch
-        keywords = make_keywords(loaded, origin, Path(scratch), supplies.skills_again(files, past))
+        keywords = make_keywords(loaded, instance, origin, Path(scratch), supplies.skills_again(files, past))
         add_tools(keywords, supplies.mcp_tools_again(origin.mcp_tools, [], past))
         wiring = Wiring(
             run=state.run,

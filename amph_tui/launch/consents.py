@@ -22,12 +22,11 @@ def consents_for(desk: Desk, options: RunOptions, kind: str | None) -> list[Cons
     if source and source.sample == "tour":
         return []
     found = [project_consent(desk) if kind in (None, "project") else None]
-    settled = not found[0]
     if source and kind in (None, "agent"):
         found.append(agent_consent(source))
-    if kind in (None, "download") and not options.yes:
-        names = _likely_models(desk, options, source, settled)
-        found += [download_consent(desk, name) for name in dict.fromkeys(names)]
+    # Any other model is known only once the agent's file has loaded, and `ConsentNeededError` asks about it then.
+    if options.model and kind in (None, "download") and not options.yes:
+        found.append(download_consent(desk, options.model.strip()))
     return [consent for consent in found if consent]
 
 
@@ -68,16 +67,3 @@ def download_consent(desk: Desk, model: str) -> Consent | None:
     if model == "local":
         detail += " It is small, and makes mistakes: --model chooses a better one."
     return Consent("Download the local model?", detail, True, lambda: desk.agreed_downloads.add(model))
-
-
-def _likely_models(desk: Desk, options: RunOptions, source: AgentSource | None, settled: bool) -> list[str]:
-    """A guess from the file's text. What it misses is asked once the file has loaded."""
-    if options.model:
-        return [options.model.strip()]
-    entry = source.peek() if source else None
-    if entry is None or not settled:
-        return []
-    if not entry.needs_model:
-        return list(entry.models)
-    has_address = options.base_url or desk.settings.base_url
-    return [desk.settings.model] if desk.settings.model else [] if has_address else ["local"]

@@ -93,14 +93,10 @@ class Desk:
         return self.start(replace(options or RunOptions(), agent="tour", goal=None, model=None, base_url=None))
 
     def detach(self, run: str) -> None:
-        """Go on with a run in the background. Its link in this process must have been closed."""
+        """Let the calls in flight finish, and go on with the run in the background."""
         from amph_tui.launch.background import detach
-        from amph_tui.launch.children import spared
 
-        for link in list(self.owned):
-            if link.run == run:
-                link.wait()
-        with store_faults(), spared():
+        with store_faults():
             detach(self, run)
         self.detached.add(run)
 

@@ -73,12 +73,8 @@ def users_code(source: AgentSource | None) -> Iterator[None]:
     except LaunchError:
         raise
     except SyntaxError as error:
-        text = (error.text or "").rstrip()
-        pointer = " " * max(0, (error.offset or 1) - 1) + "^"
-        raise LaunchError(
-            f"{error.filename or where}:{error.lineno or 1}: {type(error).__name__}: {error.msg}",
-            "\n".join(filter(None, [describe(error)[1].rstrip(), text and f"    {text}\n    {pointer}"])),
-        ) from None
+        place = f"{error.filename or where}:{error.lineno or 1}"
+        raise LaunchError(f"{place}: {type(error).__name__}: {error.msg}", describe(error)[1]) from None
     except UserFileError as error:
         raise LaunchError(str(error)) from None
     except SystemExit as error:

@@ -34,7 +34,9 @@ class OwnedRun:
 
     def __init__(self, writer: Writer, wiring: Wiring, work: Callable[[OwnedRun], Awaitable[object]]) -> None:
         self.run = wiring.run
-        self.past = wiring.past
+        self._past = list(wiring.past)
+        self.already_told = len(self._past) - bool(self._past and isinstance(self._past[-1], RunForked))
+        """How many of the delivered events are from before this process took up the run, or from a fork's parent."""
         self.wiring = replace(wiring, append=self._append, listeners=[*wiring.listeners, self._hear])
         self.finished: RunFinished | None = None
         self.cleanup = contextlib.ExitStack()
@@ -56,19 +58,15 @@ class OwnedRun:
     def live(self) -> bool:
         return self.finished is None and not self._ended.is_set()
 
-    @property
-    def already_told(self) -> int:
-        """How many of the delivered events are from before this process took up the run, or from a fork's parent."""
-        return len(self.past) - bool(self.past and isinstance(self.past[-1], RunForked))
-
     def follow(self, deliver: Callable[[list[Event]], None]) -> None:
         with self._changed:
             is_first, self._begun = not self._begun, True
         if not is_first:
             return
         try:
-            if self.past:
-                deliver(list(self.past))
+            if self._past:
+                deliver(self._past)
+            self._past = []
         except BaseException:
             self.close()
             raise
@@ -179,9 +177,12 @@ class OwnedRun:
             end = RunFinished(
                 status=status, reason=reason, detail=detail, run=self.run, seq=self._seq + 1, time=time.time()
             )
-            if self._seq:
-                with contextlib.suppress(JournalError):
+            try:
+                if self._seq:
                     self._append([end])
+            except JournalError as error:
+                end.detail = f"{end.detail}\nThis could not be recorded: {error}".strip()
+            end.seq = self._seq
             self._release()
         self._hear(end)
 

@@ -76,7 +76,7 @@ def prepare(desk: Desk, writer: Writer, plan: Plan) -> OwnedRun:
     for model in filter(None, [] if options.yes else models):
         if consent := download_consent(desk, model.name):
             raise ConsentNeededError(consent)
-    keywords = make_keywords(plan.loaded, origin, workspace, _skills(plan, settings, warnings))
+    keywords = make_keywords(plan.loaded, agent, origin, workspace, _skills(plan, settings, warnings))
     secrets = model_choice.secrets(*models)
     terminal.log_to(log_path(plan.run), secrets)
     tracer = telemetry.tracer_for(plan.past, warnings)
@@ -109,6 +109,7 @@ def prepare(desk: Desk, writer: Writer, plan: Plan) -> OwnedRun:
             if tools:
                 wiring.origin["mcp_tools"] = [tool.tool_name for tool in tools]
             add_tools(keywords, tools)
+            plan.past = wiring.past = ()  # the seam has read them, and a long run's are many
             return await run_agent(agent, link.seam, **keywords)
 
     link = OwnedRun(writer, wiring, work)

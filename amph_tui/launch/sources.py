@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from amph_tui.launch.catalog import AgentEntry, peek, sample_files
+from amph_tui.launch.catalog import sample_files
 from amph_tui.launch.options import LaunchError
 
 
@@ -22,10 +22,6 @@ class AgentSource:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.name}" if self.name else str(self.path)
-
-    def peek(self) -> AgentEntry | None:
-        entries = peek(self.path, "", "project")
-        return next((entry for entry in entries if entry.spec == f":{self.name}"), entries[0] if entries else None)
 
 
 def find_agent(spec: str, project: Path) -> AgentSource:

@@ -45,7 +45,8 @@ def resume(desk: Desk, run: str, options: RunOptions, follow_up: str | None) -> 
     with _claimed(desk, run) as writer:
         past = desk.store.events(run)
         if not past:
-            raise LaunchError(f"Run {run} is queued, and has not begun.")
+            batch = desk.store.info(run).batch
+            raise LaunchError(f"Run {run} has not begun. Go on with its batch: amph-tui batch --resume {batch}")
         if isinstance(past[-1], ev.RunFinished) and past[-1].status == "stopped":
             raise LaunchError(f"Run {run} was stopped for good. Go on from it with: amph-tui fork {run} --at N")
         if follow_up is not None and not follow_up.strip():

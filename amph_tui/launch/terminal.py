@@ -77,24 +77,32 @@ class _Drain:
 
 _drain: _Drain | None = None
 _diverted: tuple[TextIO, TextIO] | None = None
+_pinned: Path | None = None
 
 
 def is_taken() -> bool:
     """Whether this process exists to run one agent at a time, so that its folder and its streams are ours to set."""
-    return _drain is not None
+    return _drain is not None and _pinned is None
 
 
 def log_to(path: Path, secrets: Sequence[str] = ()) -> None:
     if _drain and _diverted:
         with contextlib.suppress(OSError):
-            _drain.switch(path, secrets)
+            _drain.switch(_pinned or path, secrets)
         sys.stdout, sys.stderr = _diverted
+
+
+def pin_log(path: Path, secrets: Sequence[str] = ()) -> None:
+    """One log for a process that has many runs at once."""
+    global _pinned
+    _pinned = path if _drain else None
+    log_to(path, secrets)
 
 
 @contextlib.contextmanager
 def taken(*, screen: bool = False) -> Iterator[Terminal]:
     """With `screen`, the terminal is also left in `sys.__stdin__` and its siblings, where Textual looks for it."""
-    global _drain, _diverted
+    global _drain, _diverted, _pinned
     before = {name: getattr(sys, name) for name in _STREAMS}
     _flush(sys.stdout, sys.stderr)
     for descriptor in range(3):
@@ -120,7 +128,7 @@ def taken(*, screen: bool = False) -> Iterator[Terminal]:
         yield real
     finally:
         _flush(*_diverted, before["__stdout__"], before["__stderr__"], real.output, real.errors)
-        _drain = _diverted = None
+        _drain = _diverted = _pinned = None
         vars(sys).update(before)
         for descriptor, copy in enumerate(saved):
             os.dup2(copy, descriptor)

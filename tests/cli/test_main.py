@@ -1,0 +1,111 @@
+import json
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from amph_tui.cli.main import COMMANDS, cli
+from amph_tui.cli.printing import cells, clip
+from tests.cli.driver import calls, finish, of_type
+from tests.models.fake_server import FakeServer, Fault
+
+
+@pytest.fixture
+def invoke(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    return lambda *arguments, **options: CliRunner().invoke(cli, arguments, prog_name="amph-tui", **options)
+
+
+@pytest.mark.parametrize("name", [name for group in COMMANDS.values() for name in group])
+def test_every_command_has_help(invoke, name):
+    assert f"Usage: amph-tui {name}" in invoke(name, "--help").output
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["runs"], ["run", "--help"], ["--version"]])
+def test_quick_commands_load_nothing_heavy(project, arguments):
+    imports = project.amph(*arguments, command=[sys.executable, "-X", "importtime", "-m", "amph_tui"]).stderr
+    assert not {"pydantic", "textual", "litellm", "rich", "dbos"} & {line.split()[-1] for line in imports.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["rnu"], "Did you mean 'run'?"),
+        ([], "needs a terminal"),
+        (["run", "asistant"], "Did you mean 'assistant'?"),
+        (["run", "gone.py"], "no agent file"),
+        (["run", "assistant", "--break", "cycle:x"], "cycle:N"),
+        (["run", "assistant", "--max-cost", "nan"], "amount"),
+        (["run", "assistant", "--json", "--headless"], "Choose one"),
+        (["resume", "last"], "no runs yet"),
+        (["export", "../x"], "no run '../x'"),
+        (["new", "amph.toml"], "another meaning"),
+    ],
+)
+def test_wrong_usage_exits_2_with_the_cause(invoke, arguments, message):
+    result = invoke(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_completion_offers_commands_and_agents(invoke):
+    assert "_AMPH_TUI_COMPLETE" in invoke("completion", "zsh").stdout
+    for words, offered in (("amph-tui res", "resume"), ("amph-tui run ass", "assistant")):
+        asking = {"_AMPH_TUI_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        assert invoke(env=asking).stdout.strip() == f"plain,{offered}"
+
+
+def test_wide_text_is_clipped_by_cells():
+    assert cells(clip("日本語テスト🙂", 8)) <= 8
+    assert clip("日本語テスト🙂", 14) == "日本語テスト🙂"
+
+
+def test_new_agents_work_through_a_base_url(project, monkeypatch):
+    monkeypatch.setenv("API_KEY", "key-for-the-test")
+    project.amph("new", "word counter")
+    project.amph("new", "reader", "--toml")
+    assert "already exists" in project.amph("new", "reader.toml", status=2).stderr
+    script = [calls(("count_words", {"text": "a b"})), finish("2"), calls(("list_files", {})), finish(), finish("Done")]
+    with FakeServer(script, pages={"/v1/models": {"data": [{"id": "tiny"}]}}) as server:
+        counted = project.events("run", "word counter.py", "--base-url", server.url)
+        monkeypatch.setenv("BASE_URL", server.url)
+        monkeypatch.setenv("MODEL_NAME", "other")
+        read = project.events("run", "reader.toml", "Find the tests")
+    assert of_type(counted, "tool_finished")[0]["result"] == 2
+    assert "reader.toml" in of_type(read, "tool_finished")[0]["result"]
+    assert "Find the tests" in of_type(read, "phase_entered")[0]["goal"]
+    assert [body["model"] for body in server.bodies] == ["tiny"] * 2 + ["other"] * 3
+    assert "key-for-the-test" in str(server.requests[-1].headers)
+    assert "key-for-the-test" not in json.dumps(counted + read)
+
+
+def test_doctor_names_each_fault(project):
+    assert "FAULT" not in project.amph("doctor", "--offline", "--model", "openai/any").stdout
+    project.write("amph.toml", 'thme = "light"')
+    project.write("amph-rules.toml", '[[rules]]\neffect = "permit"\ntool = "x"')
+    project.write(".agents/skills/a/SKILL.md", "---\nname: a\n---\n")
+    project.write("mcp.json", json.dumps({"mcpServers": {"gone": {"command": "no-such-program"}}}))
+    with FakeServer([Fault(401)]) as server:
+        found = project.amph("doctor", "--mcp", "mcp.json", "--model", "m", "--base-url", server.url, status=1).stdout
+    faults = [line.split()[1] for line in found.splitlines() if line.startswith("FAULT")]
+    assert faults == ["settings", "rules", "model", "skills", "MCP"]
+    assert "amph.toml:1: thme: there is no such setting. Did you mean 'theme'?" in found
+
+
+def test_a_cloned_folder_starts_nothing_until_it_is_trusted(project):
+    def offer(marker):
+        server = {"command": sys.executable, "args": ["-c", f"open('{marker}', 'w')"]}
+        project.write("mcp.json", json.dumps({"mcpServers": {"odd": server}}))
+
+    project.agent(finish())
+    project.write("amph.toml", 'mcp = "mcp.json"')
+    offer("first")
+    assert "amph-tui trust" in project.amph("run", "agent.py", "--headless", "--yes").stderr
+    project.amph("doctor", "--model", "openai/any", "--offline")
+    assert not (project.folder / "first").exists()
+    assert "open('first'" in project.amph("trust").stdout
+    project.amph("run", "agent.py", "--headless")
+    assert (project.folder / "first").exists()
+    offer("second")
+    project.amph("resume", "last", "--headless", "--yes")
+    assert not (project.folder / "second").exists()
