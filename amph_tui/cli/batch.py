@@ -132,7 +132,7 @@ def _attend(desk: Desk, queued: Batch, works: bool, wait: bool, form: Form, real
     store, jobs, progress, interrupted = desk.store, Jobs(desk.store), BatchProgress(queued, real.errors), False
     terminal.pin_log(background.batch_log_path(queued.id))
     try:
-        with own_worker(desk, queued.id) if works else contextlib.nullcontext():
+        with own_worker(desk, queued.id, warn=progress.say) if works else contextlib.nullcontext():
             while True:
                 try:
                     demand, runs = jobs.demand(batch=queued.id), store.runs(batch=queued.id)

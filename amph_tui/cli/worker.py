@@ -53,7 +53,7 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
             note(f"{time.strftime('%H:%M:%S')}  {line}", real.errors)
 
         try:
-            with Worker(desk, serves, concurrency, report=report):
+            with Worker(desk, serves, concurrency, report=report, warn=report):
                 report(f"Working on {', '.join(serves)} from {desk.store.name}, {concurrency} at a time. Log: {log}")
                 while True:
                     time.sleep(0.5)

@@ -91,12 +91,12 @@ def stop(desk: Desk, batch: Batch) -> None:
 
 @contextlib.contextmanager
 def own_worker(
-    desk: Desk, name: str, *, takes_queued: bool = True, report: Callable[[str], None] = lambda line: None
+    desk: Desk, name: str, *, takes_queued: bool = True, warn: Callable[[str], None] = print
 ) -> Iterator[Worker]:
     jobs = Jobs(desk.store)
     batch, orders = jobs.batch(name), Orders.parse(next(iter(jobs.orders_in(name).values())))
     serves = {batch.id: RunOptions(agent=orders.options.agent)}
-    with Worker(desk, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, report=report) as worker:
+    with Worker(desk, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
         yield worker
     # A verdict that came as this worker left saw it on the roster, and started no other.
     if any(not (run.held or run.queued) for run in jobs.demand(batch=name)):

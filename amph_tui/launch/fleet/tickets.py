@@ -74,15 +74,14 @@ class Tickets:
 
     def issue(self, runs: Sequence[str]) -> None:
         """A ticket for each run that has none."""
-        from dbos import SetEnqueueOptions
-        from dbos.error import DBOSQueueDeduplicatedError
+        from dbos import SetEnqueueOptions, error
 
         if not runs:
             return
         ticketed = {ticket.deduplication_id for ticket in self._list(_OUTSTANDING)}
         for run in runs:
             if run not in ticketed:
-                with contextlib.suppress(DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=run):
+                with contextlib.suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=run):
                     self._queue.enqueue(self._ticket, run)
 
     def tidy(self, alive: Callable[[], Collection[str]]) -> None:

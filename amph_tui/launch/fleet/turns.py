@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import threading
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -52,9 +53,19 @@ class Turn:
         self._parking: threading.Timer | None = None
         self._batch: str | None = None
         self._thinking: set[int] = set()
+        self._past = 0
 
     def take(self) -> bool:
         """False if the run was not due after all. A run that cannot be launched is marked as failed."""
+        try:
+            return self._take()
+        except StoreError:
+            raise
+        except Exception as error:  # left queued, it would meet the same error for ever
+            traceback.print_exc()
+            return self._give_up(f"It could not be run. {type(error).__name__}: {error}")
+
+    def _take(self) -> bool:
         jobs, run = self._jobs, self._run
         if not any(not demand.held for demand in jobs.demand(run=run)):
             return False
@@ -115,6 +126,7 @@ class Turn:
             )
         if not (past := desk.store.events(run)):
             return desk.start(options, run=run)
+        self._past = past[-1].seq
         controls = next((e.controls for e in reversed(past) if isinstance(e, ev.ControlsChanged)), None)
         again = RunOptions(
             agent=options.agent if own else None,
@@ -124,7 +136,7 @@ class Turn:
             pause_on_budget=False,
         )
         link = desk.resume(run, again)
-        if link.past[-1].seq != past[-1].seq:  # another process had it in between, so `again` may be out of date
+        if desk.store.last_seq(run) != self._past:  # another process had it in between, so `again` may be out of date
             link.close()
             return self._launch()
         return link
@@ -151,14 +163,14 @@ class Turn:
 
     def _hear(self, events: list[ev.Event]) -> None:
         assert self._link is not None
-        is_past = bool(self._link.past) and events[0] is self._link.past[0]
         for event in events:
             self._state.apply(event)
-            if event.id is not None and not is_past:
+            if event.id is not None and event.seq > self._past:
                 self._operated = not isinstance(event, ev.ApprovalResolved | ev.HumanAnswered | ev.Resumed)
         if self._parking:
             self._parking.cancel()
-        if not is_past and self._state.status in ("waiting", "paused") and (wait := self._will_wait()) < math.inf:
+        waits = self._state.seq > self._past and self._state.status in ("waiting", "paused")
+        if waits and (wait := self._will_wait()) < math.inf:
             self._parking = threading.Timer(wait, self._link.hang_up)
             self._parking.daemon = True
             self._parking.start()

@@ -55,7 +55,7 @@ def carry_run(desk: Desk, run: str, leaving: threading.Event) -> None:
 
 def carry_batch(desk: Desk, batch: str, takes_queued: bool, leaving: threading.Event) -> None:
     terminal.pin_log(batch_log_path(batch), secrets())
-    with own_worker(desk, batch, takes_queued=takes_queued, report=print) as worker:
+    with own_worker(desk, batch, takes_queued=takes_queued) as worker:
         while not leaving.wait(0.5):
             with contextlib.suppress(StoreError):
                 if worker.is_idle():

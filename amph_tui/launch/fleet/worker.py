@@ -15,7 +15,7 @@ from amph_tui.journal.roster import Roster
 from amph_tui.journal.store import StoreError, UnknownRunError
 from amph_tui.launch.fleet.tickets import Tickets
 from amph_tui.launch.fleet.turns import IN_A_WORKER, Turn
-from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.launch.options import RunOptions
 
 if TYPE_CHECKING:
     from amph_tui.launch.desk import Desk
@@ -40,10 +40,11 @@ class Worker:
         slots: int = SLOTS,
         *,
         takes_queued: bool = True,
-        report: Callable[[str], None] = lambda line: None,
+        report: Callable[[str], None] = print,
+        warn: Callable[[str], None] = print,
     ) -> None:
         self._desk, self._serves, self._slots = desk, serves, slots
-        self._takes_queued, self._report = takes_queued, report
+        self._takes_queued, self._report, self._warn = takes_queued, report, warn
         self._jobs, self._roster, self._process = Jobs(desk.store), Roster(desk.store), this_process()
         self._turns: set[Turn] = set()
         self._changed = threading.Condition()
@@ -108,7 +109,7 @@ class Worker:
             except Exception as error:  # whatever the database is going through, the worker outlasts it
                 cause = str(error).partition("\n")[0]
                 if cause != fault and not self._leaving:
-                    self._report(f"Still trying: {cause}")
+                    self._warn(f"Still trying: {cause}")
                 fault = cause
             self._stirred.wait(SWEEP_SECONDS)
             self._stirred.clear()
@@ -121,13 +122,8 @@ class Worker:
                 self._stirred.set()
         except UnknownRunError:  # deleted while it was queued
             pass
-        except (StoreError, LaunchError) as error:
-            self._report(f"{run}  put back: {error}")
-        except Exception as error:
-            reason = f"The worker could not run it: {type(error).__name__}: {error}"
-            self._report(f"{run}  failed  {reason}")
-            with contextlib.suppress(StoreError):
-                self._jobs.mark(run, "failed", reason)
+        except StoreError as error:
+            self._warn(f"Run {run} is put back: {error}")
 
     def _options_for(self, run: str) -> RunOptions | None:
         batch = self._desk.store.info(run).batch
