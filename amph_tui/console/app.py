@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rich.text import Text
 from textual import events
 from textual.app import App
 from textual.binding import Binding
@@ -18,7 +20,7 @@ from textual.theme import BUILTIN_THEMES
 
 from amph_tui.console.actions import perform
 from amph_tui.console.keys import bind, check_keymap, key_names
-from amph_tui.console.text import safe, safe_line
+from amph_tui.console.text import safe, safe_line, visible
 from amph_tui.console.theming import DEFAULT_THEME, load_themes
 from amph_tui.launch.options import LaunchError, RunOptions
 from amph_tui.launch.settings import remember
@@ -78,7 +80,9 @@ class ConsoleApp(App[None]):
             problems.append(f"No theme is called {name!r}. The themes: {', '.join(themes)}.")
         for theme in themes.values():
             self.register_theme(theme)
-        self.theme = name if name and name in themes else DEFAULT_THEME
+        chosen = themes[name if name and name in themes else DEFAULT_THEME]
+        self.set_reactive(App.theme, chosen.name)  # assigning it would style everything a second time
+        self.update_classes({"-dark-mode": chosen.dark, "-light-mode": not chosen.dark}, update=False)
         for built_in in BUILTIN_THEMES.keys() - themes.keys():  # they lack the colours that the panes use
             self.unregister_theme(built_in)
         self.stylesheet.set_variables(self.get_css_variables())
@@ -164,6 +168,11 @@ class ConsoleApp(App[None]):
     def _write(self, sequence: str) -> None:
         if self._driver and not self.is_headless:
             self._driver.write(sequence)
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints every local variable, and those hold whole runs and may hold keys.
+        self._exit_renderables.append(Text(visible(traceback.format_exc())))
+        self._close_messages_no_wait()
 
     def check_action(self, action: str, parameters: tuple[Any, ...]) -> bool:
         return action != "command_palette" or not isinstance(self.screen, ModalScreen)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from amph_tui.console.text import count, duration, pretty
 from amph_tui.console.widgets.text_view import Block, heading
-from amph_tui.run.events import ApprovalResolved
-from amph_tui.run.records import StepData
-from amph_tui.run.state import RunState
-from amph_tui.run.views import CallView, EditView, StepView
+
+if TYPE_CHECKING:
+    from amph_tui.run.events import ApprovalResolved
+    from amph_tui.run.records import StepData
+    from amph_tui.run.state import RunState
+    from amph_tui.run.views import CallView, EditView, StepView
 
 _TIERS = {
     "working": "working memory: the model sees its reasoning, calls and results",

@@ -7,9 +7,11 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
-from amph_tui.run.events import Event, RunFinished
-from amph_tui.run.link import RunLink
+if TYPE_CHECKING:
+    from amph_tui.run.events import Event, RunFinished
+    from amph_tui.run.link import RunLink
 
 CAPACITY = 1000
 
@@ -83,7 +85,7 @@ class Feed:
     def _deliver(self, events: list[Event]) -> None:
         if not events:
             return
-        self.finished = events[-1] if isinstance(events[-1], RunFinished) else None
+        self.finished = cast("RunFinished", events[-1]) if events[-1].type == "run_finished" else None
         with self._room:
             self._room.wait_for(lambda: len(self._queue) < CAPACITY or self._closed)
             was_empty = not self._queue

@@ -5,18 +5,18 @@ from __future__ import annotations
 import asyncio
 import uuid
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from textual.widget import Widget
 
-from amph_tui.run import events as ev
-from amph_tui.run.commands import Command
-from amph_tui.run.link import RunLink
-from amph_tui.run.state import RunState
-
 if TYPE_CHECKING:
     from amph_tui.console.app import ConsoleApp
     from amph_tui.console.screens.run import RunScreen
+    from amph_tui.run.commands import Command
+    from amph_tui.run.events import Event
+    from amph_tui.run.link import RunLink
+    from amph_tui.run.state import RunState
 
 NOT_LIVE = "Nothing is working on this run. Resume it or fork it first."
 
@@ -24,14 +24,21 @@ NOT_LIVE = "Nothing is working on this run. Resume it or fork it first."
 class RunHandle:
     def __init__(self, screen: RunScreen) -> None:
         self.screen = screen
-        self.state = RunState()
-        """The run as it is now."""
+        self.begun = False
+        """Whether there is anything to draw. The first frame comes before that, and before pydantic is imported."""
         self.past: RunState | None = None
         """An earlier state that the panes show instead."""
         self.ended = False
         """Whether the link has delivered its last event."""
-        self._answers: dict[str | int, asyncio.Future[ev.Event]] = {}
+        self._answers: dict[str | int, asyncio.Future[Event]] = {}
         self._listeners: list[tuple[Widget, Callable[[], object]]] = []
+
+    @cached_property
+    def state(self) -> RunState:
+        """The run as it is now."""
+        from amph_tui.run.state import RunState
+
+        return RunState()
 
     @property
     def app(self) -> ConsoleApp:
@@ -74,15 +81,15 @@ class RunHandle:
         else:
             self.app.notify(NOT_LIVE, severity="warning")
 
-    async def ask(self, command: Command) -> ev.Event:
+    async def ask(self, command: Command) -> Event:
         """The event that answers a command, once `state` has it: a `CommandRefused` if it failed or the run ended.
 
         The answer can take as long as a tool does, so wait for it in a worker, not in a message handler.
         """
         if not (self.link and self.live):
-            return ev.CommandRefused(reason=NOT_LIVE)
+            return _refused(NOT_LIVE)
         name = uuid.uuid4().hex[:12]  # another console may be asking too
-        answer = self._answers[name] = asyncio.get_running_loop().create_future()
+        answer = self._answers[name] = asyncio.Future["Event"]()
         self.link.send(command.model_copy(update={"id": name}))
         try:
             return await answer
@@ -92,27 +99,38 @@ class RunHandle:
     async def refusal(self, command: Command) -> str | None:
         """Like `ask`, where all that matters is why it was refused."""
         answer = await self.ask(command)
-        return answer.reason if isinstance(answer, ev.CommandRefused) else None
+        return _why_refused(answer)
 
     def listen(self, owner: Widget, changed: Callable[[], object]) -> None:
         """Call `changed` after each frame's events, for as long as `owner` is mounted."""
         self._listeners.append((owner, changed))
 
-    def fold(self, events: Sequence[ev.Event]) -> None:
+    def fold(self, events: Sequence[Event]) -> None:
+        self.begun = True
         for event in events:
             self.state.apply(event)
             if event.id is not None and (answer := self._answers.get(event.id)) and not answer.done():
                 answer.set_result(event)
-            elif isinstance(event, ev.CommandRefused) and event.id is None and event.time >= self.screen.opened_at:
-                self.app.notify(event.reason, severity="warning")
+            elif event.id is None and event.time >= self.screen.opened_at and (reason := _why_refused(event)):
+                self.app.notify(reason, severity="warning")
 
     def end(self) -> None:
-        self.ended = True
+        self.begun = self.ended = True
         for answer in self._answers.values():
             if not answer.done():
-                answer.set_result(ev.CommandRefused(reason="The run ended before it could answer."))
+                answer.set_result(_refused("The run ended before it could answer."))
 
     def tell_listeners(self) -> None:
         self._listeners = [(owner, changed) for owner, changed in self._listeners if owner.is_attached]
         for _, changed in list(self._listeners):
             changed()
+
+
+def _refused(reason: str) -> Event:
+    from amph_tui.run.events import CommandRefused
+
+    return CommandRefused(reason=reason)
+
+
+def _why_refused(event: Event) -> str | None:
+    return getattr(event, "reason", None) if event.type == "command_refused" else None

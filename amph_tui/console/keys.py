@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from textual.binding import Binding
-from textual.keys import KEY_ALIASES, Keys, key_to_character
+from textual.keys import KEY_ALIASES, Keys, format_key
 
 
 class Key(NamedTuple):
@@ -88,9 +88,7 @@ def key_names(key_id: str, keymap: Mapping[str, str]) -> list[str]:
 
 
 def _readable(key: str) -> str:
-    named = {"space": "space", "escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
-    character = key_to_character(key)
-    return named.get(key) or (character if character and character.isprintable() else key)
+    return key if key == "enter" else format_key(key)
 
 
 def check_keymap(wanted: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
@@ -115,7 +113,7 @@ def check_keymap(wanted: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
 
 def _is_key(name: str) -> bool:
     *modifiers, key = name.split("+") if len(name) > 1 else [name]
-    known = len(key) == 1 or key in {k.value for k in Keys} or key in KEY_ALIASES or bool(key_to_character(key))
+    known = len(key) == 1 or key in {k.value for k in Keys} or key in KEY_ALIASES or len(format_key(key)) == 1
     return known and set(modifiers) <= {"ctrl", "shift", "alt", "meta", "super"}
 
 

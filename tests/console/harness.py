@@ -138,8 +138,9 @@ class Operator:
     async def until(self, condition):
         """Wait for `condition()`, and for the screen to have caught up."""
         try:
-            async with asyncio.timeout(60):
+            async with asyncio.timeout(30):
                 while not condition():
+                    assert not self.app.return_code, "The console crashed."
                     await self.pilot.pause(0.005)
         except TimeoutError:
             raise AssertionError(f"It never happened. The screen:\n{self.text}") from None

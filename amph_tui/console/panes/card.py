@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -14,8 +16,9 @@ from amph_tui.console.keys import bind
 from amph_tui.console.text import count, safe, safe_line
 from amph_tui.console.widgets.hints import Hint, Hints
 from amph_tui.console.widgets.text_view import Block, TextView
-from amph_tui.run.commands import Approve
-from amph_tui.run.views import CallView
+
+if TYPE_CHECKING:
+    from amph_tui.run.views import CallView
 
 GUARD_SECONDS = 0.3
 """A key that comes this soon after a card was meant for something else."""
@@ -28,10 +31,8 @@ class Card(Vertical):
     Card:focus-within { border: heavy $warning; }
     Card.-unknown { border: round $error; }
     Card.-unknown:focus-within { border: heavy $error; }
-    Card > TextView { height: auto; max-height: 22vh; background: $surface; }
-    .-tall Card > TextView { max-height: 30vh; }
+    Card > TextView { background: $surface; }
     Card > Static { text-wrap: nowrap; text-overflow: ellipsis; }
-    .-tall Card > Static { text-wrap: wrap; max-height: 4; margin-top: 1; }
     """
     BINDINGS = [bind("detail", "screen.perform('open_card')")]
 
@@ -39,8 +40,9 @@ class Card(Vertical):
         super().__init__()
         self.run = run
         self.call: CallView | None = None
-        self.view, self._remarks, self._hints = TextView(), Static(), Hints(keep=0)
+        self.view, self._remarks, self._hints = TextView(share=0.26), Static(), Hints(keep=0)
         self._drawn: object = None
+        self._said = Content()
         self._seen_at: float | None = None
         self._sent: set[str] = set()
 
@@ -48,11 +50,11 @@ class Card(Vertical):
         yield from (self.view, self._remarks, self._hints)
 
     def on_mount(self) -> None:
-        self.watch(self.view, "virtual_size", lambda: self.call_after_refresh(self._tell_overflow), init=False)
+        self.watch(self.view, "virtual_size", self.on_resize, init=False)
         self.watch(self.view, "scroll_y", self._tell_overflow, init=False)
 
     def on_resize(self) -> None:
-        self._tell_overflow()
+        self.call_after_refresh(self._tell_overflow)
 
     @property
     def held(self) -> list[CallView]:
@@ -75,7 +77,8 @@ class Card(Vertical):
         self.set_class(call.state == "unknown", "-unknown")
         self.border_title = safe_line(title_of(call) + (f" · {position} of {len(held)}" if len(held) > 1 else ""))
         lines = [safe(block.label, block.label_style) + safe_line(block.text, block.style) for block in remarks(call)]
-        if not (said := Content("\n").join(lines)).is_same(Content.from_text(self._remarks.content, markup=False)):  # type: ignore[arg-type]
+        if not (said := Content("\n").join(lines)).is_same(self._said):
+            self._said = said
             self._remarks.update(said)
         several: list[Hint] = ["next_call", "decide_all"] if len(held) > 1 else []
         self._hints.show([*verdict_hints(call), *several, ("detail", "full screen")])
@@ -100,6 +103,8 @@ class Card(Vertical):
         return self.call
 
     async def approve(self, call: CallView) -> None:
+        from amph_tui.run.commands import Approve
+
         if call.call not in self._sent:
             self._sent.add(call.call)
             refusal = await self.run.refusal(Approve(call=call.call))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -11,8 +12,10 @@ from amph_tui.console.panes.pane import Pane, paragraph, wrapped
 from amph_tui.console.text import count, gist, pretty, safe_line
 from amph_tui.console.widgets.rows import Key, Row, Rows
 from amph_tui.console.widgets.text_view import Block
-from amph_tui.run.state import RunState
-from amph_tui.run.views import PhaseView
+
+if TYPE_CHECKING:
+    from amph_tui.run.state import RunState
+    from amph_tui.run.views import PhaseView
 
 _STAGES = ("observe", "think", "act")
 _PHASE_MARKS = {"running": ("▶ ", "$primary"), "done": ("✓ ", "$success"), "failed": ("✗ ", "$error")}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from textual import events
 from textual.content import Content
 
@@ -12,7 +14,9 @@ from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.steps import StepRows
 from amph_tui.console.text import count
 from amph_tui.console.widgets.rows import Key, Row, Rows
-from amph_tui.run.state import RunState
+
+if TYPE_CHECKING:
+    from amph_tui.run.state import RunState
 
 _NAMES = {"long_term": "Long-term", "short_term": "Short-term", "working": "Working"}
 _COLORS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working"}
@@ -47,7 +51,7 @@ class HistoryPane(Pane):
             self._open_tiers.add("long_term")  # the selected step has aged, and must not vanish
         steps = StepRows(state, width, self._unfolded)
         summary = steps.summary(2 if height >= 14 else 1) if height >= 9 or not self.following else []
-        coming = steps.coming(max(2, min(8, height // 3)))
+        coming = steps.coming(max(1, min(8, height // 3)))
         room = height - len(ranges) - len(summary) - len(coming)
         reserve = min(len(tiers.short_term), 3)
         steps.unfold_newest(tiers.working[-_UNFOLDED_STEPS:], room - len(tiers.working) - reserve)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widget import Widget
@@ -12,7 +14,9 @@ from amph_tui.console.text import count, visible
 from amph_tui.console.widgets.status import STATUSES
 from amph_tui.console.widgets.text_view import Block, TextView, heading
 from amph_tui.launch.options import LaunchError
-from amph_tui.run.state import RunState
+
+if TYPE_CHECKING:
+    from amph_tui.run.state import RunState
 
 _MARKDOWN_CHARACTERS, _MARKDOWN_LINES = 20_000, 400
 """Markdown takes a widget for each block, so a longer answer is shown as plain text."""
@@ -40,7 +44,7 @@ class Outcome(VerticalScroll):
     Outcome.-zoomed { height: 1fr; max-height: 100%; }
     Outcome > TextView { height: auto; background: $surface; }
     Outcome > Markdown { padding: 0; }
-    Outcome MarkdownHeader { margin: 0 0 1 0; content-align: left middle; }
+    Outcome MarkdownHeader { margin: 0 0 1 0; content-align: left middle; text-style: bold; color: $primary; }
     Outcome > Markdown > MarkdownBlock:last-child { margin-bottom: 0; }
     """
     SCOPED_CSS = False

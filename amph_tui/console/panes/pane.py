@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.geometry import Size
@@ -12,7 +13,9 @@ from amph_tui.console.text import safe
 from amph_tui.console.widgets.painting import clip, wrap
 from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
 from amph_tui.console.widgets.text_view import Block
-from amph_tui.run.state import RunState
+
+if TYPE_CHECKING:
+    from amph_tui.run.state import RunState
 
 
 class Pane(RowList):
@@ -34,6 +37,8 @@ class Pane(RowList):
         return Content(self.TITLE), Content(f"{self.run.app.key_name('bottom')} follows the newest" if away else "")
 
     def build(self, width: int) -> Rows:
+        if not self.run.begun:
+            return Rows()
         rows, captions = self.rows_of(self.run.shown, width), self.captions(self.run.shown, width)
         if not all(new.is_same(old) for new, old in zip(captions, self._captions, strict=True)):
             self._captions = captions

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -10,7 +11,9 @@ from amph_tui.console import details
 from amph_tui.console.panes.pane import Pane, remark
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.rows import Key, Row, Rows
-from amph_tui.run.state import RunState
+
+if TYPE_CHECKING:
+    from amph_tui.run.state import RunState
 
 _BUILT_IN = ("tools", "skills", "cognitive_history")
 

@@ -35,14 +35,17 @@ class StatusBar(Widget):
         return self._line
 
     def _compose_line(self, width: int) -> Content:
+        if not self.run.begun:
+            return Content.assemble(("amph-tui   ", "bold"), status_label("starting"))
         run, state = self.run, self.run.shown
         spent, going = state.spending, run.screen.ticking and not run.past
         scripted = state.model == "scripted"
         mode = "--yes" if state.controls.yes else "REHEARSAL" if state.rehearsing and not state.finished else ""
         # Each part has the order in which it gives way on a narrow terminal.
         left = [
-            (9, clip(safe_line(state.started.agent if state.started else "amph-tui", "bold"), max(16, width // 5))),
+            (9, clip(safe_line(state.started.agent if state.started else "amph-tui", "bold"), width // 4)),
             (9, status_label("past" if run.past else run.screen.status)),
+            (9, status_label("paused") if state.paused and state.status == "waiting" else Content()),
             (3, Content.styled(f"cycle {state.cycle:,}" if state.cycle else "", "$muted")),
             (9, Content.styled(f" {mode} " if mode else "", "bold reverse $accent")),
             (8, Content.styled(f"! {len(state.warnings)}" if state.warnings else "", "bold $warning")),
@@ -104,6 +107,8 @@ class Banner(Static):
             cure = f"{key('grant')} grants more" if state.unit and state.unit.out_of_attempts else ""
             color = "$error" if state.paused.cause in ("model", "journal") else "$warning"
             return _line("‖", color, state.paused.reason, cures.get(state.paused.cause, cure))
+        if state.paused and not state.held and any(call.state == "approved" for call in state.open_calls.values()):
+            return _line("‖", "$warning", "The approved call waits while the run is paused.", f"{key('pause')} resumes")
         if len(state.warnings) > run.screen.warnings_read:
             return _line("!", "$warning", state.warnings[-1].text[:150], f"{key('warnings')} reads and clears")
         return Content()

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from textual.content import Content
 
 from amph_tui.console.panes.pane import paragraph, wrapped
 from amph_tui.console.text import gist, safe_line, signature
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.rows import Row, Rows
-from amph_tui.run.records import AppliedChange
-from amph_tui.run.state import RunState
-from amph_tui.run.views import EditView, StepView
+
+if TYPE_CHECKING:
+    from amph_tui.run.records import AppliedChange
+    from amph_tui.run.state import RunState
+    from amph_tui.run.views import EditView, StepView
 
 _CALLS_SHOWN = 6
 
@@ -74,7 +78,7 @@ class StepRows:
         rows = [_edit(edit) for edit in self._edits.get(number, ())]
         if state.stage is None or (state.finished and not state.thought):
             return rows
-        for fired in state.policies:
+        for fired in state.policies if most > 2 or not state.thought else ():
             text = fired.text or ", ".join(item.name or f"{item.field} {item.index}" for item in fired.acquired)
             left = Content.assemble((f"  ◆ {fired.policy} ", "$accent"), safe_line(text, "$muted"))
             rows.append(Row(("policy", fired.policy), left))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from textual.content import Content
 
 from amph_tui.console import details
 from amph_tui.console.panes.pane import Pane, remark
 from amph_tui.console.text import count, duration, gist, safe_line, signature, stopwatch
 from amph_tui.console.widgets.rows import Key, Row, Rows
-from amph_tui.run.state import RunState
-from amph_tui.run.views import CallView
+
+if TYPE_CHECKING:
+    from amph_tui.run.state import RunState
+    from amph_tui.run.views import CallView
 
 _SIGNS = {
     "proposed": ("○", "$muted", "proposed"),

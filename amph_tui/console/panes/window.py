@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from textual.content import Content
 
-from amph_tui.run.events import ModelRequested
-from amph_tui.run.prompts import tokens_by_section
-from amph_tui.run.state import RunState
+if TYPE_CHECKING:
+    from amph_tui.run.events import ModelRequested
+    from amph_tui.run.state import RunState
 
 _TIERS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working"}
 
@@ -19,6 +21,8 @@ class LatestPrompt:
         self._tokens: dict[str, int] = {}
 
     def tokens(self, state: RunState) -> dict[str, int]:
+        from amph_tui.run.prompts import tokens_by_section
+
         if state.last_think is None:
             return {}
         if (asked := state.requests[state.last_think].asked) is not self._asked:

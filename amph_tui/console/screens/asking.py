@@ -68,7 +68,7 @@ class Choose(Dialog[str]):
     """Gives the id of the choice. The first is selected at the start, so it should be the harmless one."""
 
     DEFAULT_CSS = """
-    Choose TextView { height: auto; max-height: 50vh; margin-bottom: 1; }
+    Choose TextView { margin-bottom: 1; }
     Choose OptionList { height: auto; max-height: 12; }
     """
     AUTO_FOCUS = "OptionList"
@@ -80,7 +80,7 @@ class Choose(Dialog[str]):
 
     def body(self) -> ComposeResult:
         if self._about:
-            yield TextView(self._about)
+            yield TextView(self._about, share=0.5)
         width = max(len(choice.label) for choice in self.choices) + 2
         yield OptionList(*(Option(_choice_line(choice, width), id=choice.id) for choice in self.choices))
 

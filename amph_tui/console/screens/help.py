@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -52,7 +52,7 @@ def help_screen(app: ConsoleApp) -> Viewer:
 class Commands(Provider):
     """Every action of the screen below, by name."""
 
-    def _commands(self) -> Iterator[tuple[str, Content, partial[object]]]:
+    def _commands(self) -> Iterator[tuple[str, Content, Callable[[], object]]]:
         app = cast("ConsoleApp", self.app)
         owners = {
             binding.id: (owner, binding.action)

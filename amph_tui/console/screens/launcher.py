@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 _TOUR = AgentEntry("tour", "tour", "A minute's tour with scripted replies: no key, no download.", "", "sample", False)
 _LOCAL = (
-    "local needs no key, but it is small and makes mistakes. For a better model, set a provider's key "
-    "(such as OPENAI_API_KEY) and type its name, such as openai/gpt-5-mini."
+    "local needs no key, but it is small and makes mistakes. For a better one, "
+    "set a key such as OPENAI_API_KEY and type a name such as openai/gpt-5-mini."
 )
 
 
@@ -71,6 +71,7 @@ class Launcher(Screen[None]):
         self._offered = {self._goal: "", self._model: ""}
         self._advice = Static(id="advice")
         self._starting = False
+        self._models_listed = asyncio.Event()
 
     @property
     def console_app(self) -> ConsoleApp:
@@ -87,18 +88,22 @@ class Launcher(Screen[None]):
 
     def on_mount(self) -> None:
         desk = self.console_app.desk
-        self._agents, self._models = [*list_agents(desk.project), _TOUR], list_models(desk.settings)
+        self._agents = [*list_agents(desk.project), _TOUR]
         column = min(28, max(len(agent.name) for agent in self._agents)) + 2
         self._agent_list.fill([_agent_row(agent, column) for agent in self._agents])
-        self._model.border_subtitle = "↑ ↓ other models" if len(self._models) > 1 else None
         self._offer()
         self.console_app.set_terminal_title("")
 
     def on_screen_resume(self) -> None:
-        self.call_after_refresh(lambda: self.run_worker(self._list_runs(), group="runs", exclusive=True))
+        self.call_after_refresh(lambda: self.run_worker(self._look_around(), group="runs", exclusive=True))
 
-    async def _list_runs(self) -> None:
+    async def _look_around(self) -> None:
+        """Models and runs take longer to list than the first frame may."""
         app = self.console_app
+        self._models = await asyncio.to_thread(list_models, app.desk.settings)
+        self._model.border_subtitle = "↑ ↓ other models" if len(self._models) > 1 else None
+        self._offer()
+        self._models_listed.set()
         try:
             self._runs = await asyncio.to_thread(lambda: app.desk.store.runs(20))
         except Exception as error:  # a damaged store must not take the launcher with it
@@ -144,16 +149,15 @@ class Launcher(Screen[None]):
         self._start()
 
     def _start(self) -> None:
-        app, agent, goal, model = self.console_app, self._agent, self._goal.text.strip(), self._model.text.strip()
+        app, agent, goal = self.console_app, self._agent, self._goal.text.strip()
         if agent is _TOUR:
             app.show_run(app.desk.tour)
         elif not goal and agent.needs_model:
             self._advise("Give the agent a goal first.", "$warning")
             self._goal.focus()
         elif not self._starting:
-            chosen = model if model and model != app.desk.settings.model else None
             own_goal = goal if goal and goal != agent.goal.strip() else None
-            options = replace(app.options or RunOptions(), agent=agent.spec, goal=own_goal, model=chosen)
+            options = replace(app.options or RunOptions(), agent=agent.spec, goal=own_goal)
             self._starting = True
             self.run_worker(self._launch(options))
 
@@ -161,6 +165,9 @@ class Launcher(Screen[None]):
         from amph_tui.console.screens.consent import agree, open_link
 
         app = self.console_app
+        await self._models_listed.wait()
+        model = self._model.text.strip()
+        options.model = model if model and model != app.desk.settings.model else None
         self._advise(f"Loading {options.agent}…", "$primary")
         try:
             link = await open_link(app, lambda: app.desk.start(options)) if await agree(app, options) else None

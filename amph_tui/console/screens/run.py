@@ -6,6 +6,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -29,8 +30,10 @@ from amph_tui.console.panes.tools import ToolLog
 from amph_tui.console.panes.window import LatestPrompt
 from amph_tui.console.widgets.hints import Hint, Hints
 from amph_tui.launch.options import ConsentNeededError
-from amph_tui.run.events import Event
-from amph_tui.run.link import RunLink
+
+if TYPE_CHECKING:
+    from amph_tui.run.events import Event
+    from amph_tui.run.link import RunLink
 
 FRAME_SECONDS = 1 / 30
 CATCHING_UP_SECONDS = 0.25
@@ -68,7 +71,11 @@ class RunScreen(Screen[None]):
         self.pause_asked = False
         self.warnings_read = 0
         self.outcome: Outcome | None = None
-        self._bar, self._banner, self._hints = StatusBar(self.run), Banner(self.run), Hints(keep=2, id="keys")
+        self._bar, self._banner, self._hints = (
+            StatusBar(self.run),
+            Banner(self.run),
+            Hints(["help", "quit"], keep=2, id="keys"),
+        )
         self._zoomed: Widget | None = None
         self._tick: Timer | None = None
         self._drawn_at = 0.0
@@ -84,7 +91,6 @@ class RunScreen(Screen[None]):
         yield from (self.card, self._banner, self._hints)
 
     def on_mount(self) -> None:
-        self.draw()
         self.call_after_refresh(lambda: self.run_worker(self._follow(), name="run"))
 
     def on_unmount(self) -> None:
@@ -117,6 +123,7 @@ class RunScreen(Screen[None]):
 
     def on_run_screen_events_arrived(self, message: EventsArrived) -> None:
         self.run.fold(message.events)
+        self.pause_asked = self.pause_asked and not any(event.type == "paused" for event in message.events)
         if not self.feed.catching_up or time.monotonic() - self._drawn_at > CATCHING_UP_SECONDS:
             self.draw()
             self.run.tell_listeners()
@@ -142,8 +149,9 @@ class RunScreen(Screen[None]):
         return self.run.live and not state.finished and (busy or state.status == "running")
 
     def draw(self) -> None:
+        if not self.run.begun:
+            return
         self._drawn_at = time.monotonic()
-        self.pause_asked &= not self.run.state.paused
         had_card, card_had_focus = self.card.display, self.card.view.has_focus
         for pane in (self.goal, self.history, self.skills, self.tools):
             pane.rebuild()

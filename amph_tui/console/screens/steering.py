@@ -55,7 +55,6 @@ def answer(run: RunHandle) -> None:
 class Question(AskText):
     DEFAULT_CSS = """
     Question > #frame { border: round $warning; }
-    Question TextView { height: auto; max-height: 40vh; }
     """
 
     def __init__(self, run: RunHandle, asked: HumanAsked) -> None:
@@ -66,7 +65,7 @@ class Question(AskText):
             self.set_title("The agent asks", f"it waits {asked.timeout:g} s")
 
     def body(self) -> ComposeResult:
-        yield TextView(self._asked.prompt or "(The agent gave no question.)")
+        yield TextView(self._asked.prompt or "(The agent gave no question.)", share=0.45)
         yield self.box
 
     def on_mount(self) -> None:
@@ -154,9 +153,18 @@ def _spent_budget(run: RunHandle) -> str | None:
 
 async def _may_load(run: RunHandle) -> bool:
     """Opening a run executes nothing, so going on with one first shows whose code that will run."""
-    source = f"{run.state.origin.get('agent') or 'the agent'} from {run.state.origin.get('project') or 'this folder'}"
+    desk = run.app.desk
+    try:
+        source = await asyncio.to_thread(desk.agent_of, run.state.run, RunOptions())
+        imported = (await asyncio.to_thread(desk.info, run.state.run)).imported
+    except LaunchError as error:
+        run.app.notify(error.message, severity="error", timeout=15)
+        return False
+    about = f"This runs the code in {source.sample or source.path}."
+    about += " The run was imported, and names that file itself: go on only if you trust it." * imported
     choices = [Choice("", "n", "Not now"), Choice("yes", "y", "Load it and go on")]
-    return bool(await run.app.push_screen_wait(Choose("Go on with this run?", f"This runs {source}.", choices)))
+    choice = await run.app.push_screen_wait(Choose("Go on with this run?", about, choices))
+    return bool(choice)
 
 
 async def stop(run: RunHandle) -> None:
@@ -191,12 +199,14 @@ async def _leave(run: RunHandle, verb: str) -> bool:
             async with asyncio.timeout(3):
                 await run.ask(commands.Stop())
     elif choice == "background" and run.live:
-        run.screen.feed.close()
-        await asyncio.to_thread(run.screen.feed.wait)
+        wait = Choose("Handing over…", "Calls in flight finish here first.", [Choice("", "", "Watch them")])
+        run.app.push_screen(wait)
         try:
             await asyncio.to_thread(run.app.desk.detach, run.link.run)
         except LaunchError as error:
             run.app.notify(f"{error.message} The run can be resumed.", severity="error", timeout=15)
             return False
+        finally:
+            wait.close()
         run.app.detached = run.link.run
     return choice is not None

@@ -92,7 +92,11 @@ class FullCard(Viewer):
         self.hints.show([*verdict_hints(call), ("search", "find"), "copy", "save", ("cancel", "back")])
 
     def on_mount(self) -> None:
-        self.run.listen(self, lambda: self.call.state != self._state and self.close())
+        self.run.listen(self, self._close_if_decided)
+
+    def _close_if_decided(self) -> None:
+        if self.call.state != self._state:
+            self.close()
 
     def action_decide(self, action: str) -> None:
         self.close()
@@ -106,7 +110,7 @@ class FullCard(Viewer):
 
 class _Form(Dialog[None]):
     DEFAULT_CSS = """
-    _Form #boxes { height: auto; max-height: 58vh; scrollbar-size-vertical: 1; }
+    _Form #boxes { height: auto; scrollbar-size-vertical: 1; }
     _Form #boxes > Static { color: $muted; }
     """
     AUTO_FOCUS = "TextBox"
@@ -114,6 +118,9 @@ class _Form(Dialog[None]):
     def __init__(self, run: RunHandle, call: CallView, title: str, hints: list[Any]) -> None:
         super().__init__(title, [*hints, ("tab", "next field"), "cancel"])
         self.run, self.call = run, call
+
+    def on_resize(self) -> None:
+        self.query_one("#boxes").styles.max_height = max(3, self.size.height - 9)
 
 
 class Modify(_Form):
@@ -130,7 +137,7 @@ class Modify(_Form):
         with VerticalScroll(id="boxes", can_focus=False):
             for name in dict.fromkeys([*self.call.arguments, *self._schemas]):
                 given, value = name in self.call.arguments, self.call.arguments.get(name)
-                text = "" if not given else value if self._is_text(name) else json.dumps(value, ensure_ascii=False)
+                text = "" if not given else str(value) if self._is_text(name) else json.dumps(value, ensure_ascii=False)
                 if len(text) > _EDITABLE_CHARACTERS or max(map(len, text.split("\n"))) > _EDITABLE_LINE:
                     yield Static(safe(f"{name} is too long to edit here, and stays as it is."))
                     continue

@@ -45,7 +45,8 @@ def wrap(line: str, width: int) -> list[str]:
     narrow = line.isascii()
     if not narrow and len(line) > _MEASURED:
         width, narrow = width // 2, True  # fits unmeasured, even if every character is wide
-    rows, start = [], 0
+    rows: list[str] = []
+    start = 0
     while True:
         stop = start + width
         while not narrow and (excess := cell_len(line[start:stop]) - width) > 0:

@@ -46,7 +46,7 @@ class _Row(NamedTuple):
 
 class TextView(ScrollView, can_focus=True):
     DEFAULT_CSS = """
-    TextView { overflow-x: hidden; overflow-y: auto; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }
+    TextView { overflow-x: hidden; overflow-y: auto; scrollbar-size: 0 1; scrollbar-gutter: stable; }
     """
     BINDINGS = [
         bind("down", "scroll_down"),
@@ -55,8 +55,19 @@ class TextView(ScrollView, can_focus=True):
         bind("bottom", "scroll_end"),
     ]
 
-    def __init__(self, blocks: str | Sequence[Block] = (), *, id: str | None = None, classes: str | None = None):
+    def __init__(
+        self,
+        blocks: str | Sequence[Block] = (),
+        *,
+        share: float | None = None,
+        id: str | None = None,
+        classes: str | None = None,
+    ) -> None:
+        """With `share`, it is as tall as its text, up to that part of the terminal's height."""
         super().__init__(id=id, classes=classes)
+        self._share = share
+        if share:
+            self.styles.height = "auto"
         self.blocks = [Block(blocks)] if isinstance(blocks, str) else list(blocks)
         self._rows: list[_Row] = []
         self._starts: list[int] = []
@@ -102,9 +113,9 @@ class TextView(ScrollView, can_focus=True):
         return False
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        if width != self._wrapped_at:
-            self._lay_out(width)
-        return len(self._rows)
+        if width - 1 != self._wrapped_at:  # a column is kept for the scrollbar
+            self._lay_out(width - 1)
+        return min(len(self._rows), max(2, int(viewport.height * self._share))) if self._share else len(self._rows)
 
     def on_resize(self) -> None:
         if (width := self.scrollable_content_region.width) != self._wrapped_at:
