@@ -195,7 +195,7 @@ def _at_work(mind: Mind) -> Iterator[None]:
 
 
 async def _take_follow_ups(mind: Mind) -> None:
-    """A follow-up goes to the last unit that used tools: running `on_agent` again would repeat its phases and effects."""
+    """A follow-up goes to the last unit that had tools, since `on_agent` would repeat its phases and effects."""
     queued = mind.seam.operator.follow_ups
     while follow_up := await mind.seam.maybe(
         "follow", lambda: ev.FollowedUp(goal=queued.popleft()) if queued else None

@@ -105,7 +105,7 @@ class BoundUnit:
 
 
 async def run_unit(mind: Mind, declared: ThinkUnit, cycle: Callable[[Unit], Awaitable[CycleEnd]] = run_cycle) -> Any:
-    """Run cycles until the model finishes, the condition holds or attempts run out. Returns the typed output, if any."""
+    """Run cycles until the model finishes, the condition holds or attempts run out. Returns any typed output."""
     seam, worker = mind.seam, declared.worker
     unit = Unit(mind, declared.name, worker, declared.tools, declared.skills, declared.on_repeat, declared.on_error)
     unit.has_condition = declared.condition is not None

@@ -60,7 +60,7 @@ class AgentCall:
 
 
 async def run_workflow(mind: Mind, *, fallbacks: int | None) -> None:
-    """`fallbacks` is the number of failures in a row at which `on_agent` takes over; None where the model never helps."""
+    """`on_agent` takes over at `fallbacks` failures in a row. With None, the model never helps."""
     steps: AsyncGenerator[Any, Any] = mind.agent.on_workflow(mind.context)
     async with aclosing(steps):
         takes_over = await _follow(mind, steps, fallbacks)

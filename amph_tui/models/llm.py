@@ -78,6 +78,10 @@ class LLM(Model):
         """The base URL, fit to be shown or stored."""
         return self._endpoint.address or None
 
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return (self._endpoint.key,) if self._endpoint.key else ()
+
     def __repr__(self) -> str:
         return f"LLM({self.name!r}, api_base={self.address!r})" if self.address else f"LLM({self.name!r})"
 

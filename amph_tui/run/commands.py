@@ -73,7 +73,7 @@ class Change(_Strict):
 
 
 class Edit(Command):
-    """One change (`field` and `value`) or several (`changes`), all or nothing. A dry run of none shows the next prompt."""
+    """One change (`field`, `value`) or several (`changes`), all or nothing. A dry run of none gives the next prompt."""
 
     type: Literal["edit"] = "edit"
     field: str | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final
 
@@ -17,6 +17,7 @@ from amph_tui.run import events as ev
 from amph_tui.run.controls import Controls
 from amph_tui.run.refusal import NotYet, RefusedError, echo
 from amph_tui.run.spot import Spot
+from amph_tui.run.wiring import POSTED
 
 if TYPE_CHECKING:
     from amph_tui.run.seam import Seam
@@ -43,6 +44,9 @@ class Operator:
         self._why = ""
         self._granted: cmd.Grant | None = None
         self._awaiting_grant = False
+        self._settling = seam.wiring.paused and bool(seam.wiring.past)
+        """A run that is resumed paused must be back where it waited before a command can lift the pause."""
+        self._waited_at = _breakpoint_not_passed(seam.wiring.past) if seam.wiring.paused else None
         self.paused = False
         self.present = seam.wiring.attended
         self.follow_ups: deque[str] = deque()
@@ -74,8 +78,11 @@ class Operator:
         self._changed.set()
 
     def refuse_what_is_left(self) -> None:
+        goes_on = self._seam.ending is not None and self._seam.ending.status == "parked"
         for item in [*self._put_off, *self._posted]:
             if isinstance(item, cmd.Command):
+                if goes_on and item in self._posted and str(item.id).startswith(POSTED):
+                    continue  # it came just as the run parked, and will wake it
                 self._seam.record(RefusedError("The run ended before this could take effect.").answering(item))
             elif isinstance(item, ev.CommandRefused):
                 self._seam.record(item)
@@ -87,6 +94,8 @@ class Operator:
         if isinstance(item, cmd.Stop) and not seam.ending:
             return seam.begin_halt(ev.RunFinished(status="stopped", reason="Stopped by the operator.", **echo(item)))
         if not seam.is_live or seam.ending or seam.editing.previewing:
+            raise NotYet
+        if self._settling and isinstance(item, cmd.Pause | cmd.Resume | cmd.StepOnce | cmd.Grant):
             raise NotYet
         match item:
             case str():
@@ -143,7 +152,9 @@ class Operator:
 
     def break_on(self, kind: str, subject: str, what: str) -> bool:
         if spec := self._seam.state.controls.breakpoint_for(kind, subject):
-            self.pause("breakpoint", f"Breakpoint {spec.removesuffix(':*')}: {what}")
+            reason, waited_at, self._waited_at = f"Breakpoint {spec.removesuffix(':*')}: {what}", self._waited_at, None
+            if reason != waited_at:
+                self.pause("breakpoint", reason)
         return spec is not None
 
     def watch(self, event: ev.Event) -> None:
@@ -170,6 +181,9 @@ class Operator:
         """Wait for a person. With nobody left to wait for, let the work in flight end, and park."""
         seam = self._seam
         self.pump()
+        if self._settling and not done():
+            self._settling = False
+            self.pump()
         if done() and not seam.editing.previewing:
             return seam.raise_if_halted()
         outer = _enclosing(spot)
@@ -245,6 +259,16 @@ class Operator:
             if spot.live:
                 self._seam.sync()
                 await self.admit(spot, budgeted=True)
+
+
+def _breakpoint_not_passed(past: Sequence[ev.Event]) -> str | None:
+    """Of those that stop a run before something is recorded, and that its replay therefore meets again."""
+    for event in reversed(past):
+        if isinstance(event, ev.Resumed | ev.CallsProposed | ev.ModelRequested):
+            break
+        if isinstance(event, ev.Paused) and event.reason.startswith(("Breakpoint tool", "Breakpoint attempts")):
+            return event.reason
+    return None
 
 
 def _enclosing(spot: Spot) -> list[Spot]:

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     Approver = Callable[[ApprovalRequested], Ruling | Awaitable[Ruling]]
 
 
+POSTED = "posted-"
+"""Starts the id of a command that came through the store, which keeps it until an event answers it."""
+
+
 class JournalError(Exception):
     """Events could not be recorded. They may be offered again."""
 
