@@ -17,10 +17,8 @@ from amph_tui.journal.rows import to_row
 from amph_tui.journal.summary import Summary
 from amph_tui.run.commands import BadCommandError, Command, parse_command
 from amph_tui.run.events import Event
-from amph_tui.run.wiring import LeaseLostError
+from amph_tui.run.wiring import POSTED, LeaseLostError
 
-POSTED = "posted-"
-"""Starts the id of every command that came through the store."""
 POLL_SECONDS = 0.25
 BRISK_POLL_SECONDS = 0.04
 BRISK_FOR_SECONDS = 5.0
