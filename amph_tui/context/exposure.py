@@ -66,7 +66,8 @@ class Exposure(Generic[T]):
 
     @classmethod
     def _rebuild(cls, item: Any) -> Any:
-        adapter = _item_adapter(cls)
+        kind: type = cls
+        adapter = _item_adapter(kind)
         return adapter.validate_python(item) if adapter and isinstance(item, dict | list) else item
 
     @classmethod

@@ -131,7 +131,7 @@ def _named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 def _type_hints(function: Callable[..., Any]) -> dict[str, Any]:
     target = inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
-    hints = {}
+    hints: dict[str, Any] = {}
     for name, hint in getattr(target, "__annotations__", {}).items():
         holder = type("Holder", (), {"__annotations__": {name: hint}})
         try:

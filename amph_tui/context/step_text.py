@@ -30,7 +30,7 @@ def remarks(step: Step) -> list[str]:
 def brief(index: int, step: Step) -> str:
     """One line: the reasoning and which calls worked, without results."""
     calls = [f"{one_line(signature(call), 100)} {'ok' if call.success else 'FAILED'}" for call in calls_of(step)]
-    return " ".join(filter(None, [f"[{index}]", one_line(step.content, 600), calls and f"| {'; '.join(calls)}"]))  # type: ignore[arg-type]
+    return " ".join(filter(None, [f"[{index}]", one_line(step.content, 600), f"| {'; '.join(calls)}" if calls else ""]))
 
 
 def detailed(index: int, step: Step, budget: int = NO_LIMIT, tool_budgets: Mapping[str, int] | None = None) -> str:

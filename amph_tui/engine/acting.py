@@ -123,8 +123,10 @@ def _already_ran(unit: Unit, tickets: list[Ticket], remarks: list[str]) -> list[
 
 
 async def _run(unit: Unit, batch: Batch) -> tuple[list[ActionStepResult], Exception | None]:
-    cleared = [ticket for ticket in batch.tickets if ticket.outcome is None and ticket.spec]
-    pairs = [(ToolCall(id=t.call, name=t.tool, arguments=copy.deepcopy(t.arguments)), t.spec) for t in cleared]
+    cleared = [ticket for ticket in batch.tickets if ticket.outcome is None]
+    pairs = [
+        (ToolCall(id=t.call, name=t.tool, arguments=copy.deepcopy(t.arguments)), t.spec) for t in cleared if t.spec
+    ]
     results = [result_of(ticket) for ticket in batch.tickets if ticket.outcome is not None]
     error = None
     try:

@@ -60,6 +60,7 @@ def _checkpoint(mind: Mind) -> Callable[[], None]:
 
 def _apply(mind: Mind, change: Change) -> AppliedChange:
     value, field = change.value, change.field
+    previous: Any
     match field.split("."):
         case [name]:
             return _field(mind, name, change)

@@ -22,10 +22,10 @@ class Words:
 
     def __call__(self, piece: str) -> str:
         self._unread += piece
-        words = ""
+        words: str = ""
         while True:
             before = self._state
-            words += getattr(self, f"_{before}")()
+            words += {"prose": self._prose, "json": self._json, "string": self._string}[before]()
             self._said = self._said or bool(words.strip())
             if self._state == before:
                 return words

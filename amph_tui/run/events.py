@@ -486,7 +486,8 @@ def is_unwinding(event: Event) -> bool:
 @functools.cache
 def _adapter() -> TypeAdapter[Event]:
     kinds = [kind for kind in Event.__subclasses__() + Passing.__subclasses__() if kind is not Passing]
-    return TypeAdapter(Annotated[functools.reduce(operator.or_, kinds), Field(discriminator="type")])
+    union: Any = Annotated[functools.reduce(operator.or_, kinds), Field(discriminator="type")]
+    return TypeAdapter(union)
 
 
 def parse_event(line: str | bytes) -> Event:

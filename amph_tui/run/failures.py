@@ -67,4 +67,5 @@ def like(raised: Raised) -> Exception:
 
 
 def _subclasses(kind: type) -> list[type]:
-    return [found for child in type.__subclasses__(kind) for found in (child, *_subclasses(child))]
+    children: list[type] = type.__subclasses__(kind)
+    return [found for child in children for found in (child, *_subclasses(child))]

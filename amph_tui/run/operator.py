@@ -47,6 +47,9 @@ class Operator:
         self._settling = seam.wiring.paused and bool(seam.wiring.past)
         """A run that is resumed paused must be back where it waited before a command can lift the pause."""
         self._waited_at = _breakpoint_not_passed(seam.wiring.past) if seam.wiring.paused else None
+        self._on_its_way = seam.wiring.paused
+        """A run that starts paused has not yet come to where it waits, which is where a `resume` or `step` is meant."""
+        self._stopped_at_a_tool = _ends_at_tool_breakpoint(seam.wiring.past)
         self.paused = False
         self.present = seam.wiring.attended
         self.follow_ups: deque[str] = deque()
@@ -79,7 +82,10 @@ class Operator:
 
     def refuse_what_is_left(self) -> None:
         goes_on = self._seam.ending is not None and self._seam.ending.status == "parked"
+        goes_on_later = self._seam.ending is not None and self._seam.ending.status in ("parked", "interrupted")
         for item in [*self._put_off, *self._posted]:
+            if isinstance(item, cmd.Command) and goes_on_later and item.who:
+                continue  # it came through the store, and waits there for the next process
             if isinstance(item, cmd.Command):
                 if goes_on and item in self._posted and str(item.id).startswith(POSTED):
                     continue  # it came just as the run parked, and will wake it
@@ -96,6 +102,8 @@ class Operator:
         if not seam.is_live or seam.ending or seam.editing.previewing:
             raise NotYet
         if self._settling and isinstance(item, cmd.Pause | cmd.Resume | cmd.StepOnce | cmd.Grant):
+            raise NotYet
+        if self._on_its_way and isinstance(item, cmd.Pause | cmd.Resume | cmd.StepOnce | cmd.Grant):
             raise NotYet
         match item:
             case str():
@@ -157,6 +165,11 @@ class Operator:
                 self.pause("breakpoint", reason)
         return spec is not None
 
+    def was_stopped_here(self) -> bool:
+        """True once, for the calls at whose breakpoint the last process ended: resuming means going past it."""
+        stopped, self._stopped_at_a_tool = self._stopped_at_a_tool, False
+        return stopped
+
     def watch(self, event: ev.Event) -> None:
         """Pause if this event meets a breakpoint."""
         state = self._seam.state
@@ -186,6 +199,9 @@ class Operator:
             self.pump()
         if done() and not seam.editing.previewing:
             return seam.raise_if_halted()
+        if self._on_its_way:
+            self._on_its_way = False
+            self.pump()
         outer = _enclosing(spot)
         for each in outer:
             each.waiting += 1
@@ -269,6 +285,15 @@ def _breakpoint_not_passed(past: Sequence[ev.Event]) -> str | None:
         if isinstance(event, ev.Paused) and event.reason.startswith(("Breakpoint tool", "Breakpoint attempts")):
             return event.reason
     return None
+
+
+def _ends_at_tool_breakpoint(past: Sequence[ev.Event]) -> bool:
+    for event in reversed(past):
+        if event.place:
+            return False
+        if isinstance(event, ev.Paused) and event.reason.startswith("Breakpoint tool"):
+            return True
+    return False
 
 
 def _enclosing(spot: Spot) -> list[Spot]:

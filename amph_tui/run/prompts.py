@@ -113,5 +113,5 @@ def apply_delta(base: list[Line], delta: Delta) -> list[Line]:
         if isinstance(part, tuple) and isinstance(part[0], int):
             lines += base[part[0] : part[1]]
         else:
-            lines.append(part)  # type: ignore[arg-type]
+            lines.append(part)
     return lines

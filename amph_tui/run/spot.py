@@ -82,10 +82,9 @@ class Spot:
         await asyncio.sleep(event.seconds + STALL_SECONDS)
         self.seam.replay.mismatch(f"The recorded run cancelled this, but today's code waits: {self.doing}.")
 
-    def record(self, event: E, *more: ev.Event) -> E:
-        for each in (event, *more):
-            each.place = self.place
-        self.seam.record(event, *more)
+    def record(self, event: E) -> E:
+        event.place = self.place
+        self.seam.record(event)
         return event
 
     def start(self, work: Coroutine[Any, Any, T], context: contextvars.Context, *, runs_code: bool) -> asyncio.Task[T]:

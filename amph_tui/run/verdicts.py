@@ -73,7 +73,7 @@ class Verdicts:
         def stale() -> bool:
             return seam.editing.dropped_since(batch.revision) is not None
 
-        if batch.kind == "tool" and not stale():
+        if batch.kind == "tool" and not stale() and not seam.operator.was_stopped_here():
             any(seam.operator.break_on("tool", call.tool, f"{call.tool} is about to be called") for call in calls)
         await seam.operator.admit(spot, batch.permit, unless=stale)
         for number, call in enumerate(calls, len(seam.state.calls) + 1):
@@ -125,20 +125,21 @@ class Verdicts:
         if ticket.request:
             return ticket.request
         spec = ticket.spec
-        if spec is None or ticket.fault:
-            return self._fail(spot, ticket, ticket.fault or "There is no such tool.")
-        if fault := _argument_fault(spec, ticket.arguments):
-            return self._fail(spot, ticket, fault)
+        fault = _argument_fault(spec, ticket.arguments) if spec else ticket.fault
+        if spec is None or fault:
+            self._fail(spot, ticket, fault or "There is no such tool.")
+            return None
         rule = self.rule_for(spec, ticket.arguments)
         why = self._why_held(spec, batch, rule)
         if verdict := self._standing_verdict(ticket, rule, would_hold=why is not None):
-            return ticket.take_verdict(spot.record(verdict))
-        if why is None:
+            ticket.take_verdict(spot.record(verdict))
+        if verdict or why is None:
             return None
         try:
             preview = await self._preview(spot, spec, ticket.arguments)
         except ToolError as error:
-            return self._fail(spot, ticket, str(error))
+            self._fail(spot, ticket, str(error))
+            return None
         arguments = to_json_or_text(ticket.arguments)
         return ev.ApprovalRequested(
             call=ticket.call,

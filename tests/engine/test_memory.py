@@ -1,5 +1,4 @@
 import itertools
-import os
 
 from amph_tui import CognitiveHistory, ModelError, ScriptedLLM, Skill
 from tests.rig import Rig, call, finish, simple
@@ -31,7 +30,7 @@ async def test_the_prompt_is_bounded_and_its_prefix_is_stable():
     prompts = thinks(llm)
     assert len(agent.context.cognitive_history) == 300
     assert max(map(len, prompts)) < 1.1 * max(map(len, prompts[:50]))
-    assert len(os.path.commonprefix(prompts[30:32])) > prompts[30].index("Latest steps") - 5
+    assert prompts[31].startswith(prompts[30].partition("\n\nLatest steps")[0])
 
 
 async def test_a_failed_compression_is_tried_again_later():

@@ -267,3 +267,25 @@ def test_a_bad_command_names_its_fault(line, said):
 def test_a_bad_breakpoint_is_refused(spec):
     with pytest.raises(ValueError, match=r"breakpoint|cycle:N"):
         parse_breakpoint(spec)
+
+
+@pytest.mark.parametrize("paused", [False, True])
+async def test_a_run_that_parked_at_a_breakpoint_resumes_past_it(paused):
+    rig, _, _ = start([call("write", path="a")], controls=Controls(breakpoints=["write"]))
+    rig.seam.hang_up()
+    assert (await rig.end()).status == "parked"
+    again, ran, _ = start([finish()], past=rig.journal, paused=paused)
+    if paused:
+        again.send("resume")
+    again.seam.hang_up()
+    assert ((await again.end()).status, ran) == ("finished", ["a"])
+
+
+async def test_a_grant_sent_before_a_paused_resume_reaches_the_unit():
+    rig, _, _ = start([{"step_content": "a"}] * 2, agent=simple(2), controls=Controls(breakpoints=["attempts"]))
+    rig.seam.hang_up()
+    await rig.end()
+    again, _, _ = start([finish()], agent=simple(2), past=rig.journal, paused=True)
+    again.send("grant")
+    again.seam.hang_up()
+    assert (await again.end()).status == "finished"
