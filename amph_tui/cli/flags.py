@@ -70,7 +70,7 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 
 
 def _path(**kinds: bool) -> click.Path:
-    return click.Path(exists=True, path_type=Path, **kinds)  # type: ignore[arg-type]
+    return click.Path(exists=True, path_type=Path, **kinds)
 
 
 _COUNT = click.IntRange(min=0)

@@ -102,7 +102,7 @@ def export(run: str, form: str) -> None:
     store = open_desk().store
     with store_faults():
         events = store.events(store.resolve(run))
-    output = click.get_binary_stream("stdout")
+    output = sys.stdout.buffer
     for line in export_jsonl(events) if form == "jsonl" else [export_markdown(events).rstrip("\n")]:
         output.write(line.encode(errors="backslashreplace") + b"\n")
     output.flush()
@@ -116,7 +116,7 @@ def import_file(file: str) -> None:
 
     with store_faults():
         if file == "-":
-            found = parse_export(click.get_binary_stream("stdin").read(), "standard input")
+            found = parse_export(sys.stdin.buffer.read(), "standard input")
         else:
             found = read_export(Path(file))
         imported = import_run(open_desk().store, found)

@@ -31,7 +31,8 @@ class _FreshLoader(machinery.SourceFileLoader):
 
 
 def run_file(path: Path, project: Path, *, as_script: bool = False) -> ModuleType:
-    root, packages = path.parent, []
+    root = path.parent
+    packages: list[str] = []
     while not as_script and (root / "__init__.py").is_file() and root.name.isidentifier():
         packages.insert(0, root.name)
         root = root.parent

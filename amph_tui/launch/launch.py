@@ -31,10 +31,8 @@ class Launch:
         from amph_tui.launch.supplies import TOOLKITS
         from amph_tui.models.base import Model
 
-        is_class = isinstance(agent, type)
-        if not (
-            issubclass(agent, AmphibiousAutoma) if is_class else isinstance(agent, AmphibiousAutoma) or callable(agent)
-        ):  # type: ignore[arg-type]
+        is_other_class = isinstance(agent, type) and not issubclass(agent, AmphibiousAutoma)
+        if is_other_class or not (isinstance(agent, AmphibiousAutoma) or callable(agent)):
             raise TypeError(f"Launch takes a subclass of AmphibiousAutoma, or an instance of one, not {agent!r}.")
         if llm is not None and not isinstance(llm, Model):
             raise TypeError(f'llm takes a model, such as LLM("local"), not {type(llm).__name__}.')

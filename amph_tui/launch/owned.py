@@ -18,7 +18,7 @@ from amph_tui.run.seam import Seam
 from amph_tui.run.wiring import JournalError, LeaseLostError, Wiring
 
 if TYPE_CHECKING:
-    from amph_tui.journal.store import Writer
+    from amph_tui.journal.writer import Writer
 
 BACKLOG = 1000
 """Events that the run may be ahead of whoever follows it."""

@@ -77,7 +77,7 @@ class RuleFiles:
             try:
                 document = tomlkit.parse(read_text(path))
                 for index in reversed([index for index, other in enumerate(rules) if other == rule]):
-                    del document["rules"][index]  # type: ignore[union-attr]
+                    del document["rules"][index]
                 text = tomlkit.dumps(document)
             except ValueError:
                 text = "="

@@ -170,7 +170,7 @@ def _checked(key: str, value: Any, path: Path) -> Any:
 
 
 def _bindings(table: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    bindings = {}
+    bindings: dict[str, str] = {}
     for name, keys in table.items():
         if isinstance(keys, dict):  # TOML reads a dotted id as a table
             bindings |= _bindings(keys, f"{prefix}{name}.")
