@@ -1,0 +1,101 @@
+"""What the debugger's keys do. Each screen is imported when it is first wanted."""
+
+from __future__ import annotations
+
+from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.handle import NOT_LIVE, RunHandle
+from amph_tui.console.screens.asking import AskText, Choice, Choose
+from amph_tui.console.widgets.rows import Key
+from amph_tui.run import commands
+from amph_tui.run import events as ev
+
+
+def _is_live(run: RunHandle) -> bool:
+    if not run.live:
+        run.app.notify(NOT_LIVE if run.link or run.ended else "The run is still starting.", severity="warning")
+    return run.live
+
+
+def edit(run: RunHandle, start: Key = ("goal",)) -> None:
+    from amph_tui.console.debugger.editor import Editor
+
+    if not _is_live(run):
+        return
+    if not run.state.paused:  # a second pause would hide why the first was made
+        run.send(commands.Pause())
+        run.screen.pause_asked = True
+    run.show(None)
+    run.app.push_screen(Editor(run, start))
+
+
+def prompt(run: RunHandle) -> None:
+    from amph_tui.console.debugger.inspector import Inspector
+
+    if run.state.requests or run.live:
+        run.app.push_screen(Inspector(run))
+    else:
+        run.app.notify("This run has made no model call.")
+
+
+def search(run: RunHandle) -> None:
+    from amph_tui.console.debugger.search import Search
+
+    run.app.push_screen(Search(run))
+
+
+def breakpoints(run: RunHandle) -> None:
+    from amph_tui.console.debugger.breakpoints import Breakpoints
+
+    if _is_live(run):
+        run.app.push_screen(Breakpoints(run))
+
+
+def rules(run: RunHandle) -> None:
+    from amph_tui.console.debugger.rules import RuleList
+
+    run.app.push_screen(RuleList(run))
+
+
+def model(run: RunHandle) -> None:
+    from amph_tui.console.debugger.model import ChangeModel
+
+    if _is_live(run):
+        run.app.push_screen(ChangeModel(run))
+
+
+async def undo(run: RunHandle) -> None:
+    answer = await run.ask(commands.Undo())
+    if isinstance(answer, ev.ContextEdited):
+        fields = ", ".join(dict.fromkeys(change.field for change in reversed(answer.changes)))
+        run.app.notify(f"Undid the edit of {fields}. {how_to_go_on(run)}".strip())
+    elif isinstance(answer, ev.CommandRefused):
+        run.app.notify(answer.reason, severity="warning")
+
+
+async def rethink(run: RunHandle) -> None:
+    if refusal := await run.refusal(commands.Rethink()):
+        run.app.notify(refusal, severity="warning")
+    else:
+        run.app.notify(f"The decision is dropped, and the model thinks again. {how_to_go_on(run)}".strip())
+
+
+async def grant(run: RunHandle) -> None:
+    async def submit(text: str) -> str | None:
+        number = text.strip() or "1"
+        if not (number.isdecimal() and len(number) < 10 and int(number) > 0):
+            return "Write a whole number from 1 up."
+        return await run.refusal(commands.Grant(attempts=int(number)))
+
+    if not _is_live(run):
+        return
+    unit, breakpoints = run.state.unit, run.state.controls.breakpoints
+    if unit and unit.out_of_attempts:
+        about = f"{unit.name} has used all {unit.max_attempts:,} of its attempts. How many more? The run then goes on."
+        run.app.push_screen(AskText("Grant more attempts", about, placeholder="1", verb="grant", submit=submit))
+    elif "attempts:*" in breakpoints:
+        run.app.notify("No unit is out of attempts. The run will pause when one is.")
+    else:
+        choices = [Choice("", "n", "Leave it"), Choice("break", "y", "Pause when one is", "sets a breakpoint")]
+        about = "Attempts are granted to a unit that has run out of them, and none has."
+        if await run.app.push_screen_wait(Choose("Grant more attempts", about, choices)):
+            run.send(commands.Configure(breakpoints=[*breakpoints, "attempts"]))

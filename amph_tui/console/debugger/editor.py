@@ -1,0 +1,306 @@
+"""The editor of the whole context: a list of its parts, one part's fields, and the next prompt."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from amph_tui.console.debugger.draft import MODEL, Draft, DraftError, Entry
+from amph_tui.console.debugger.external import EditorError, edit_outside
+from amph_tui.console.debugger.form import FieldBox, Form, Switch
+from amph_tui.console.debugger.menu import Menu
+from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.debugger.outline import outline
+from amph_tui.console.debugger.pages import GOAL, Page, page_of
+from amph_tui.console.debugger.preview import Preview
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import bind
+from amph_tui.console.screens.asking import AskText
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.text import count
+from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.rows import Key, Rows
+from amph_tui.run import events as ev
+from amph_tui.run.commands import Change, Edit
+
+QUIET_SECONDS = 0.4
+"""How long typing must stop before a preview is asked for. Each one is journalled."""
+
+_cancelled: WeakKeyDictionary[RunHandle, Draft] = WeakKeyDictionary()
+
+
+class Editor(Dialog[None]):
+    DEFAULT_CSS = """
+    Editor.-full > #frame { padding: 0; }
+    Editor > #frame > Hints, Editor #error { padding: 0 1; }
+    Editor Menu { width: 30%; min-width: 24; max-width: 44; height: 100%; padding-left: 0; }
+    Editor Form { height: auto; }
+    Editor Preview { height: 1fr; }
+    """
+    AUTO_FOCUS = ""
+    BINDINGS = [
+        bind("apply"),
+        bind("external_editor"),
+        bind("parts"),
+        bind("restore"),
+        bind("search", "go_to_step"),
+        ("space", "flip"),
+    ]
+
+    def __init__(self, run: RunHandle, start: Key = GOAL) -> None:
+        super().__init__("Edit the context", full=True)
+        self.run, self.draft = run, Draft()
+        self._fault: tuple[Entry | None, str] = (None, "")
+        self._where, self._seen = self._whereabouts(), self._progress()
+        self._applying, self._typed_at = False, 0.0
+        self._previewed = dict(self.draft.entries)
+        self._wanted, self._turning = asyncio.Event(), asyncio.Lock()
+        self.menu, self.preview = Menu(self._rows, start), Preview()
+        self.form = Form(self.draft, start, self._page(start), run.app.key_name("external_editor"))
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(self.menu, Vertical(self.form, self.preview))
+
+    def on_mount(self) -> None:
+        self._focus_form()
+        self._draw()
+        self.run.listen(self, self._follow_the_run)
+        self._wanted.set()
+        self.run_worker(self._keep_previewing())
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def on_descendant_focus(self) -> None:
+        self._draw()
+
+    def _rows(self, width: int) -> Rows:
+        return outline(self.run.state, self.draft, self._fault[0].page if self._fault[0] else None)
+
+    def _page(self, key: Key) -> Page:
+        """With whatever was typed in a field that has gone since, so that nothing is applied unseen."""
+        page = page_of(self.run.state, key)
+        known = {field.key for field in page.fields}
+        gone = [entry.field for entry in self.draft.on_page(key) if entry.field.key not in known]
+        return replace(
+            page, fields=page.fields + [replace(field, note="typed before the run moved on") for field in gone]
+        )
+
+    def _draw(self) -> None:
+        state = "ended" if not self.run.live else "paused" if self.run.state.paused else "pausing"
+        changes = f"{count(len(self.draft), 'change')}, not yet applied" if self.draft else ""
+        self.set_title(f"Edit the context · {state}", "applying at the next boundary…" if self._applying else changes)
+        room = self.size.height - 3
+        self.form.styles.max_height = 3 if self.preview.has_focus else max(3, room - max(7, room * 2 // 5))
+        hints: list[Hint] = ["apply"]
+        if self.run in _cancelled:
+            hints.append("restore")
+        if self.menu.has_focus:
+            hints += [("enter", "edit"), ("space", "switch"), ("search", "find a step")]
+        else:
+            hints += [("tab", "next"), "parts", *["external_editor"] * isinstance(self.focused, FieldBox)]
+        self.hints.show([*hints, "cancel"])
+        self.menu.rebuild()
+
+    def _whereabouts(self) -> tuple[object, ...]:
+        state = self.run.state
+        return state.active, state.context.history, [phase.number for phase in state.open_phases]
+
+    def _progress(self) -> tuple[object, ...]:
+        state = self.run.state
+        return self._whereabouts(), state.steps, state.cycle, len(state.edits), len(state.policies), state.history.shape
+
+    def _follow_the_run(self) -> None:
+        """What was in flight goes on until the pause holds, and another console may edit too."""
+        self.form.harvest()
+        if self._applying:
+            return
+        if self._where != self._whereabouts() and self.draft:
+            self.show_error("The run reached another phase before it paused. Check that your changes still fit.")
+        if self._seen != self._progress():
+            self._wanted.set()
+        self._where, self._seen = self._whereabouts(), self._progress()
+        if self._page(self.form.key) != self.form.page:
+            self.call_later(self._turn, again=True)
+        self._draw()
+
+    @on(Menu.Moved)
+    async def _moved(self) -> None:
+        await self._turn()
+
+    @on(Menu.Opened)
+    async def _opened(self) -> None:
+        await self._turn()
+        self._focus_form()
+
+    async def _turn(self, *, again: bool = False, harvest: bool = True) -> None:
+        async with self._turning:
+            key = self.menu.cursor or GOAL
+            if key == self.form.key and not again:
+                return
+            if harvest:
+                self.form.harvest()
+            focused = self.focused.field if isinstance(self.focused, FieldBox | Switch) else None
+            await self.form.turn_to(key, self._page(key))
+            if focused:
+                self._focus_form(self.form.control_of(focused))
+            self._show_fault(*self._fault)
+            self.preview.go_to(self.form.page.section)
+
+    def _focus_form(self, control: FieldBox | Switch | None = None) -> None:
+        self.set_focus(control or next(iter(self.form.controls), self.menu))
+
+    def on_key(self, event: events.Key) -> None:
+        """Keys that were typed before the goal's box was there to take them."""
+        if event.is_printable and event.character and isinstance(self.focused, FieldBox) and not self.focused.read_only:
+            event.stop()
+            self.focused.insert(event.character)
+
+    @on(FieldBox.Changed)
+    @on(Switch.Flipped)
+    def _changed(self) -> None:
+        self.form.harvest()
+        self._draw()
+        if self.draft.entries != self._previewed:
+            self._typed_at = asyncio.get_running_loop().time()
+            self._wanted.set()
+
+    async def _keep_previewing(self) -> None:
+        """One dry run at a time, and only once typing has stopped."""
+        while await self._wanted.wait():
+            while (rest := self._typed_at + QUIET_SECONDS - asyncio.get_running_loop().time()) > 0:
+                await asyncio.sleep(rest)
+            self._wanted.clear()
+            self._previewed = dict(self.draft.entries)
+            if self._applying or (changes := self._changes()) is None:
+                continue
+            answer = await self.run.ask(Edit(changes=changes, dry_run=True))
+            if self._previewed != self.draft.entries:
+                self._wanted.set()
+            elif isinstance(answer, ev.EditPreviewed):
+                self._show_fault(None, "")
+                self.preview.show_answer(self.run.state, answer, changes)
+                self.preview.go_to(self.form.page.section)
+            elif isinstance(answer, ev.CommandRefused):
+                self._show_fault(self.draft.at(answer.field), answer.reason)
+
+    def _changes(self) -> list[Change] | None:
+        try:
+            return self.draft.changes(self.run.state.model or "")
+        except DraftError as error:
+            self._show_fault(self.draft.at(error.path), str(error))
+            return None
+
+    def _show_fault(self, entry: Entry | None, reason: str) -> None:
+        had_one, self._fault = self._fault[1], (entry, reason)
+        short = reason.removeprefix(f"{entry.field.path}: ") if entry else reason
+        in_place = self.form.show_fault(entry.field if entry else None, short)
+        if reason or had_one:
+            self.show_error(None if in_place else reason)
+        if reason:
+            self.preview.show_nothing()
+        self._draw()
+
+    def action_apply(self) -> None:
+        self.form.harvest()
+        if not self.draft:
+            self.action_cancel()
+        elif not self._applying:
+            self._applying = True
+            self.app.run_worker(self._apply())  # the app's, since the answer may come after the editor has closed
+
+    async def _apply(self) -> None:
+        from amph_tui.console.debugger.model import may_use
+
+        run, changes = self.run, self._changes()
+        self._draw()
+        models = [change.value["name"] for change in changes or () if change.field == MODEL]
+        answer = None
+        if changes and (not models or await may_use(run.app, models[0])):
+            answer = await run.ask(Edit(changes=changes))
+        self._applying = False
+        if isinstance(answer, ev.ContextEdited):
+            if _cancelled.get(run) is self.draft:
+                del _cancelled[run]
+            self.close()
+            undo = run.app.key_name("undo")
+            run.app.notify(f"Applied {count(len(answer.changes), 'change')}; {undo} undoes. {how_to_go_on(run)}")
+        elif self not in run.app.screen_stack:
+            run.app.notify(f"The edit was refused. {getattr(answer, 'reason', '')}", severity="warning")
+        else:
+            if isinstance(answer, ev.CommandRefused):
+                self._show_fault(self.draft.at(answer.field), answer.reason)
+            await self._go_to(self._fault[0])
+
+    async def _go_to(self, entry: Entry | None) -> None:
+        if entry:
+            self.menu.select(entry.page)
+            await self._turn()
+            self._focus_form(self.form.control_of(entry.field))
+        self._show_fault(*self._fault)
+
+    def action_cancel(self) -> None:
+        self.form.harvest()
+        key, said = self.run.app.key_name, "Nothing was changed."
+        if self.draft:
+            _cancelled[self.run] = self.draft
+            said = f"Nothing was changed. Your draft is kept: {key('edit')}, then {key('restore')}."
+        if self._applying:
+            said = "The edit was sent already, and lands at the next boundary."
+        self.close()
+        self.run.app.notify(f"{said} {how_to_go_on(self.run)}")
+
+    async def action_restore(self) -> None:
+        if kept := _cancelled.pop(self.run, None):
+            self.form.harvest()
+            self.draft.entries = kept.entries | self.draft.entries
+            first = next(iter(kept.entries.values()))
+            self.menu.select(first.page)
+            await self._turn(again=True, harvest=False)
+            await self._go_to(first)
+            self._changed()
+
+    def action_parts(self) -> None:
+        self.menu.focus()
+
+    async def action_flip(self) -> None:
+        await self._turn()
+        if self.menu.has_focus and self.form.controls and isinstance(first := self.form.controls[0], Switch):
+            first.action_flip()
+
+    def action_external_editor(self) -> None:
+        boxes = [control for control in (self.focused, *self.form.controls) if isinstance(control, FieldBox)]
+        if boxes:
+            try:
+                boxes[0].hold(
+                    edit_outside(self.app, boxes[0].typed, ".md" if boxes[0].field.kind == "text" else ".json")
+                )
+            except EditorError as error:
+                self.show_error(str(error))
+            else:
+                self.show_error(None)
+                self._changed()
+
+    def action_go_to_step(self) -> None:
+        steps = self.run.state.history.steps
+
+        async def go(text: str) -> str | None:
+            sought = re.compile(re.escape(text.strip()), re.IGNORECASE)
+            matching = (step.index for step in reversed(steps) if sought.search(step.data.content))
+            index = int(text) if text.strip().isdecimal() and len(text) < 12 else next(matching, len(steps))
+            if index >= len(steps):
+                return f"No step has this number or these words. There are {count(len(steps), 'step')}, from 0."
+            self.menu.select(("step", index))
+            return None
+
+        selected = self.run.selected_step
+        about = "Its number, or words of its reasoning."
+        self.app.push_screen(
+            AskText("Find a step", about, text="" if selected is None else str(selected), verb="go", submit=go)
+        )

@@ -1,0 +1,125 @@
+"""A page of the editor as boxes and switches."""
+
+from __future__ import annotations
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from amph_tui.console.debugger.draft import Draft, Field
+from amph_tui.console.debugger.pages import Page
+from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.rows import Key
+
+_CHARACTERS, _LINE = 100_000, 10_000
+"""Past these a box would make typing slow, so the text is left to $EDITOR."""
+
+
+class Switch(Widget, can_focus=True):
+    DEFAULT_CSS = """
+    Switch { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    Switch:focus { background: $selection; }
+    Switch:focus:nocolor { text-style: reverse; }
+    """
+    ALLOW_SELECT = False
+    BINDINGS = [("space,enter", "flip")]
+
+    class Flipped(Message):
+        pass
+
+    def __init__(self, field: Field, on: bool) -> None:
+        super().__init__()
+        self.field, self.typed = field, on
+
+    def render(self) -> Content:
+        color = "bold $operator" if self.typed != self.field.shown else "$primary"
+        label, note = safe_line(self.field.title), safe_line(self.field.note, "$muted")
+        return Content.assemble(("[✓] " if self.typed else "[ ] ", color), label, "  ", note)
+
+    def action_flip(self) -> None:
+        self.typed = not self.typed
+        self.refresh()
+        self.post_message(self.Flipped())
+
+    def on_click(self) -> None:
+        self.action_flip()
+
+
+class FieldBox(TextBox):
+    DEFAULT_CSS = """
+    FieldBox.-faulty, FieldBox.-faulty:focus { border: round $error; border-title-color: $error; }
+    """
+
+    def __init__(self, field: Field, text: str, external_key: str) -> None:
+        super().__init__(placeholder=field.placeholder)
+        self.field, self._external_key = field, external_key
+        self.border_title = Content.assemble(
+            safe_line(field.title, "bold"), safe_line(f"· {field.note}", "$muted").pad_left(1) if field.note else ""
+        )
+        self.hold(text)
+
+    def hold(self, text: str) -> None:
+        self.read_only = len(text) > _CHARACTERS or max(map(len, text.split("\n"))) > _LINE
+        self.load_text(text[:1000] + "…" if self.read_only else text)
+        too_long = f"{count(len(text), 'character')}: {self._external_key} edits it"
+        self.border_subtitle = Content(too_long) if self.read_only else None
+        self._given, self._loaded = text, self.text
+
+    @property
+    def typed(self) -> str:
+        """A box evens out line ends, which must not pass for an edit."""
+        return self._given if self.text == self._loaded else self.text
+
+
+class Form(VerticalScroll, can_focus=False):
+    DEFAULT_CSS = """
+    Form { scrollbar-size-vertical: 1; }
+    Form > .about { color: $muted; padding: 0 1; max-height: 6; }
+    Form > .fault { display: none; color: $error; padding: 0 1; }
+    """
+
+    def __init__(self, draft: Draft, key: Key, page: Page, external_key: str) -> None:
+        super().__init__()
+        self.draft, self.key, self.page, self._external_key = draft, key, page, external_key
+        self.controls: list[FieldBox | Switch] = []
+        self._faults: list[Static] = []
+
+    def compose(self) -> ComposeResult:
+        self.controls, self._faults = [], []
+        if self.page.about:
+            yield Static(safe(self.page.about, limit=600), classes="about")
+        for field in self.page.fields:
+            typed = self.draft.typed(field)
+            control = Switch(field, typed) if isinstance(typed, bool) else FieldBox(field, typed, self._external_key)
+            self.controls.append(control)
+            self._faults.append(Static(classes="fault"))
+            yield from (control, self._faults[-1])
+
+    def harvest(self) -> None:
+        """Bring the draft up to date with the controls."""
+        for control in self.controls:
+            self.draft.put(self.key, control.field, control.typed)
+
+    async def turn_to(self, key: Key, page: Page) -> None:
+        self.key, self.page, self.controls = key, page, []
+        await self.recompose()
+        self.scroll_home(animate=False)
+
+    def control_of(self, field: Field | None) -> FieldBox | Switch | None:
+        return next((control for control in self.controls if field and control.field.key == field.key), None)
+
+    def show_fault(self, field: Field | None, reason: str) -> bool:
+        """Say under a field what is wrong with it, and clear the others. False if it is not on this page."""
+        faulty = self.control_of(field)
+        for control, line in zip(self.controls, self._faults, strict=False):
+            control.set_class(control is faulty, "-faulty")
+            line.display = control is faulty
+            if control is faulty:
+                line.update(safe(f"✗ {reason}", limit=400))
+                if control.has_focus:
+                    self.call_after_refresh(line.scroll_visible, animate=False)
+        return faulty is not None

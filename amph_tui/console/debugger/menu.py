@@ -1,0 +1,62 @@
+"""A list whose headings the cursor passes over, and which tells its screen what happens by messages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from textual.content import Content
+from textual.message import Message
+
+from amph_tui.console.text import safe_line
+from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+
+_TITLE = "title"
+
+
+def title_row(text: str, aside: str = "") -> Row:
+    return Row((_TITLE, text), safe_line(text, "bold $primary"), Content.styled(aside, "$muted"))
+
+
+class Menu(RowList):
+    KEEPS_CURSOR = True
+
+    class Moved(Message):
+        pass
+
+    @dataclass
+    class Opened(Message):
+        key: Key
+
+    def __init__(self, make_rows: Callable[[int], Rows], cursor: Key | None = None) -> None:
+        """`make_rows` gets the width."""
+        super().__init__()
+        self._make_rows, self.cursor = make_rows, cursor
+
+    def build(self, width: int) -> Rows:
+        return self._make_rows(width)
+
+    def on_resize(self) -> None:
+        self.rebuild()
+        if self.cursor:
+            self.select(self.cursor)
+
+    def select(self, key: Key) -> None:
+        before, at = self.rows.find(self.cursor) or 0, self.rows.find(key)
+        super().select(key)
+        if key[0] == _TITLE and at is not None:
+            by = -1 if at < before else 1
+            onward = self._past_titles(at, by)
+            if (onward := self._past_titles(at, -by) if onward is None else onward) is not None:
+                super().select(self.rows[onward].key)
+
+    def _past_titles(self, at: int, by: int) -> int | None:
+        while 0 <= at < len(self.rows) and self.rows[at].key[0] == _TITLE:
+            at += by
+        return at if 0 <= at < len(self.rows) else None
+
+    def moved(self) -> None:
+        self.post_message(self.Moved())
+
+    def open(self, key: Key) -> None:
+        self.post_message(self.Opened(key))

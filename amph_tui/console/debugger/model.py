@@ -1,0 +1,90 @@
+"""Change the model for the rest of the run."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from textual import on
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from amph_tui.console.debugger.draft import MODEL
+from amph_tui.console.debugger.menu import Menu
+from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.debugger.pages import USUAL_ADDRESS
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import bind
+from amph_tui.console.screens.consent import ask_consent
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.text import safe, safe_line
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.rows import Row, Rows
+from amph_tui.launch.catalog import ModelEntry, list_models
+from amph_tui.launch.consents import download_consent
+from amph_tui.run.commands import Edit
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+
+
+async def may_use(app: ConsoleApp, model: str) -> bool:
+    """Ask first, if the model has to be downloaded."""
+    consent = await asyncio.to_thread(download_consent, app.desk, model)
+    return consent is None or await ask_consent(app, consent)
+
+
+class ChangeModel(Dialog[None]):
+    DEFAULT_CSS = """
+    ChangeModel #about { color: $muted; }
+    ChangeModel Menu { height: auto; max-height: 7; }
+    """
+    AUTO_FOCUS = "TextBox"
+    BINDINGS = [bind("apply")]
+
+    def __init__(self, run: RunHandle) -> None:
+        super().__init__("Change the model", [("enter", "use it"), ("tab", "next"), "cancel"])
+        self.run, self._busy = run, False
+        self._known: list[ModelEntry] = []
+        self.name_box = TextBox(title="Model", placeholder="a litellm name, or local", sends=True)
+        self.url_box = TextBox(title="Base URL", placeholder=USUAL_ADDRESS, sends=True)
+        self.menu = Menu(self._rows)
+        self.menu.border_title = "Ready to use"
+
+    def body(self) -> ComposeResult:
+        about = f"Now {self.run.state.model or 'none'}. A worker with a model of its own keeps it."
+        yield from (Static(safe(about), id="about"), self.name_box, self.url_box, self.menu)
+
+    def on_mount(self) -> None:
+        self.run_worker(self._list())
+
+    async def _list(self) -> None:
+        self._known = await asyncio.to_thread(list_models, self.run.app.desk.settings)
+        self.menu.rebuild()
+        self.menu.refresh(layout=True)
+
+    def _rows(self, width: int) -> Rows:
+        return Rows(Row(("model", one.name), safe_line(one.name), safe_line(one.note, "$muted")) for one in self._known)
+
+    @on(Menu.Opened)
+    def _picked(self, message: Menu.Opened) -> None:
+        self.name_box.text = message.key[1]
+        self.action_apply()
+
+    @on(TextBox.Submitted)
+    def action_apply(self) -> None:
+        if not self.name_box.text.strip():
+            self.show_error("Name a model, or pick one from the list.")
+        elif not self._busy:
+            self._busy = True
+            self.run_worker(self._change(self.name_box.text.strip(), self.url_box.text.strip() or None))
+
+    async def _change(self, name: str, base_url: str | None) -> None:
+        run = self.run
+        if await may_use(run.app, name):
+            if refusal := await run.refusal(Edit(field=MODEL, value={"name": name, "base_url": base_url})):
+                self.show_error(refusal.removeprefix(f"{MODEL}: "))
+            else:
+                run.app.notify(f"The model is now {run.state.model}. {how_to_go_on(run)}".strip())
+                self.close()
+        self._busy = False

@@ -1,0 +1,51 @@
+"""The next prompt, as the draft would make it."""
+
+from __future__ import annotations
+
+from textual.content import Content
+
+from amph_tui.console.debugger.prompt_text import diff_blocks, prompt_blocks, signed
+from amph_tui.console.widgets.text_view import Block, TextView
+from amph_tui.run.commands import Change
+from amph_tui.run.events import EditPreviewed
+from amph_tui.run.state import RunState
+
+
+class Preview(TextView):
+    DEFAULT_CSS = """
+    Preview { border: round $line; border-title-color: $foreground; border-subtitle-color: $muted; padding-left: 1; }
+    Preview:focus { border: round $primary; }
+    Preview:focus:nocolor { border: heavy $primary; }
+    """
+
+    def __init__(self) -> None:
+        super().__init__([Block("Waiting for the run to reach a boundary…", "$muted")])
+        self.border_title = "Next prompt"
+        self._sections: list[str] = []
+
+    def show_answer(self, state: RunState, answer: EditPreviewed, changes: list[Change]) -> None:
+        before, after = state.previewed(answer.base, answer.delta_before), state.previewed(answer.base, answer.delta)
+        differences = diff_blocks(before, after)
+        self._sections = [] if changes else [section.name for section in after]
+        title = Content.assemble(("Next prompt", "bold"), f" ~{answer.tokens_before:,}")
+        if changes:
+            change = (f"({signed(answer.tokens - answer.tokens_before)})", "bold $operator")
+            self.border_title = Content.assemble(title, f" → ~{answer.tokens:,} tokens ", change)
+            self.show([*(differences or [Block("The next prompt stays as it is.", "$muted")]), *_caveats(changes)])
+        else:
+            self.border_title = Content.assemble(title, " tokens")
+            self.show(prompt_blocks(after))
+        self.border_subtitle = "~ estimated"
+
+    def show_nothing(self) -> None:
+        self._sections, self.border_title, self.border_subtitle = [], "Next prompt", None
+        self.show([Block("No preview until what is marked ✗ is put right.", "$muted")])
+
+    def go_to(self, section: str) -> None:
+        if section in self._sections:
+            self.call_after_refresh(self.scroll_to_block, 2 * self._sections.index(section))
+
+
+def _caveats(changes: list[Change]) -> list[Block]:
+    compresses = any(change.field == "history.compress" for change in changes)
+    return [Block("\nThe model first folds the older steps into the summary: one more call.", "$muted")] * compresses

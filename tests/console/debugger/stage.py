@@ -1,0 +1,99 @@
+"""Runs that stand still where the debugger is wanted, and ways to work its screens."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from amph_tui import AmphibiousAutoma, CognitiveContext, CognitiveHistory, CognitiveWorker, Skill, think_unit
+from amph_tui.run.controls import Controls
+from tests.console.agents import DONE, Office, calls
+
+WORDS = ["tide", "moon", "wave", "salt"]
+
+
+class Order(CognitiveContext):
+    customer: str = Field("Norvik", description="Who ordered")
+    quantity: int = Field(3, ge=1)
+    speed: Literal["slow", "fast"] = "slow"
+    tags: list[str] = Field(default_factory=list)
+    urgent: bool = False
+
+    @field_validator("customer")
+    @classmethod
+    def _is_named(cls, name):
+        if not name.strip():
+            raise ValueError("a customer needs a name")
+        return name
+
+
+class Packer(AmphibiousAutoma[Order]):
+    work = think_unit(CognitiveWorker.inline("Pack the order."), max_attempts=20)
+
+    async def observation(self, ctx):
+        return "The shelf is full."
+
+    async def on_agent(self, ctx):
+        await self.work
+
+
+class PhasedPacker(Packer):
+    async def on_agent(self, ctx):
+        async with self.snapshot(goal="Find the boxes", customer="Depot"):
+            await self.work
+        await self.work
+
+
+def office(agent=Packer, *, stop="cycle:5", **keywords):
+    """Looks four words up and pauses before its fifth thought. Every reply after that finishes."""
+    replies = [calls(f"Look up {word}.", ("look_up", {"word": word})) for word in WORDS]
+
+    def script(request):
+        if request.purpose == "compress":
+            return "Two sea words are known."
+        return replies.pop(0) if replies else DONE
+
+    keywords.setdefault("cognitive_history", CognitiveHistory(working_memory_size=2))
+    keywords.setdefault("skills", [Skill(name="knots", description="Tie a parcel", content="Use a reef knot.")])
+    keywords.setdefault("controls", Controls(breakpoints=(stop,)))
+    return Office(script, agent=agent, goal="Pack the crate", **keywords)
+
+
+async def open_editor(op):
+    await op.reaches("paused")
+    await op.press("e")
+    await op.sees("~ estimated")
+
+
+async def move_to(op, key):
+    """Walk the focused list to a row, by its arrow keys."""
+    menu = op.app.screen.menu
+    distance = menu.rows.find(key) - menu.rows.find(menu.cursor)
+    for _ in range(abs(distance)):
+        if menu.cursor != key:
+            await op.press("down" if distance > 0 else "up")
+    assert menu.cursor == key
+
+
+async def open_part(op, *key):
+    await op.press("ctrl+l")
+    await move_to(op, key)
+    await op.press("enter")
+    await op.until(lambda: op.app.screen.form.key == key and not op.app.screen.menu.has_focus)
+
+
+async def back_at_the_run(op):
+    await op.until(lambda: op.app.screen is op.app.run_screen)
+
+
+async def next_request(op, desk):
+    """Resume, and give the text of the first request to think that follows."""
+    await back_at_the_run(op)
+    before = len(desk.llm.requests)
+    await op.press("space")
+    await op.until(lambda: any(request.purpose == "think" for request in desk.llm.requests[before:]))
+    return next(request.text for request in desk.llm.requests[before:] if request.purpose == "think")
+
+
+async def apply_and_go_on(op, desk):
+    await op.press("ctrl+s")
+    return await next_request(op, desk)
