@@ -72,6 +72,7 @@ KEYS = {
     "external_editor": Key("ctrl+o", "$EDITOR", "Open the text in $EDITOR", DIALOGS),
     "parts": Key("ctrl+l", "list", "In the editor: go to the list of the context's parts", DIALOGS),
     "restore": Key("ctrl+r", "restore draft", "In the editor: bring back the draft that was cancelled", DIALOGS),
+    "go_to": Key("g", "go to", "In the prompt inspector: go to a call by its number", DIALOGS),
     "remove": Key("x,delete", "remove", "Remove a breakpoint, a budget or a rule", DIALOGS),
     "copy": Key("y", "copy", "Copy the text", DIALOGS),
     "save": Key("s", "save", "Save the text to a file", DIALOGS),

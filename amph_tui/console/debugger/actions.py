@@ -51,9 +51,9 @@ def breakpoints(run: RunHandle) -> None:
 
 
 def rules(run: RunHandle) -> None:
-    from amph_tui.console.debugger.rules import RuleList
+    from amph_tui.console.debugger.rules import RulesScreen
 
-    run.app.push_screen(RuleList(run))
+    run.app.push_screen(RulesScreen(run))
 
 
 def model(run: RunHandle) -> None:

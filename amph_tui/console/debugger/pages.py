@@ -159,3 +159,19 @@ def _item(state: RunState, exposure: str, index: int) -> Page:
         Field(f"skills.{item.name}.content", "Content", item.content, note=item.name),
     ]
     return Page(fields, section="disclosures" if disclosed else "skills")
+
+
+def page_for_section(state: RunState, section: str) -> Key:
+    """Where a section of the prompt is edited."""
+    tiers, context = state.history.tiers, state.context
+    steps = {"working": tiers.working, "short_term": tiers.short_term or tiers.pending}.get(section)
+    if steps:
+        return "step", steps[-1]
+    if section == "disclosures" and context.disclosed:
+        item = context.disclosed[-1]
+        return "step" if item.field == HISTORY else f"of {item.field}", item.index
+    if section in ("tools", "skills") and context.exposures.get(section):
+        return f"of {section}", 0
+    if section in ("instructions", "observation", "notes"):
+        return (section,)
+    return ("summary",) if section == "long_term" else GOAL

@@ -1,0 +1,142 @@
+"""All that is known of one model call, past or next."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from amph_tui.console.debugger.prompt_text import diff_blocks
+from amph_tui.console.text import duration, safe_line
+from amph_tui.console.widgets.text_view import Block, heading
+from amph_tui.models.base import Usage
+from amph_tui.run import events as ev
+from amph_tui.run.prompts import SCHEMA_ROLE, Section, to_messages
+from amph_tui.run.state import RunState
+from amph_tui.run.views import RequestView
+
+_PURPOSES = {"think": "", "compress": "compression", "direct": "asked by the agent's code"}
+
+
+@dataclass
+class ModelCall:
+    state: RunState
+    sections: list[Section]
+    request: RequestView | None = None
+    """None for the call that is still to come."""
+
+    @classmethod
+    def past(cls, state: RunState, number: int) -> ModelCall:
+        return cls(state, state.prompt(number), state.requests[number])
+
+    @property
+    def tokens(self) -> int:
+        return sum(section.tokens for section in self.sections)
+
+    @property
+    def previous(self) -> RequestView | None:
+        """The call before it with the same purpose: a compression is nothing to compare a thought with."""
+        number = self.request.asked.request if self.request else len(self.state.requests) + 1
+        purpose = self.request.asked.purpose if self.request else "think"
+        earlier = (self.state.requests[before] for before in range(number - 1, 0, -1))
+        return next((request for request in earlier if request.asked.purpose == purpose), None)
+
+    @property
+    def rounds(self) -> list[RequestView]:
+        """Every call of its cycle."""
+        requests, cycle = self.state.requests, self.request.cycle if self.request else self.state.cycle
+        numbers = range(1, len(requests) + 1)
+        first, stop = (bisect_left(numbers, at, key=lambda n: requests[n].cycle) for at in (cycle, cycle + 1))
+        return [requests[number] for number in numbers[first:stop]]
+
+    def facts(self) -> Content:
+        """Two lines: which call this is, and what it took."""
+        known = self.request or self.previous
+        window = known.asked.window if known and (self.request or known.asked.model == self.state.model) else None
+        size = f"prompt ~{self.tokens:,}" + (f" of {window:,}" if window else " tokens")
+        if self.request is None:
+            first, second = [self.state.model or "no model"], "Not sent yet: the context as it stands."
+            if self.state.stage != "think":
+                second = "Not sent yet: the context as it stands. Results and observations may add to it."
+            if not self.state.context.instructions and self.state.last_think is None:
+                second = "No unit has begun to think, so its instructions are still to come."
+        else:
+            asked, reply = self.request.asked, self.request.reply
+            first = [asked.model, f"cycle {self.request.cycle:,}", _PURPOSES[asked.purpose]]
+            second = f"{duration(reply.seconds)} · {_usage(reply.usage)}" if reply else _outcome(self.request)
+        parts = [safe_line(first[0], "$secondary"), *(Content(part) for part in (*first[1:], size) if part)]
+        return Content("\n").join([Content.styled(" · ", "$muted").join(parts), safe_line(second, "$muted")])
+
+    def changes(self) -> list[Block]:
+        if (previous := self.previous) is None:
+            return [Block("There is no earlier request of this kind to compare it with.", "$muted")]
+        number = previous.asked.request
+        # A preview has no reply schema, which is no change.
+        before = [part for part in self.state.prompt(number) if self.request or part.role != SCHEMA_ROLE]
+        return diff_blocks(before, self.sections, 2) or [Block(f"The same as call {number:,}.", "$muted")]
+
+    def as_sent(self) -> str:
+        body: dict[str, object] = {"messages": [message.model_dump() for message in to_messages(self.sections)]}
+        for section in self.sections:
+            if section.role == SCHEMA_ROLE:
+                body["reply_schema"] = _parsed(section.text)
+        return json.dumps(body, indent=2, ensure_ascii=False)
+
+    def reply(self) -> list[Block]:
+        if self.request is None or (reply := self.request.reply) is None:
+            return [Block(_outcome(self.request) if self.request else "This call has not been made yet.", "$muted")]
+        blocks = [Block(reply.text)] if reply.text or not reply.calls else []
+        for call in reply.calls:
+            blocks += [heading(f"Native call: {call.name}"), Block(call.arguments)]
+        if reply.reasoning:
+            blocks += [heading("Reasoning, sent apart from the reply"), Block(reply.reasoning)]
+        return blocks + [heading("Cut off"), Block("The reply met its limit of tokens.", "$warning")] * reply.cut_off
+
+    def policy_rounds(self) -> list[Block]:
+        blocks = []
+        for nth, request in enumerate(self.rounds, 1):
+            title = f"Round {nth} · call {request.asked.request:,}" + " (this one)" * (request is self.request)
+            blocks += [heading(title), Block(_outcome(request))]
+            if reply := request.reply:
+                blocks.append(Block(f"{duration(reply.seconds)} · {_usage(reply.usage)}", "$muted"))
+        return blocks or [Block("The model has not been asked in this cycle.", "$muted")]
+
+
+def request_behind(state: RunState, seq: int) -> int | None:
+    """The last request to think that was made before an event."""
+    numbers = range(1, len(state.requests) + 1)
+    made = bisect_left(numbers, seq, key=lambda number: state.requests[number].asked.seq)
+    return next(
+        (number for number in reversed(numbers[:made]) if state.requests[number].asked.purpose == "think"), None
+    )
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _usage(usage: Usage) -> str:
+    mark, source = ("~", "estimated") if usage.tokens_estimated else ("", "reported")
+    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.{4 if usage.cost else 2}f}"
+    cost = f"~{cost} (estimated)" if usage.cost_estimated and usage.cost is not None else cost
+    return f"{mark}{usage.input_tokens:,} in, {mark}{usage.output_tokens:,} out ({source}) · {cost}"
+
+
+def _outcome(request: RequestView) -> str:
+    match request.outcome:
+        case ev.PolicyFired(policy=policy, text=text, acquired=acquired):
+            names = ", ".join(item.name or f"{item.field} {item.index}" for item in acquired)
+            return f"{policy.capitalize()} fired: {' '.join(filter(None, (names, text)))}"
+        case ev.ReplyRefused(fault=fault):
+            return f"The reply could not be used: {fault}"
+        case ev.DecisionDropped(reason=reason):
+            return f"The decision was dropped. {reason}"
+    if request.reply:
+        done = {"think": "The model decided.", "compress": "The model summed up older steps."}
+        return done.get(request.asked.purpose, "The model answered the agent's own code.")
+    return f"No reply: {request.failure.error}" if request.failure else "No reply yet."

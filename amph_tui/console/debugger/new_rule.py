@@ -1,0 +1,155 @@
+"""Write a rule, and see what it matches before it is added."""
+
+from __future__ import annotations
+
+import json
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from textual import on
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import bind
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.hints import Hint
+from amph_tui.context.values import suggest
+from amph_tui.run.commands import AddRule
+from amph_tui.run.rules import Rule
+from amph_tui.run.state import RunState
+
+RuleScope = Literal["run", "project"]
+EFFECTS = {"deny": ("✗", "$error"), "ask": ("?", "$warning"), "allow": ("✓", "$success")}
+
+
+def rule_line(rule: Rule) -> Content:
+    sign, color = EFFECTS[rule.effect]
+    return Content.assemble((f"{sign} {rule.effect:<6}", f"bold {color}"), safe_line(str(rule).partition(" ")[2]))
+
+
+class EffectPicker(Widget, can_focus=True):
+    DEFAULT_CSS = """
+    EffectPicker { height: 3; padding: 0 1; border: round $line; border-title-color: $muted; }
+    EffectPicker:focus { border: round $primary; border-title-color: $primary; }
+    """
+    BINDINGS = [bind("collapse", "turn(-1)"), bind("expand", "turn(1)"), ("space", "turn(1)")]
+    BORDER_TITLE = "Effect"
+
+    class Turned(Message):
+        pass
+
+    effect = "ask"
+
+    def render(self) -> Content:
+        return Content("   ").join(
+            Content.styled(f"● {effect}", f"bold {color}")
+            if effect == self.effect
+            else Content.styled(f"○ {effect}", "$muted")
+            for effect, (_, color) in EFFECTS.items()
+        )
+
+    def action_turn(self, by: int) -> None:
+        effects = list(EFFECTS)
+        self.effect = effects[(effects.index(self.effect) + by) % len(effects)]
+        self.refresh()
+        self.post_message(self.Turned())
+
+    def on_click(self) -> None:
+        self.action_turn(1)
+
+
+class NewRule(Dialog[None]):
+    DEFAULT_CSS = """
+    NewRule > #frame { padding: 0 1; }
+    NewRule TextBox, NewRule TextBox:focus { max-height: 6; }
+    NewRule #reading { padding: 0 1; max-height: 4; }
+    """
+    AUTO_FOCUS = "EffectPicker"
+    BINDINGS = [bind("apply"), ("enter", "focus_next")]
+
+    def __init__(self, run: RunHandle, scope: RuleScope) -> None:
+        hints: list[Hint] = [("apply", "add"), ("tab", "next"), ("space", "effect"), ("ctrl+j", "new line"), "cancel"]
+        super().__init__(f"A new rule for this {scope}", hints)
+        self.run, self._scope = run, scope
+        self._picker, self._reading = EffectPicker(), Static(id="reading")
+        self._tool = TextBox(title="Tool", placeholder="a name, or a glob such as git__*", sends=True)
+        example = "name=pattern, one a line, such as path=reports/*; empty for any"
+        self._arguments = TextBox(title="Arguments", placeholder=example, sends=True)
+
+    def body(self) -> ComposeResult:
+        yield from (self._picker, self._tool, self._arguments, self._reading)
+
+    def on_mount(self) -> None:
+        self._read_back()
+
+    def _rule(self) -> Rule:
+        if not self._tool.text.strip():
+            raise ValueError("Name a tool, or write * for every tool.")
+        patterns: dict[str, str] = {}
+        for line in filter(str.strip, self._arguments.text.split("\n")):
+            name, equals, pattern = (part.strip() for part in line.partition("="))
+            if not (name and equals):
+                raise ValueError(f"Write name=pattern, not {line.strip()!r}.")
+            if name in patterns:
+                raise ValueError(f"{name} has two patterns. Make a rule for each.")
+            patterns[name] = _unquoted(pattern)
+        return Rule.model_validate({"effect": self._picker.effect, "tool": self._tool.text, "arguments": patterns})
+
+    @on(TextBox.Changed)
+    @on(EffectPicker.Turned)
+    def _read_back(self) -> None:
+        try:
+            rule = self._rule()
+        except ValueError:
+            names = ", ".join(item.name for item in self.run.state.context.exposures.get("tools", ()))
+            self._reading.update(safe(f"Tools: {names}" if names else "", "$muted", limit=200))
+        else:
+            self.show_error(None)
+            self._reading.update(Content.assemble(rule_line(rule), "\n", _remark(self.run.state, rule)))
+
+    def action_focus_next(self) -> None:
+        self.focus_next()
+
+    @on(TextBox.Submitted)
+    def action_apply(self) -> None:
+        async def add(rule: Rule) -> None:
+            self.show_error(refusal := await self.run.refusal(AddRule(rule=rule, scope=self._scope)))
+            if refusal is None:
+                self.close()
+
+        try:
+            self.run_worker(add(self._rule()))
+        except ValueError as error:
+            self.show_error(str(error))
+
+
+def _unquoted(pattern: str) -> str:
+    """Rules are shown with their patterns in quotes, so people will type them so."""
+    try:
+        return value if isinstance(value := json.loads(pattern), str) else pattern
+    except (ValueError, RecursionError):
+        return pattern
+
+
+def _remark(state: RunState, rule: Rule) -> Content:
+    """A misspelt deny rule forbids nothing, so say what this one matches."""
+    tools = state.context.exposures.get("tools", [])
+    matching = [item for item in tools if fnmatchcase(item.name, rule.tool)]
+    if not matching:
+        return safe(f"! It matches no tool of this run.{suggest(rule.tool, [item.name for item in tools])}", "$warning")
+    known = {name for item in matching for name in json.loads(item.content or "{}").get("properties", {})}
+    if unknown := [name for name in rule.arguments if name not in known]:
+        has = f"It has: {', '.join(sorted(known))}." if known else ""
+        return safe(f"! The tool has no argument {unknown[0]!r}, so the rule matches no call. {has}", "$warning")
+    if rule.effect != "ask" and any(fnmatchcase(call.tool, rule.tool) for call in state.held):
+        verb = "runs" if rule.effect == "allow" else "is rejected"
+        return Content.styled(f"! A held call that it covers {verb} at once.", "$warning")
+    return safe(
+        f"It matches {count(len(matching), 'tool')}, with: {', '.join(sorted(known)) or 'no arguments'}", "$muted"
+    )

@@ -1,0 +1,176 @@
+"""Search a run's steps, calls and results as you type."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import time
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+
+from amph_tui.console import details
+from amph_tui.console.debugger import actions
+from amph_tui.console.debugger.finding import Hit, hits
+from amph_tui.console.debugger.menu import Menu
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import bind
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.screens.viewer import Viewer, copy_text, save_text
+from amph_tui.console.text import pretty, safe, safe_line
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.painting import clip
+from amph_tui.console.widgets.rows import Row, Rows
+from amph_tui.console.widgets.text_view import Block, TextView
+
+_SLICE_SECONDS = 0.01
+
+
+class Search(Dialog[None]):
+    DEFAULT_CSS = """
+    Search.-full > #frame { padding: 0; }
+    Search > #frame > Hints { padding: 0 1; }
+    Search TextBox, Search TextBox:focus { max-height: 3; }
+    Search Menu { height: 1fr; }
+    Search TextView { height: 1fr; border: round $line; border-title-color: $muted; padding-left: 1; }
+    Search TextView:focus { border: round $primary; }
+    """
+    AUTO_FOCUS = "TextBox"
+    BINDINGS = [
+        Binding("down", "move(1)", priority=True),
+        Binding("up", "move(-1)", priority=True),
+        *(bind(key) for key in ("copy", "save", "edit")),
+    ]
+
+    def __init__(self, run: RunHandle) -> None:
+        super().__init__("Search", full=True)
+        self.run, self.state = run, run.shown
+        self.hits: list[Hit] = []
+        self._searched = ""
+        self.box = TextBox(placeholder="Words in a step, a call or a result", sends=True)
+        self.menu, self.view = Menu(self._rows), TextView()
+
+    def body(self) -> ComposeResult:
+        yield from (self.box, self.menu, self.view)
+
+    def on_descendant_focus(self) -> None:
+        more: list[Hint] = (
+            [("tab", "to the list")] if self.box.has_focus else ["copy", "save", *["edit"] * self.run.live]
+        )
+        self.hints.show([("down", "next"), ("up", "previous"), ("enter", "go there"), *more, ("cancel", "back")])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "move" or self.box.has_focus
+
+    @property
+    def hit(self) -> Hit | None:
+        return self.hits[self.menu.cursor[1]] if self.menu.cursor else None
+
+    @on(TextBox.Changed)
+    def _typed(self) -> None:
+        self.run_worker(self._search(), exclusive=True)
+
+    async def _search(self) -> None:
+        """In slices, so that typing never waits for a long run to be read."""
+        text, found, rested = self.box.text, [], time.monotonic()
+        for hit in hits(self.state, text) if text else ():
+            if hit:
+                found.append(hit)
+            if time.monotonic() - rested > _SLICE_SECONDS:
+                await asyncio.sleep(0.002)
+                rested = time.monotonic()
+        self.hits, self._searched, self.menu.cursor = found, text, None
+        number = f"{len(found):,} {'match' if len(found) == 1 else 'matches, newest first'}"
+        self.menu.border_title = (number if found else "No match") if text else None
+        self.menu.rebuild()
+        self.menu.action_top()
+        self._show_hit()
+
+    def _rows(self, width: int) -> Rows:
+        def row(index: int) -> Row:
+            hit = self.hits[index]
+            before, found, after = (safe(re.sub(r"\s+", " ", text)) for text in (hit.before, hit.found, hit.after))
+            place = clip(safe_line(self._place(hit), "$secondary"), 18)
+            left = Content.assemble(place, " " * (19 - place.cell_length), before, found.stylize("bold $accent"), after)
+            return Row(("hit", index), left, Content.styled(hit.label, "$muted"))
+
+        rows = Rows()
+        rows.span("hit", range(len(self.hits)), row)
+        return rows
+
+    def _place(self, hit: Hit) -> str:
+        if hit.kind == "call":
+            return self.state.calls_by_id[hit.where].tool
+        return f"step {hit.where[1]:,}" if hit.kind == "step" else hit.kind
+
+    def _in_view(self, hit: Hit) -> bool:
+        """Whether it is a step of the history that the panes show."""
+        return hit.kind == "step" and self.state.histories[hit.where[0]] is self.run.shown.history
+
+    def _blocks(self, hit: Hit) -> list[Block]:
+        state = self.state
+        match hit.kind:
+            case "call":
+                return details.call_blocks(state.calls_by_id[hit.where])
+            case "step" if self._in_view(hit):
+                return details.step_blocks(state, state.history.steps[hit.where[1]])
+            case "step":
+                data = state.histories[hit.where[0]].steps[hit.where[1]].data
+                return [
+                    Block("A step of another history.", "$muted"),
+                    Block(pretty(data.model_dump(exclude_none=True))),
+                ]
+            case "summary":
+                return details.summary_blocks(state)
+            case "note":
+                return [Block(state.notes.get(hit.where, ""))]
+        return [Block(state.finished.answer or "")] if state.finished else []
+
+    @on(Menu.Moved)
+    def _show_hit(self) -> None:
+        self.view.border_title = safe_line(self._place(self.hit)) if self.hit else None
+        self.view.show(self._blocks(self.hit) if self.hit else [])
+        self.view.find(self._searched)
+
+    def action_move(self, by: int) -> None:
+        self.menu.action_move(by)
+
+    @on(TextBox.Submitted)
+    @on(Menu.Opened)
+    async def _go_there(self) -> None:
+        if self._searched != self.box.text:
+            await self._search()
+        if (hit := self.hit) is None:
+            return
+        if hit.kind == "call":
+            self.close()
+            self.run.select_call(hit.where)
+        elif self._in_view(hit):
+            self.close()
+            self.run.select_step(hit.where[1])
+        else:
+            self.app.push_screen(Viewer(self._place(hit).capitalize(), self._blocks(hit), find=self._searched))
+
+    def action_copy(self) -> None:
+        if self.hit:
+            copy_text(self.app, self.view.text)
+
+    def action_save(self) -> None:
+        if self.hit:
+            save_text(self.app, self.view.text, f"{self._place(self.hit)}.txt")
+
+    def action_edit(self) -> None:
+        if (hit := self.hit) is None:
+            return
+        page = {"summary": ("summary",), "note": ("notes",)}.get(hit.kind)
+        steps = reversed(self.run.state.history.steps if hit.kind == "call" else [])
+        holding = (step.index for step in steps if any(call.call == hit.where for call in step.data.calls or ()))
+        index = hit.where[1] if self._in_view(hit) else next(holding, None)
+        if page or index is not None:
+            self.close()
+            actions.edit(self.run, page or ("step", index))
+        else:
+            self.show_error("This is no part of the context that the model now works on.")
