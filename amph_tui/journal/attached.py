@@ -68,7 +68,7 @@ class StoredRun:
         self._ended = True
         if not self._closed:
             if self.info.background and self.info.status in ("failed", "exhausted", "stopped") and not self._told_end():
-                deliver([self._own(ev.RunFinished(status=self.info.status, reason=self.info.reason))])  # type: ignore[arg-type]
+                deliver([self._own(ev.RunFinished(status=self.info.status, reason=self.info.reason))])
             with self._posting:
                 for command in self._unanswered.values():
                     self._refused.put((command, "The run ended before it took this up."))

@@ -214,8 +214,8 @@ def _prompt_diff(one: RunState, other: RunState) -> str:
             continue
         texts = [to_text(state.prompt(view.asked.request)) for state, view in ((one, left), (other, right))]
         if texts[0] != texts[1]:
-            names = [f"{state.run}, cycle {view.cycle}" for state, view in ((one, left), (other, right))]
-            lines = difflib.unified_diff(texts[0].split("\n"), texts[1].split("\n"), *names, n=1, lineterm="")
+            a, b = f"{one.run}, cycle {left.cycle}", f"{other.run}, cycle {right.cycle}"
+            lines = difflib.unified_diff(texts[0].split("\n"), texts[1].split("\n"), a, b, n=1, lineterm="")
             return "\n".join(islice(lines, 2_000))
     return ""
 

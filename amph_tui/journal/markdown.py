@@ -17,7 +17,8 @@ _GIVERS = {"operator": "the operator", "rule": "a rule", "flag": "`--yes`"}
 
 
 def export_markdown(events: Sequence[ev.Event]) -> str:
-    state, story = RunState(), []
+    state = RunState()
+    story: list[str] = []
     for event in events:
         state.apply(event)
         story += _told(event, state)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import platform
 import subprocess
@@ -102,7 +103,9 @@ def start_worker(desk: Desk, batch: str, *, takes_queued: bool) -> None:
 def batch_log_path(name: str) -> Path:
     """A worker has several runs at once, so what they print goes to a log of its own."""
     folder = data_folder() / "workers"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.suppress(OSError):  # the store, in the same folder, says what is wrong
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
     return folder / f"{name}.txt"
 
 

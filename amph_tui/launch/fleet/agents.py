@@ -46,7 +46,11 @@ class FleetAgent:
             raise UserFileError(path, "this agent needs a `goal`, and none is given here", goal.line)
         known = custom_fields(self._context)
         fields = {}
-        for name, value in goal.fields.items():
+        as_headings = {_as_heading(name): name for name in known} if goal.from_cells else {}
+        for given, value in goal.fields.items():
+            name = given if given in known else as_headings.get(_as_heading(given), given)
+            if name in fields:
+                raise UserFileError(path, f"two columns fill the field {name!r}", goal.line)
             if name not in known:
                 hint = suggest(name, ["goal", *known]) or f" It takes: {', '.join(['goal', *known])}."
                 raise UserFileError(path, f"{self.title} has no field {name!r}.{hint}", goal.line)
@@ -61,7 +65,8 @@ class FleetAgent:
             field = self._context.model_fields[name]
             self._adapters[name] = None
             with contextlib.suppress(PydanticUserError):  # only the context itself can judge such a type
-                self._adapters[name] = TypeAdapter(Annotated[(field.annotation, *field.metadata, name)])
+                constrained: Any = Annotated[(field.annotation, *field.metadata, name)]
+                self._adapters[name] = TypeAdapter(constrained)
         if (adapter := self._adapters[name]) is None:
             return value
         try:
@@ -71,6 +76,11 @@ class FleetAgent:
                 raise
             adapter.validate_python(value := spelt)
         return value
+
+
+def _as_heading(name: str) -> str:
+    """`Due date` heads the column for `due_date`."""
+    return "_".join(name.lower().split())
 
 
 def _as_json(cell: str) -> Any:

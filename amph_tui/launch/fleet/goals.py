@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from amph_tui.context.values import to_json_or_text
 
 MOST_BYTES = 64 * 2**20
 MOST_GOALS = 20_000
+_JSON = (".jsonl", ".ndjson", ".json")
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,10 @@ def read_goals(path: Path) -> list[Goal]:
     text, suffix = read_text(path, MOST_BYTES), path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         goals = list(_table(text, path))
-    elif suffix == ".json" and text.lstrip().startswith("["):
+    elif suffix in _JSON and text.lstrip().startswith("["):
         goals = [_from_json(item, path, 0) for item in parse_json(text, path)]
-    elif suffix in (".jsonl", ".ndjson", ".json") or _looks_like_json(text):
-        goals = [_from_json(_parse_line(line, path, number), path, number) for number, line in _lines(text)]
+    elif suffix in _JSON or _looks_like_json(text):
+        goals = [_from_json(_parse_line(line, path, number), path, number) for number, line in _json_lines(text)]
     else:
         goals = [Goal(number, line) for number, line in _lines(text)]
     if not goals:
@@ -47,6 +49,10 @@ def read_goals(path: Path) -> list[Goal]:
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     return ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def _json_lines(text: str) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in _lines(text) if not line.startswith(("#", "//")))
 
 
 def _looks_like_json(text: str) -> bool:
@@ -78,6 +84,8 @@ def _table(text: str, path: Path) -> Iterator[Goal]:
     head = text.lstrip("\n").partition("\n")[0]
     # Spreadsheets write semicolons where the comma is the decimal mark.
     delimiter = "\t" if path.suffix.lower() == ".tsv" else max(",;\t", key=head.count)
+    if named := re.match(r"sep=(.)\n", text):  # Excel's own way to say so
+        delimiter, text = named[1], text[len("sep=,") :]
     csv.field_size_limit(MOST_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     names: list[str] = []
@@ -106,8 +114,13 @@ def _from_cells(names: list[str], cells: list[str], path: Path, line: int) -> Go
     fields = {}
     for column, cell in enumerate(cell.strip() for cell in cells):
         if cell and not (column < len(names) and names[column]):
-            cause = f"cell {column + 1} is in a column with no name. Put quotes around a cell that holds a comma"
+            cause = (
+                f"cell {column + 1} is in a column with no name. The first row must name the columns, with no title "
+                "above it, and a cell that holds a comma needs quotes"
+            )
             raise UserFileError(path, cause, line)
         if cell:
             fields[names[column]] = cell
+    if "goal" in names and "goal" not in fields:
+        raise UserFileError(path, "this row's goal is blank", line)
     return Goal(line, fields.pop("goal", None), fields, from_cells=True)

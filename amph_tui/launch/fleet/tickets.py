@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import sqlite3
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -106,7 +107,12 @@ class Tickets:
 
 
 def _sqlite_url() -> str:
+    from sqlalchemy import URL
+
     path = data_folder() / "journal" / "queue.db"
     with contextlib.suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    return f"sqlite:///{path}"
+    # So that a poll does not hold up a writer. If another worker is in the way, that one has seen to it.
+    with contextlib.suppress(sqlite3.OperationalError), contextlib.closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA journal_mode=WAL")
+    return URL.create("sqlite", database=str(path)).render_as_string()

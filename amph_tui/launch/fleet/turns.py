@@ -48,7 +48,7 @@ class Turn:
         self._desk, self._run, self._patience, self._own = desk, run, patience, own
         self._jobs = Jobs(desk.store)
         self._state = RunState()
-        self._operated = self._ending = False
+        self._operated = self._ending = self._unrecorded = False
         self._link: OwnedRun | None = None
         self._parking: threading.Timer | None = None
         self._batch: str | None = None
@@ -100,6 +100,8 @@ class Turn:
             jobs.clear_attempts(run)
         if self._own and told_to_end:
             jobs.mark(run, "queued", only_from=["interrupted"])
+        if self._unrecorded:  # it parked for the store's sake, and no person is needed
+            jobs.mark(run, "queued", only_from=["parked"])
         return True
 
     def end(self) -> None:
@@ -165,6 +167,7 @@ class Turn:
         assert self._link is not None
         for event in events:
             self._state.apply(event)
+            self._unrecorded |= isinstance(event, ev.Paused) and event.cause == "journal"
             if event.id is not None and event.seq > self._past:
                 self._operated = not isinstance(event, ev.ApprovalResolved | ev.HumanAnswered | ev.Resumed)
         if self._parking:
@@ -177,7 +180,7 @@ class Turn:
 
     def _will_wait(self) -> float:
         patience, state = self._patience, self._state
-        if state.paused and state.paused.cause == "journal":
+        if self._unrecorded:
             return 0
         timeouts = [asked.timeout for asked in state.questions.values() if asked.timeout is not None]
         waits = [timeout + 1 for timeout in timeouts if timeout <= patience.timed_question]

@@ -31,7 +31,7 @@ def test_a_run_that_waits_gives_up_its_slot_and_the_inbox_wakes_it(office):
 
 
 def test_columns_fill_fields_and_cells_stay_text(office):
-    rows = 'goal,copies,tags,answer\nerrand 1,3,"[""a""]",=1+1\nerrand 2,,,"\x1b[2J,\n[/x]"\n'
+    rows = 'Goal,Copies,tags,answer\nerrand 1,3,"[""a""]",=1+1\nerrand 2,,,"\x1b[2J,\n[/x]"\n'
     (office.folder / "goals.csv").write_text(rows, encoding="utf-8")
     first, second = csv.DictReader(io.StringIO(office.run("batch", "errands.py", "goals.csv", "--csv")))
     assert (first["answer"], first["fields.answer"], first["copies"]) == ("'=1+1 x3 ['a']", "'=1+1", "3")

@@ -19,8 +19,9 @@ def read(tmp_path):
     [
         ("goals.csv", 'Goal , city\r\n"Café, then\r\nhome",Oslo\r\n,\r\nRest,\r\n'),
         ("goals.CSV", 'goal;city;\r\n"Café, then\r\nhome"; Oslo ;\r\nRest'),
+        ("goals.csv", 'sep=|\r\ngoal|city\r\n"Café, then\nhome"|Oslo\r\nRest'),
         ("goals.tsv", 'goal\tcity\n"Café, then\nhome"\tOslo\nRest\t\n'),
-        ("goals.jsonl", '{"goal": "Café, then\\nhome", "city": "Oslo"} \r\n\r\n"Rest"'),
+        ("goals.jsonl", '{"goal": "Café, then\\nhome", "city": "Oslo"} \r\n# next\r\n"Rest"'),
         ("goals.json", '[{"goal": "Café, then\\nhome", "city": "Oslo"},\n "Rest"]'),
         ("goals", '{"goal": "Café, then\\nhome", "city": "Oslo"}\n{"goal": "Rest"}\n'),
     ],
@@ -40,6 +41,7 @@ def test_a_line_of_text_is_one_goal_whatever_is_in_it(read):
         ("goals.csv", "goal\n", "no goals"),
         ("goals.csv", "goal\nOne\nTwo, and three\n", ":3: cell 2 is in a column with no name"),
         ("goals.csv", 'goal\nOne\n"Two\nThree\n', ":3: this row's quotes"),
+        ("goals.csv", "goal,city\n,Oslo\n", ":2: this row's goal is blank"),
         ("goals.csv", "goal,city,city\n", ":1: two columns"),
         ("goals.jsonl", '"One"\n{"goal": \n', ":2: "),
         ("goals.jsonl", '"One"\n[1]\n', ":2: write a goal"),

@@ -8,6 +8,8 @@ import pytest
 
 from amph_tui.journal.jobs import Jobs
 from amph_tui.journal.roster import Roster
+from amph_tui.journal.store import StoreError
+from amph_tui.journal.writer import Writer
 from amph_tui.launch.fleet.batches import Limits, submit
 from amph_tui.launch.fleet.turns import IN_A_WORKER, MOST_ATTEMPTS, Turn
 from amph_tui.launch.options import RunOptions
@@ -107,3 +109,17 @@ def test_a_run_that_keeps_killing_its_process_is_given_up(office):
     office.start("worker", "errands.py")
     office.reaches("failed")
     assert "died 5 times" in office.desk.store.info(run.id).reason
+
+
+def test_a_run_that_parked_because_the_store_failed_goes_back_to_the_queue(office, monkeypatch):
+    queue(office, 1)
+    run, append, failures = office.desk.store.resolve("last"), Writer.append, [StoreError("The server is away.")] * 2
+
+    def flaky(writer, events):
+        if events[0].type == "tool_started" and failures:
+            raise failures.pop()
+        append(writer, events)
+
+    monkeypatch.setattr(Writer, "append", flaky)
+    Turn(office.desk, run, IN_A_WORKER).take()
+    assert (office.statuses(), office.effects()) == (["queued"], [])
