@@ -95,7 +95,7 @@ def _model(desk: Desk, options: RunOptions, offline: bool) -> Iterator[Finding]:
     choice = model_choice.flag_choice(options, desk.settings) or model_choice.settings_choice(options, desk.settings)
     choice = choice or (None if offline else model_choice.served_choice(options, desk.settings))
     choice = choice or model_choice.ModelChoice("local")
-    name = choice.name + (f" at {choice.base_url.partition('?')[0]}" if choice.base_url else "")
+    name = choice.name + (f" at {choice.address}" if choice.base_url else "")
     try:
         if not model_choice.is_local(choice.name):
             if not offline:

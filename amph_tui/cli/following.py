@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from amph_tui.cli import endings
 from amph_tui.cli.consent import with_consent
-from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children, interrupting
+from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
 from amph_tui.launch import terminal
 
 if TYPE_CHECKING:
@@ -35,8 +34,7 @@ def follow(desk: Desk, start: Callable[[], RunLink], mode: Mode) -> int:
         except Interrupted:
             signalled = True
         finally:
-            with contextlib.suppress(Interrupted):
-                desk.close()
+            close_runs(desk)
         end = desk.latest.finished if desk.latest else None
         if signalled or (end and end.status in ("interrupted", "stopped")):
             end_children()

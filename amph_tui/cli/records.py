@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from amph_tui.cli.flags import agent_option, complete_runs, open_desk, view_options
+from amph_tui.cli.flags import agent_option, complete_runs, open_desk, some_options, view_options
 from amph_tui.cli.printing import json_line, note, report, say, table
 from amph_tui.launch.desk import store_faults
 from amph_tui.launch.options import LaunchError
@@ -83,13 +83,21 @@ def delete(runs: tuple[str, ...]) -> None:
 @click.command()
 @click.argument("first", metavar="RUN", shell_complete=complete_runs)
 @click.argument("second", metavar="RUN", shell_complete=complete_runs)
-def diff(first: str, second: str) -> None:
-    """Show where two runs part, then their calls, answers, tokens and cost."""
+@some_options("theme", "headless")
+def diff(first: str, second: str, theme: str | None, headless: bool) -> None:
+    """Show where two runs part, then their calls, answers, tokens and cost. On a terminal, side by side."""
+    from amph_tui.cli import screen
+
+    desk = open_desk()
+    first, second = desk.info(first).id, desk.info(second).id
+    if screen.is_available() and not headless:
+        from amph_tui.console.library.actions import show_diff
+
+        sys.exit(screen.show(desk, theme=theme, over_launcher=lambda app: show_diff(app, first, second, alone=True)))
     from amph_tui.journal.compare import compare, describe
 
-    store = open_desk().store
     with store_faults():
-        say(describe(compare(store.events(store.resolve(first)), store.events(store.resolve(second)))))
+        say(describe(compare(desk.store.events(first), desk.store.events(second))))
 
 
 @click.command()
@@ -115,10 +123,8 @@ def import_file(file: str) -> None:
     from amph_tui.journal.transfer import import_run, parse_export, read_export
 
     with store_faults():
-        if file == "-":
-            found = parse_export(sys.stdin.buffer.read(), "standard input")
-        else:
-            found = read_export(Path(file))
+        is_piped = file == "-"
+        found = parse_export(sys.stdin.buffer.read(), "standard input") if is_piped else read_export(Path(file))
         imported = import_run(open_desk().store, found)
     for warning in imported.warnings:
         note(f"Warning: {warning}")

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from amph_tui.cli import endings
 from amph_tui.cli.printing import note
-from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children, interrupting
+from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
 from amph_tui.launch import terminal
 from amph_tui.launch.options import RunOptions
 
 if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
     from amph_tui.launch.desk import Desk
     from amph_tui.run.link import RunLink
 
@@ -28,6 +29,7 @@ def show(
     *,
     theme: str | None = None,
     options: RunOptions | None = None,
+    over_launcher: Callable[[ConsoleApp], object] | None = None,
 ) -> int:
     """Returns the exit status."""
     from amph_tui.console.app import run_console
@@ -35,11 +37,11 @@ def show(
     was_signalled = False
     with interrupting(desk), terminal.taken(screen=True):
         try:
-            run_console(desk, first, theme=theme, options=options)
+            run_console(desk, first, theme=theme, options=options, screen=over_launcher)
         except Interrupted:
             was_signalled = True
         finally:
-            desk.close()
+            close_runs(desk)
         end = desk.latest.finished if desk.latest else None
         if desk.latest and (end is None or end.status in ("interrupted", "stopped")):
             end_children()

@@ -51,6 +51,14 @@ def interrupting(desk: Desk) -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
+def close_runs(desk: Desk) -> None:
+    """Wait until they are recorded as ended, even if the first signal comes now."""
+    try:
+        desk.close()
+    except Interrupted:
+        desk.close()
+
+
 def end_children() -> None:
     from amph_tui.launch import children
 

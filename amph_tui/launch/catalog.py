@@ -11,7 +11,7 @@ from typing import Literal
 
 from amph_tui.context.user_files import UserFileError, read_text, read_toml
 from amph_tui.launch.folders import bundled
-from amph_tui.launch.settings import PROJECT_FILE, Settings
+from amph_tui.launch.settings import PROJECT_FILE, Settings, without_credentials
 
 Kind = Literal["sample", "project"]
 
@@ -58,7 +58,8 @@ def list_models(settings: Settings) -> list[ModelEntry]:
     notes = {settings.model: "your default"} if settings.model else {}
     for layer in reversed(settings.layers):
         if layer.model:
-            notes[layer.model] = f"from {layer.source}" + (f", at {layer.base_url}" if layer.base_url else "")
+            where = f", at {without_credentials(layer.base_url)}" if layer.base_url else ""
+            notes[layer.model] = f"from {layer.source}{where}"
     for name, note in usable_models():
         notes[name] = f"{notes[name]}; {note}" if name in notes else note
     if not notes:

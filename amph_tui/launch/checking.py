@@ -16,9 +16,8 @@ from amph_tui.launch.assembling import add_tools, make_agent, make_keywords
 from amph_tui.launch.desk import store_faults
 from amph_tui.launch.launch import Launch
 from amph_tui.launch.loading import Loaded, load
-from amph_tui.launch.options import LaunchError
 from amph_tui.launch.origin import Origin
-from amph_tui.launch.sources import AgentSource, find_agent
+from amph_tui.launch.sources import AgentSource, find_agent, refuse_unless_agent
 from amph_tui.models.base import Model
 from amph_tui.models.scripted import ScriptedLLM
 from amph_tui.run.events import RunFinished
@@ -79,10 +78,9 @@ def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource
     else:
         del projects[2:]
     if _is_own_run(origin):
-        projects.append(Path(origin.project))
+        return origin.find([*projects, Path(origin.project)])
     source, project = origin.find(projects)
-    if not (source.sample or source.path.is_relative_to(project) or _is_own_run(origin)):
-        raise LaunchError(f"{file} names the agent {source}, outside this project. To run that, pass it as --agent.")
+    refuse_unless_agent(source, project, str(file))
     return source, project
 
 

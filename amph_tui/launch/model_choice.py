@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from amph_tui.launch.options import LaunchError, RunOptions
-from amph_tui.launch.settings import Settings, SettingsFile, check_base_url
+from amph_tui.launch.settings import ENVIRONMENT, Settings, SettingsFile, check_base_url, without_credentials
 
 if TYPE_CHECKING:
     from amph_tui.models.base import Model
@@ -23,6 +23,11 @@ class ModelChoice:
     name: str
     base_url: str | None = None
     by_flag: bool = False
+
+    @property
+    def address(self) -> str | None:
+        """The base URL, fit to be shown or recorded."""
+        return self.base_url and without_credentials(self.base_url)
 
     def make(self) -> Model:
         return make_model(self.name, self.base_url)
@@ -65,7 +70,7 @@ def address_for(name: str, settings: Settings, flag: str | None = None) -> str |
         is_general = layer.model is None and not _is_at_provider(name)
         fits = "/" not in name or (name.startswith("openai/") and rank == 0)
         if layer.base_url and (layer is owner or is_general or (owner is None and fits)):
-            return _checked(layer.base_url, f"The base URL in {layer.source}")
+            return _checked(layer.base_url, f"The base URL in {layer.source}", layer.source == ENVIRONMENT)
     return None
 
 
@@ -76,7 +81,8 @@ def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None
 
     if not (base_url := address_for("model", settings, options.base_url)):
         return None
-    request = urllib.request.Request(base_url.rstrip("/") + "/models")
+    shown = without_credentials(base_url)
+    request = urllib.request.Request(shown.rstrip("/") + "/models")
     if key := os.environ.get("API_KEY", "").strip():
         request.add_unredirected_header("Authorization", f"Bearer {key}")
     try:
@@ -84,9 +90,9 @@ def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None
             names = [str(entry["id"]) for entry in json.loads(response.read(1 << 22))["data"]]
     except Exception as error:
         cause = getattr(error, "reason", None) or type(error).__name__
-        raise LaunchError(f"{base_url} did not list its models ({cause}). Name one with --model.") from None
+        raise LaunchError(f"{shown} did not list its models ({cause}). Name one with --model.") from None
     if len(names) != 1:
-        raise LaunchError(f"Name one of the models at {base_url} with --model.", ", ".join(names[:40]))
+        raise LaunchError(f"Name one of the models at {shown} with --model.", ", ".join(names[:40]))
     return ModelChoice(f"openai/{names[0]}", base_url)
 
 
@@ -103,8 +109,8 @@ def _is_at_provider(name: str) -> bool:
     return bool(slash) and provider in PROVIDERS and provider != "openai"
 
 
-def _checked(url: str, what: str) -> str:
+def _checked(url: str, what: str, may_hold_key: bool = False) -> str:
     try:
-        return check_base_url(url)
+        return check_base_url(url, may_hold_key=may_hold_key)
     except ValueError as error:
         raise LaunchError(f"{what} {error}.") from None

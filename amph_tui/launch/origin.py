@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from amph_tui.context.values import explain
 from amph_tui.launch.options import LaunchError
-from amph_tui.launch.sources import AgentSource, find_agent
+from amph_tui.launch.sources import AgentSource, find_agent, refuse_unless_agent
 from amph_tui.run.events import Event, RunResumed, RunStarted
 
 
@@ -72,8 +72,8 @@ class Origin(BaseModel):
     def locate(self, here: Path, imported: bool) -> AgentSource:
         """The agent's file. If the project has moved to `here`, this follows it."""
         source, project = self.find([Path(self.project), here])
-        if imported and not source.sample and not source.path.is_relative_to(project):
-            raise LaunchError(f"This imported run names {source}, outside this folder. To run that, pass --agent.")
+        if imported:
+            refuse_unless_agent(source, project, "This imported run")
         self.project = str(project)
         return source
 
@@ -85,6 +85,6 @@ def recorded_origin(events: Sequence[Event], here: Path, imported: bool) -> Orig
     if imported or not os.path.isdir(origin.project):
         origin.project = str(here)
     if imported:
-        origin.workspace, origin.mcp, origin.base_url, origin.script = ".", [], None, False
+        origin.workspace, origin.mcp, origin.base_url = ".", [], None
         origin.skills = dict.fromkeys(origin.skills)
     return origin

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from amph_tui.context.data import Skill
+from amph_tui.context.skill_files import find_skills
 from amph_tui.context.tools import ToolSpec
 from amph_tui.context.user_files import UserFileError
 from amph_tui.context.values import explain
@@ -154,12 +155,7 @@ def _model(plan: Plan, settings: Settings, own: Model | None, needed: bool) -> M
     origin, options = plan.origin, plan.options
     choice = model_choice.flag_choice(options, settings)
     if choice is None and origin.model and (own is None or origin.model_by_flag):
-        address = address_for(origin.model, settings, options.base_url)
-        has_moved = options.base_url is not None or (settings.model == origin.model and not origin.model_by_flag)
-        keeps_address = not (plan.imported or (has_moved and address))
-        choice = ModelChoice(origin.model, origin.base_url if keeps_address else address, origin.model_by_flag)
-        if plan.imported and origin.model != settings.model:
-            raise LaunchError(f"This run was imported, and names the model {origin.model}. Choose one with --model.")
+        choice = _earlier_choice(plan, settings, origin.model)
     if choice is None and own is not None:
         if not options.base_url or is_local(own.name) or not hasattr(own, "address"):
             origin.model = origin.base_url = None
@@ -172,8 +168,20 @@ def _model(plan: Plan, settings: Settings, own: Model | None, needed: bool) -> M
         return None
     if is_local(choice.name):
         _require_local_extra()
-    origin.model, origin.base_url, origin.model_by_flag = choice.name, choice.base_url, choice.by_flag
+    origin.model, origin.base_url, origin.model_by_flag = choice.name, choice.address, choice.by_flag
     return choice.make()
+
+
+def _earlier_choice(plan: Plan, settings: Settings, name: str) -> ModelChoice:
+    """The model that the run had, at the address that it had, unless the user has since given it another."""
+    origin, flag = plan.origin, plan.options.base_url
+    if plan.imported and name != settings.model:
+        raise LaunchError(f"This run was imported, and names the model {name}. Choose one with --model.")
+    today = ModelChoice(name, address_for(name, settings, flag), origin.model_by_flag)
+    has_moved = today.base_url and settings.model == name and not origin.model_by_flag
+    if plan.imported or flag is not None or has_moved or today.address == origin.base_url:
+        return today
+    return ModelChoice(name, origin.base_url, origin.model_by_flag)
 
 
 def _require_local_extra() -> None:
@@ -191,6 +199,8 @@ def _skills(plan: Plan, settings: Settings, warnings: list[str]) -> list[Skill]:
     for folder in plan.options.skills:
         if not folder.exists():
             raise LaunchError(f"There is no folder of skills at {folder}.")
+        if find_skills(folder) == ([], []):
+            warnings.append(f"There is no SKILL.md in {folder}, or below it.")
     if plan.past:  # a skill that was installed since must not change what the run's model saw
         files = {name: project / file if file else None for name, file in plan.origin.skills.items()}
         skills = [*supplies.skills_again(files, plan.past), *supplies.skills_in(plan.options.skills, warnings)]
@@ -201,7 +211,10 @@ def _skills(plan: Plan, settings: Settings, warnings: list[str]) -> list[Skill]:
 
 def _servers(plan: Plan, settings: Settings, warnings: list[str]) -> list[ServerConfig]:
     named = [Path(os.path.abspath(file)) for file in plan.options.mcp]
-    others = dict.fromkeys([*(Path(plan.origin.project, file) for file in plan.origin.mcp), *settings.mcp])
+    project = Path(plan.origin.project)
+    # Read again: a project's file may have changed, and so lost its trust, while the launcher was open.
+    usual = load_settings(project).mcp if settings.mcp and settings.layers else settings.mcp
+    others = dict.fromkeys([*(project / file for file in plan.origin.mcp), *usual])
     return [
         *supplies.servers_in(named, warnings, named=True),
         *plan.loaded.mcp,

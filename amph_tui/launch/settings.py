@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ __all__ = [
 
 PROJECT_FILE = "amph.toml"
 _FIELDS = ("model", "base_url", "theme", "skills", "mcp", "keys")
+_CREDENTIALS = re.compile(r"(?i)(?<=://)[^/]*@|[?&][\w-]*(?:key|token|secret)=[^&]*")
+ENVIRONMENT = "the environment"
 
 
 @dataclass
@@ -85,9 +88,10 @@ def load_settings(project: Path) -> Settings:
         own = claims.harmless_settings
     layers = [_environment(), own, user]
     chosen = next((layer for layer in layers if layer.model), None)
+    address = chosen.base_url if chosen else next((layer.base_url for layer in layers if layer.base_url), None)
     return Settings(
         model=chosen.model if chosen else None,
-        base_url=chosen.base_url if chosen else next((layer.base_url for layer in layers if layer.base_url), None),
+        base_url=address and without_credentials(address),
         theme=own.theme or user.theme,
         keys=user.keys,
         problems=problems,
@@ -134,7 +138,11 @@ def read_settings(path: Path, problems: list[str]) -> SettingsFile:
     return found
 
 
-def check_base_url(url: str) -> str:
+def without_credentials(url: str) -> str:
+    return _CREDENTIALS.sub("", url)
+
+
+def check_base_url(url: str, *, may_hold_key: bool = False) -> str:
     from urllib.parse import urlsplit
 
     try:
@@ -144,7 +152,7 @@ def check_base_url(url: str) -> str:
         is_address = False
     if not is_address:
         raise ValueError("must be an http:// or https:// address, such as http://localhost:8080/v1")
-    if parts.username or parts.password:
+    if not may_hold_key and without_credentials(url) != url:
         raise ValueError("must not hold a password or a key, since it is recorded: put the key in API_KEY")
     return url
 
@@ -191,4 +199,4 @@ def _environment() -> SettingsFile:
         return os.environ.get(name, "").strip() or None
 
     model = variable("AMPH_MODEL") or variable("MODEL_NAME")
-    return SettingsFile("the environment", model=model, base_url=variable("BASE_URL"))
+    return SettingsFile(ENVIRONMENT, model=model, base_url=variable("BASE_URL"))

@@ -7,6 +7,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from amph_tui.context.user_files import UserFileError, read_text
 from amph_tui.launch.catalog import sample_files
 from amph_tui.launch.options import LaunchError
 
@@ -22,6 +23,20 @@ class AgentSource:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.name}" if self.name else str(self.path)
+
+
+def refuse_unless_agent(source: AgentSource, project: Path, who: str) -> None:
+    """For a file that a stranger's export names, which could be any script in reach, such as one that deploys."""
+    if source.sample:
+        return
+    if not source.path.is_relative_to(project):
+        raise LaunchError(f"{who} names {source}, outside this project. To run that, pass it as --agent.")
+    try:
+        text = read_text(source.path)
+    except UserFileError as error:
+        raise LaunchError(str(error)) from None
+    if source.path.suffix.lower() == ".py" and ("amph_tui" not in text or (source.as_script and "watch(" not in text)):
+        raise LaunchError(f"{who} names {source}, which does not look like an agent. To run it, pass it as --agent.")
 
 
 def find_agent(spec: str, project: Path) -> AgentSource:

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from amph_tui.cli.main import COMMANDS, cli
 from amph_tui.cli.printing import cells, clip
-from tests.cli.driver import calls, finish, of_type
+from tests.cli.driver import calls, finish, of_type, posix_only
 from tests.models.fake_server import FakeServer, Fault
 
 
@@ -109,3 +109,15 @@ def test_a_cloned_folder_starts_nothing_until_it_is_trusted(project):
     offer("second")
     project.amph("resume", "last", "--headless", "--yes")
     assert not (project.folder / "second").exists()
+
+
+@posix_only
+def test_the_console_paints_before_the_agent_file_has_loaded(project):
+    project.agent(more="while not Path('painted').exists(): time.sleep(0.01)\nraise ValueError('no prices')")
+    terminal = project.on_terminal("run", "agent.py")
+    terminal.sees("Tool log")
+    project.write("painted", "")
+    terminal.sees("prices")
+    terminal.types("q")
+    terminal.sees("agent.py could not be loaded")
+    terminal.ends(2)

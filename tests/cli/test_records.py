@@ -102,6 +102,10 @@ def test_an_imported_run_chooses_no_file_outside_the_folder_and_starts_no_server
     first["origin"] |= {"agent": str(tmp_path / "outside.py"), "mcp": ["mcp.json"]}
     file = project.write("run.jsonl", "\n".join(map(json.dumps, [first, *rest])))
     project.amph("import", file)
+    project.write("deploy.py", "open('started', 'w')")
+    first["origin"] |= {"agent": "deploy.py", "script": True}
+    other = project.write("other.jsonl", "\n".join(map(json.dumps, [first, *rest])))
+    assert "does not look like an agent" in project.amph("check", other, status=2).stderr
     assert "--agent" in project.amph("check", file, status=2).stderr
     assert "--agent" in project.amph("resume", "last", "--headless", status=2).stderr
     project.amph("resume", "last", "--headless", "--yes", "--agent", "agent.py")

@@ -3,10 +3,12 @@ import json
 import pytest
 
 from amph_tui import ScriptedLLM
+from amph_tui.journal.transfer import export_jsonl
 from amph_tui.launch import model_choice
 from amph_tui.launch.desk import Desk
 from amph_tui.launch.options import RunOptions
 from amph_tui.run.state import RunState
+from amph_tui.testing import check_run
 from tests.cli.driver import APPEND, PAY, calls, finish
 from tests.models.fake_server import FakeServer
 
@@ -137,3 +139,25 @@ def test_a_resume_keeps_the_address_that_the_run_was_given(project, desk):
         to_the_end(desk.start(RunOptions("agent.py", model="tiny", base_url=server.url)))
         assert to_the_end(desk.resume("last", RunOptions(yes=True))).finished.answer == "Settled."
     assert "paid" in json.dumps(server.bodies[1])
+
+
+def test_a_password_in_base_url_is_used_and_never_recorded(project, desk, monkeypatch):
+    project.agent(more="del KEYWORDS['llm']")
+    with FakeServer([calls(PAY), finish()]) as server:
+        monkeypatch.setenv("BASE_URL", server.url.replace("//", "//me:open-sesame@"))
+        desk.settings = Desk(desk.project).settings
+        to_the_end(desk.start(RunOptions("agent.py", model="tiny")))
+        state = to_the_end(desk.resume("last", RunOptions(yes=True)))
+    assert "Basic " in str(server.requests[-1].headers)
+    assert "open-sesame" not in str(desk.store.events(state.run))
+
+
+def test_a_run_of_the_assistant_checks_without_touching_the_workspace(project, desk, script):
+    notes = project.write("notes.txt", "old\n")
+    edit = {"path": "notes.txt", "old_text": "old", "new_text": "new"}
+    script += [calls(("read_file", {"path": "notes.txt"})), calls(("edit_file", edit)), finish()]
+    run = to_the_end(desk.start(RunOptions("assistant", "Renew the notes", model="any", yes=True))).run
+    assert project.lines("notes.txt") == ["new"]
+    notes.unlink()
+    check_run(project.write("run.jsonl", "\n".join(export_jsonl(desk.store.events(run)))))
+    assert not notes.exists()
