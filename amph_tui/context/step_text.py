@@ -13,7 +13,8 @@ NO_LIMIT = 2**62
 
 
 def signature(call: ActionStepResult, limit: int = NO_LIMIT) -> str:
-    return f"{call.tool_name}({clip_middle(as_text(call.tool_arguments)[1:-1], limit)})"
+    arguments = ", ".join(f"{name}={as_text([value])[1:-1]}" for name, value in call.tool_arguments.items())
+    return f"{call.tool_name}({clip_middle(arguments, limit)})"
 
 
 def outcome(call: ActionStepResult, limit: int, how_to_get: str) -> str:

@@ -168,7 +168,8 @@ def validated(model: type[Model], data: Any, path: Source, *keys: str | int, tex
         with contextlib.suppress(UserFileError):
             text = read_text(path)
     field = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in (*keys, *place)).removeprefix(".")
-    line = line_of(text, *keys, *place) or 1 if text else None
+    there = place[:-1] if fault["type"] == "missing" else place  # the same key in a later table is not the fault
+    line = line_of(text, *keys, *there) or 1 if text else None
     raise UserFileError(path, f"{field}: {cause}" if field else cause, line)
 
 
