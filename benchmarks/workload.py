@@ -1,0 +1,66 @@
+"""The work that every contender does. The peers' interpreter imports this too, so it needs nothing of amph-tui."""
+
+import hashlib
+import json
+import os
+import socket
+import time
+from functools import cache
+from typing import Any, TextIO
+
+INSTRUCTIONS = "Read the records one at a time."
+GOAL = "Audit the ledger."
+STEP_LIMIT = 100_000
+"""Higher than any benchmark goes: the referee ends a run."""
+REFEREE = "BENCHMARK_REFEREE"
+SERVER = "BENCHMARK_SERVER"
+
+
+def reasoning(step: int) -> str:
+    return _prose(f"reasoning {step}", 200)
+
+
+def result(step: int) -> str:
+    return _prose(f"result {step}", 300)
+
+
+def summary(step: int) -> str:
+    return _prose(f"summary {step}", 600)
+
+
+def decision(step: int, arguments: Any = None) -> str:
+    call = {"tool": "look_up", "tool_arguments": arguments or {"record": step}}
+    return json.dumps({"step_content": reasoning(step), "output": [call], "finish": False})
+
+
+def look_up(record: int) -> str:
+    """Read one record of the ledger."""
+    wait_for_turn(record)
+    return result(record)
+
+
+_stop_at = 0
+
+
+def wait_for_turn(step: int) -> None:
+    """At the step that the referee has named, tell it this process's CPU time, and wait for the next."""
+    global _stop_at
+    if step >= _stop_at:
+        print(time.process_time(), file=_referee(), flush=True)
+        if not (line := _referee().readline()):
+            os._exit(0)
+        _stop_at = int(line)
+
+
+@cache
+def _referee() -> TextIO:
+    return socket.create_connection(("127.0.0.1", int(os.environ[REFEREE]))).makefile("rw", encoding="ascii")
+
+
+def _prose(seed: str, length: int) -> str:
+    """Words of random letters, so that no two texts are alike and none compresses better than real prose."""
+    letters = hashlib.shake_128(seed.encode()).digest(length - 2).translate(_LETTERS).decode()
+    return f"A{letters.replace('  ', ' e')}."
+
+
+_LETTERS = (b"abcdefghijklmnopqrstuvwxyzeta   " * 8)[:256]
