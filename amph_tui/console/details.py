@@ -22,8 +22,8 @@ _TIERS = {
 }
 
 
-def argument_blocks(arguments: dict[str, Any]) -> list[Block]:
-    column = min(20, max(map(len, arguments), default=0))
+def argument_blocks(arguments: dict[str, Any], column: int = 0) -> list[Block]:
+    column = column or min(20, max(map(len, arguments), default=0))
     return [Block(_argument(value), label=f"{name:<{column}}  ") for name, value in arguments.items()]
 
 
@@ -109,7 +109,9 @@ def held_blocks(call: CallView) -> list[Block]:
     if call.state == "unknown" or not preview:
         return argument_blocks(arguments) or [Block("No arguments.", "$muted")]
     if preview[-1].kind == "text":
-        return [*argument_blocks(arguments), *preview]
+        column = min(20, max(map(len, ["Preview", *arguments])))
+        shown = Block(preview[-1].text, "$secondary", label=f"{'Preview':<{column}}  ", label_style="$secondary")
+        return [*argument_blocks(arguments, column), shown]
     if preview[-1].kind == "command":
         arguments = {name: value for name, value in arguments.items() if value != preview[-1].text}
     return [*preview, *argument_blocks(arguments)]

@@ -51,6 +51,7 @@ KEYS = {
     "later": Key("right_square_bracket", "later", "See the run one step later", RUNS),
     "diff": Key("d", "compare", "Compare with another run", RUNS),
     "runs": Key("ctrl+r", "runs", "All runs, and the inbox", RUNS),
+    "delete": Key("D,delete", "delete", "Delete the selected run, on the runs screen", RUNS),
     "launcher": Key("ctrl+n", "new run", "Start another run", RUNS),
     "pane_goal": Key("1", "goal", "Go to the goal and phases", MOVE),
     "pane_history": Key("2", "history", "Go to the history", MOVE),

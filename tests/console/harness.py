@@ -144,6 +144,8 @@ class Operator:
                     await self.pilot.pause(0.005)
         except TimeoutError:
             raise AssertionError(f"It never happened. The screen:\n{self.text}") from None
+        if self.app.run_screen and self.app.run_screen.frame_due:
+            self.app.run_screen._next_frame()
         await self.pilot.pause(0)
         await self.pilot.pause()
 

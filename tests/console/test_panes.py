@@ -69,7 +69,7 @@ async def test_the_mouse_selects_opens_scrolls_and_approves():
         await op.until(lambda: op.run.selected_step is not None)
         chosen = op.run.selected_step
         await op.pilot.click("#history", offset=(20, 3), times=2)
-        await op.sees(f"Step {chosen} of 40")
+        await op.sees(f"Step {chosen} ─")
         await op.press("escape")
         for _ in range(40):
             op.run.screen.tools.post_message(events.MouseScrollUp(None, 0, 0, 0, 0, 0, False, False, False))

@@ -1,4 +1,5 @@
 import pytest
+from textual import events
 
 from amph_tui.context.tools import Preview
 from amph_tui.run import events as ev
@@ -142,6 +143,18 @@ async def test_a_note_that_is_being_typed_keeps_its_keys_when_a_card_appears():
         assert op.app.focused.text == "yes a plan"
         await op.press("escape")
         await op.type("a")
+        assert link.sent == []
+
+
+@pytest.mark.parametrize("opener", "ixm")
+async def test_keys_that_come_in_one_burst_go_to_the_box_and_are_no_verdict(opener):
+    link = FakeLink([*START, *held("pay", {"to": ""})])
+    async with console(link) as op:
+        await op.reaches("waiting")
+        op.app.clock.now += 1
+        for key in opener + "banana":
+            op.app.post_message(events.Key(key, key))
+        await op.sees("banana")
         assert link.sent == []
 
 

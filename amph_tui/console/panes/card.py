@@ -13,7 +13,8 @@ from textual.widgets import Static
 from amph_tui.console import details
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.panes.pane import wrapped
+from amph_tui.console.text import count, safe_line
 from amph_tui.console.widgets.hints import Hint, Hints
 from amph_tui.console.widgets.text_view import Block, TextView
 
@@ -76,7 +77,10 @@ class Card(Vertical):
         position = next(number for number, other in enumerate(held, start=1) if other is call)
         self.set_class(call.state == "unknown", "-unknown")
         self.border_title = safe_line(title_of(call) + (f" · {position} of {len(held)}" if len(held) > 1 else ""))
-        lines = [safe(block.label, block.label_style) + safe_line(block.text, block.style) for block in remarks(call)]
+        lines = []
+        for block in remarks(call):
+            first, *rest = wrapped(block.label + block.text, self.app.size.width - 4, 2, block.style)
+            lines += [first.stylize(f"not italic {block.label_style}", 0, len(block.label)), *rest]
         if not (said := Content("\n").join(lines)).is_same(self._said):
             self._said = said
             self._remarks.update(said)

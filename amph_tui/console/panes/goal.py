@@ -49,30 +49,33 @@ def _phases(state: RunState, room: int) -> list[Row]:
     """The open phases, and as many of the latest others as there is room for."""
     shown = {phase.number: phase for phase in state.open_phases}
     for phase in islice(reversed(state.phases.values()), max(room, 1)):
-        if len(shown) < max(1, room - (len(state.phases) > room)):
+        if len(shown) < room - (len(state.phases) > room > 1):
             shown[phase.number] = phase
-    rows = [_phase(shown[number]) for number in sorted(shown)]
+    rows = [_phase(shown[number], shown) for number in sorted(shown)]
     if (hidden := len(state.phases) - len(shown)) and len(rows) < room:
         rows.insert(0, Row(("phases",), Content.styled(f"… {hidden:,} earlier", "$muted")))
     return rows
 
 
-def _phase(phase: PhaseView) -> Row:
+def _phase(phase: PhaseView, shown: dict[int, PhaseView]) -> Row:
+    depth = phase.depth if phase.parent in shown else 0
     goal = safe_line(phase.goal, "$muted" if phase.state == "done" else "")
-    left = Content.assemble("  " * min(phase.depth, 6), _PHASE_MARKS[phase.state], goal)
-    return Row(("phase", phase.number), left, Content.styled(count(phase.steps, "step"), "$muted"))
+    left = Content.assemble("  " * min(depth, 6), _PHASE_MARKS[phase.state], goal)
+    return Row(
+        ("phase", phase.number), left, Content.styled(count(phase.steps, "step") if phase.steps else "", "$muted")
+    )
 
 
 def _unit(state: RunState, width: int) -> list[Row]:
-    unit, rows = state.unit, []
+    unit, rows, indent = state.unit, [], "  " * min(len(state.open_phases), 3)
     if unit:
         name = f"{state.context.agent} › {unit.name}" if state.active and state.context.agent else unit.name
         attempt = f"attempt {max(unit.attempt, 1):,} of {unit.max_attempts:,}"
         spent = Content.styled(f"! out of attempts ({unit.max_attempts:,})", "$warning")
         right = spent if unit.out_of_attempts else Content.styled(attempt, "$muted")
-        rows.append(Row(("unit",), Content("  ") + safe_line(name, "$secondary"), right))
+        rows.append(Row(("unit",), Content(indent) + safe_line(f"» {name}", "$secondary"), right))
     if unit or state.stage:
-        cycle = _cycle(state, brief=False)
+        cycle = Content(indent) + _cycle(state, brief=False)
         rows.append(Row(("cycle",), cycle if cycle.cell_length <= width else _cycle(state, brief=True)))
     return rows
 
@@ -87,8 +90,9 @@ def _cycle(state: RunState, *, brief: bool) -> Content:
         else:
             parts += [("✓ ", "$success") if number < now else ("○ ", "$muted"), (stage, "$muted")]
         if stage == "think" and state.policies:
-            names = [fired.policy[:3] if brief else fired.policy for fired in state.policies]
-            parts.append((f" ({', '.join(names)})", "$accent"))
+            *earlier, latest = (fired.policy for fired in state.policies)
+            names = f"{latest} +{len(earlier)}" if brief and earlier else ", ".join([*earlier, latest])
+            parts.append((f" ({names})", "$accent"))
     return Content.assemble(*parts)
 
 
@@ -109,7 +113,7 @@ def _fields(state: RunState) -> list[Row]:
     column = min(18, max(map(len, fields), default=0))
     for name, value in fields.items():
         changed = name in context.changed_in and context.changed_in[name] >= state.cycle - 1
-        hidden = context.schema.get("properties", {}).get(name, {}).get("display") is False
+        hidden = name != "observation" and context.schema.get("properties", {}).get(name, {}).get("display") is False
         label = safe_line(name, "$muted")
         shown = safe_line("–" if value in (None, "") else gist(value), "$accent" if changed else "")
         left = Content.assemble(label, " " * max(2, column + 2 - label.cell_length), shown)

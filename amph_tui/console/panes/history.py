@@ -12,7 +12,6 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.steps import StepRows
-from amph_tui.console.text import count
 from amph_tui.console.widgets.rows import Key, Row, Rows
 
 if TYPE_CHECKING:
@@ -95,8 +94,9 @@ class HistoryPane(Pane):
             case ("tier", tier):
                 self.action_unfold(tier not in self._open_tiers)
             case ("step", index):
-                title = f"Step {index:,} of {count(len(state.history.steps), 'step')}"
-                self.read(title, details.step_blocks(state, state.history.steps[index]), f"step-{index}.txt")
+                self.read(
+                    f"Step {index:,}", details.step_blocks(state, state.history.steps[index]), f"step-{index}.txt"
+                )
             case ("summary",):
                 self.read("Long-term summary", details.summary_blocks(state), "summary.txt")
             case ("edit", seq):

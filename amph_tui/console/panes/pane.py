@@ -43,8 +43,10 @@ class Pane(RowList):
         if not all(new.is_same(old) for new, old in zip(captions, self._captions, strict=True)):
             self._captions = captions
             self.border_title, self.border_subtitle = captions[0], captions[1] or None
-        if not self.FOLLOWS and len(rows) > self._tallest:  # it never shrinks, so that its neighbour does not jump
-            self._tallest = len(rows)
+        # It shrinks only once the run is at rest, so that its neighbour does not jump at every cycle.
+        tallest = max(len(rows), self._tallest if self.run.screen.ticking else 1)
+        if not self.FOLLOWS and tallest != self._tallest:
+            self._tallest = tallest
             self.refresh(layout=True)
         return rows
 

@@ -21,6 +21,17 @@ _BUILT_IN = ("tools", "skills", "cognitive_history")
 class SkillsPane(Pane):
     TITLE = "Skills"
 
+    _disclosed: frozenset[tuple[str, int]] = frozenset()
+
+    def rebuild(self) -> None:
+        """Bring what has just been disclosed into view, unless the user is reading here."""
+        super().rebuild()
+        if self.run.begun:
+            before, self._disclosed = self._disclosed, frozenset(self.run.shown.context.disclosed_in)
+            fresh = [(f"item:{field}", index) for field, index in sorted(self._disclosed - before)]
+            if not self.has_focus and (key := next((key for key in fresh if self.rows.find(key) is not None), None)):
+                self.call_after_refresh(self.reveal, key)
+
     def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
         total = len(state.context.exposures.get("skills", ()))
         disclosed = sum(field == "skills" for field, _ in state.context.disclosed_in)
@@ -56,5 +67,5 @@ def _item(state: RunState, field: str, width: int, index: int) -> Row:
         sign = "○ " if field == "skills" or field in state.context.layered else "• "
         return Row(key, Content.assemble((sign, "$muted"), safe_line(item.name), gap, about))
     left = Content.assemble(("● ", "$accent"), safe_line(item.name or item.description, "bold $accent"))
-    size = f"  ~{(len(item.content) + 3) // 4:,} tok" if width >= 50 else ""
+    size = f"  ~{(len(item.content) + 3) // 4:,} tok" if width >= 50 and item.content else ""
     return Row(key, left, Content.styled(f"cycle {cycle:,}{size}" if cycle else f"at start{size}", "$muted"))

@@ -36,7 +36,7 @@ def help_screen(app: ConsoleApp) -> Viewer:
         if key.group != group:
             blocks.append(heading(group := key.group))
         keys = " ".join(key_names(key_id, app.keymap))
-        blocks.append(Block(f"{key.help:<48}{key_id}", label=f"{keys:<9} ", label_style="bold $secondary"))
+        blocks.append(Block(f"{key.help:<47} {key_id}", label=f"{keys:<9} ", label_style="bold $secondary"))
     blocks += [
         heading("Signs"),
         *(Block(text, label=f"{sign:<9} ", label_style="$accent") for sign, text in _SIGNS.items()),

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
+import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -36,18 +38,21 @@ if TYPE_CHECKING:
     from amph_tui.run.link import RunLink
 
 FRAME_SECONDS = 1 / 30
-CATCHING_UP_SECONDS = 0.25
-"""Between frames while a long past is read."""
+SLOWEST_FRAME_SECONDS = 0.25
+SETTLING_EVENTS = 3000
+REST_PER_WORK = 5
+"""The screen shares an interpreter with the run, so it draws less often when drawing costs more."""
 
 _UNBOUND = ("open_card", "answer", "runs")
+_TYPED_INTO = ("edit", "note", "reject", "search", "modify", "always", "quit")
 
 
 class RunScreen(Screen[None]):
     CSS_PATH = "run.tcss"
     AUTO_FOCUS = "#history"
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
     BINDINGS = [
-        *(bind(action, f"perform('{action}')") for action in MODULE_OF if action not in _UNBOUND),
+        *(bind(action, f"perform('{action}')") for action in MODULE_OF if action not in _UNBOUND + _TYPED_INTO),
+        *(bind(action, f"open_to_type('{action}')", priority=True) for action in _TYPED_INTO),
         *(bind(f"pane_{pane}", f"go_to('{pane}')") for pane in ("goal", "history", "skills", "tools")),
         bind("approve"),
         bind("next_call", "turn_card(1)"),
@@ -78,7 +83,9 @@ class RunScreen(Screen[None]):
         )
         self._zoomed: Widget | None = None
         self._tick: Timer | None = None
-        self._drawn_at = 0.0
+        self.frame_due: Timer | None = None
+        self._frame_at = self._cpu_at_frame = 0.0
+        self._unsettled = 0
         self._rung_for: set[str] = set()
         self._questions_shown: set[str] = set()
 
@@ -96,6 +103,7 @@ class RunScreen(Screen[None]):
     def on_unmount(self) -> None:
         self.feed.close()
         self.run.end()
+        gc.unfreeze()
 
     async def _follow(self) -> None:
         """One batch is on its way at a time, so a key never waits behind more than a frame of events."""
@@ -116,20 +124,42 @@ class RunScreen(Screen[None]):
         await self.mount(self.outcome, before=self._banner)
         if self.history.following and self.tools.following:
             self.outcome.focus()
-        self.draw()
-        self.run.tell_listeners()
+        self._next_frame()
         if self.run.link and not self.run.link.owned and self.run.state.steps and not self.feed.was_live:
             self.action_perform("timeline")
 
     def on_run_screen_events_arrived(self, message: EventsArrived) -> None:
         self.run.fold(message.events)
         self.pause_asked = self.pause_asked and not any(event.type == "paused" for event in message.events)
-        if not self.feed.catching_up or time.monotonic() - self._drawn_at > CATCHING_UP_SECONDS:
-            self.draw()
-            self.run.tell_listeners()
         message.folded.set()
+        self._spare_the_collector(len(message.events))
+        rest = min(SLOWEST_FRAME_SECONDS, REST_PER_WORK * (time.thread_time() - self._cpu_at_frame))
+        wait = self._frame_at + (SLOWEST_FRAME_SECONDS if self.feed.catching_up else rest) - time.monotonic()
+        if wait <= 0 or (self.status != "running" and not self.feed.catching_up):
+            self._next_frame()
+        elif self.frame_due is None:
+            self.frame_due = self.set_timer(wait, self._next_frame)
+
+    def _spare_the_collector(self, events: int) -> None:
+        """A full collection walks all of a long run's state while keys wait, so what has settled is set aside."""
+        self._unsettled += events
+        if self._unsettled >= SETTLING_EVENTS:
+            if not self.feed.catching_up:
+                gc.collect()
+            gc.freeze()
+            self._unsettled = 0
+
+    def _next_frame(self) -> None:
+        if self.frame_due:
+            self.frame_due.stop()
+        self.frame_due, self._frame_at, self._cpu_at_frame = None, time.monotonic(), time.thread_time()
+        self.draw()
+        self.run.tell_listeners()
 
     def on_screen_resume(self) -> None:
+        self.draw()
+
+    def on_resize(self) -> None:
         self.draw()
 
     @property
@@ -151,7 +181,6 @@ class RunScreen(Screen[None]):
     def draw(self) -> None:
         if not self.run.begun:
             return
-        self._drawn_at = time.monotonic()
         had_card, card_had_focus = self.card.display, self.card.view.has_focus
         for pane in (self.goal, self.history, self.skills, self.tools):
             pane.rebuild()
@@ -201,6 +230,15 @@ class RunScreen(Screen[None]):
 
     def action_perform(self, action: str) -> None:
         perform(self.app, action, self.run)
+
+    async def action_open_to_type(self, action: str) -> None:
+        """Hold back the keys that follow until the dialog has its focus, or a fast typist would lose them."""
+        self.action_perform(action)
+        focused = asyncio.Event()
+        await asyncio.sleep(0.01)  # an action that is a coroutine opens its dialog from a worker
+        if self.app.screen is not self and self.app.screen.call_later(focused.set):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(focused.wait(), 2)
 
     def action_approve(self) -> None:
         if call := self.card.ready():

@@ -175,16 +175,16 @@ async def stop(run: RunHandle) -> None:
 
 
 async def quit(run: RunHandle) -> None:
-    if await _leave(run, "Quit"):
+    if await leave(run, "Quit"):
         run.app.exit()
 
 
 async def launcher(run: RunHandle) -> None:
-    if await _leave(run, "Leave"):
+    if await leave(run, "Leave"):
         run.app.show_launcher()
 
 
-async def _leave(run: RunHandle, verb: str) -> bool:
+async def leave(run: RunHandle, verb: str) -> bool:
     """Settle what becomes of a run in this process. False if the operator stays."""
     if not (run.link and run.link.owned and run.live):
         return True
@@ -210,3 +210,6 @@ async def _leave(run: RunHandle, verb: str) -> bool:
             wait.close()
         run.app.detached = run.link.run
     return choice is not None
+
+
+_leave = leave

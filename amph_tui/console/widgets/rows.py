@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from textual import events
+from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.strip import Strip
@@ -105,7 +106,8 @@ class RowList(Widget, can_focus=True):
         self.cursor: Key | None = None
         self.following = self.FOLLOWS
         self._top = 0
-        self._lines: list[tuple[Content, str]] = []
+        self._lines: list[tuple[Hashable, Row, str, bool]] = []
+        self._painted: LRUCache[Hashable, Strip] = LRUCache(256)
 
     def build(self, width: int) -> Rows:
         return self.rows
@@ -131,10 +133,13 @@ class RowList(Widget, can_focus=True):
     def select(self, key: Key) -> None:
         self.cursor, self.following = key, False
         self.rebuild()
+        self.reveal(key)
+        self.moved()
+
+    def reveal(self, key: Key) -> None:
         if (at := self.rows.find(key)) is not None:
             self._top = min(max(self._top, self._end(at) - self.size.height), at)
             self._draw()
-        self.moved()
 
     def _head(self, index: int) -> int:
         while index > 0 and self.rows[index].continues:
@@ -156,22 +161,26 @@ class RowList(Widget, can_focus=True):
         highlight = "reverse" if self.app.no_color else "on $selection" if self.has_focus else "on $panel"
         thumb = max(1, height * height // total) if last_top else 0
         thumb_top = self._top * (height - thumb) // last_top if last_top else 0
-        lines = []
+        lines: list[tuple[Hashable, Row, str, bool]] = []
         for y, index in enumerate(range(self._top, min(total, self._top + height))):
-            row = self.rows[index]
-            line = clip(spread(row.left, row.right, width - 1), width - 1)
-            if thumb_top <= y < thumb_top + thumb:
-                line = Content.assemble(line, " " * (width - 1 - line.cell_length), ("▐", "$line"))
-            lines.append((line, highlight if index in chosen else ""))
+            row, style, barred = self.rows[index], highlight * (index in chosen), thumb_top <= y < thumb_top + thumb
+            look = (row.left.plain, *row.left.spans, row.right.plain, *row.right.spans, style, barred, width)
+            lines.append((look, row, style, barred))
         before, self._lines = self._lines, lines
         for y in range(max(len(before), len(lines))):
-            both = y < len(before) and y < len(lines)
-            if not (both and before[y][1] == lines[y][1] and before[y][0].is_same(lines[y][0])):
+            if y >= len(before) or y >= len(lines) or before[y][0] != lines[y][0]:
                 self.refresh(Region(0, y, width, 1))
 
     def render_line(self, y: int) -> Strip:
-        line, style = self._lines[y] if y < len(self._lines) else (_BLANK, "")
-        return paint(self, line, self.size.width, style)
+        width = self.size.width
+        look, row, style, barred = self._lines[y] if y < len(self._lines) else (None, Row((), _BLANK), "", False)
+        key = (look, width, self.visual_style, self.app.theme)
+        if (strip := self._painted.get(key)) is None:
+            line = clip(spread(row.left, row.right, width - 1), width - 1)
+            if barred:
+                line = Content.assemble(line, " " * (width - 1 - line.cell_length), ("▐", "$line"))
+            strip = self._painted[key] = paint(self, line, width, style)
+        return strip
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return max(1, len(self.rows))
