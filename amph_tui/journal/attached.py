@@ -32,7 +32,7 @@ class StoredRun:
         self._unanswered: dict[str | int | None, Command] = {}
         self._refused: queue.SimpleQueue[tuple[Command, str]] = queue.SimpleQueue()
         self._stirred = threading.Event()
-        self._closed = self._ended = False
+        self._closed = self._ended = self._hung_up = False
 
     @property
     def live(self) -> bool:
@@ -44,7 +44,7 @@ class StoredRun:
         if self.info.status == "queued":
             deliver([self._own(ev.Progressed(message="Queued: waiting for its turn"))])
         wait, warned = BRISK_POLL_SECONDS, False
-        while not self._closed and reachable(self.info):
+        while not self._closed and reachable(self.info) and not self._is_stranded():
             if self._stirred.wait(wait):
                 self._stirred.clear()
                 wait = BRISK_POLL_SECONDS
@@ -79,9 +79,18 @@ class StoredRun:
         # Not a daemon: a verdict given just before quitting must still reach the store.
         threading.Thread(target=self._post_next, name=f"command for {self.run}", daemon=False).start()
 
+    def hang_up(self) -> None:
+        """No more commands will come from here, so following ends once the run has parked."""
+        self._hung_up = True
+
     def close(self) -> None:
         self._closed = True
         self._stirred.set()
+
+    def _is_stranded(self) -> bool:
+        with self._posting:
+            expects_more = bool(self._unanswered) or not self._outbox.empty()
+        return self._hung_up and not expects_more and self.info.status == "parked" and self._told_end()
 
     def _told_end(self) -> bool:
         """A background run that could not be launched, or that a budget kept from starting, has no event to say so."""

@@ -81,14 +81,11 @@ class Operator:
         self._changed.set()
 
     def refuse_what_is_left(self) -> None:
-        goes_on = self._seam.ending is not None and self._seam.ending.status == "parked"
         goes_on_later = self._seam.ending is not None and self._seam.ending.status in ("parked", "interrupted")
         for item in [*self._put_off, *self._posted]:
-            if isinstance(item, cmd.Command) and goes_on_later and item.who:
-                continue  # it came through the store, and waits there for the next process
             if isinstance(item, cmd.Command):
-                if goes_on and item in self._posted and str(item.id).startswith(POSTED):
-                    continue  # it came just as the run parked, and will wake it
+                if goes_on_later and str(item.id).startswith(POSTED):
+                    continue  # it came through the store, and waits there for the next process
                 self._seam.record(RefusedError("The run ended before this could take effect.").answering(item))
             elif isinstance(item, ev.CommandRefused):
                 self._seam.record(item)

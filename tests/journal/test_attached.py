@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from amph_tui.journal.attached import StoredRun
+from amph_tui.journal.jobs import Job, Jobs
 from amph_tui.run import events as ev
 from amph_tui.run.commands import Note, Pause
 from tests.journal.stories import eventually, held, keep, started, whole_run, write
@@ -65,3 +66,18 @@ def test_an_owner_that_vanishes_is_reported_and_so_is_what_it_never_took_up(stor
     writer.release()
     assert "amph-tui resume r1" in follower.next(ev.Warned).text
     assert follower.next(ev.CommandRefused).id == "mine"
+
+
+def test_a_parked_background_run_is_followed_until_no_more_commands_can_come(store, writer):
+    write(writer, ev.RunFinished(status="parked"))
+    writer.release()
+    Jobs(store).add([Job("r1", "clerk", "", "{}")])
+    follower = Follower(store)
+    follower.next(ev.RunFinished)
+    follower.link.send(Pause(id="mine"))
+    follower.link.hang_up()
+    with store.claim("r1") as woken:
+        (command,) = eventually(woken.commands)
+        write(woken, ev.RunResumed(), ev.Paused(id=command.id), ev.RunFinished(status="parked"))
+    assert follower.next(ev.Paused).id == "mine"
+    follower.thread.join()

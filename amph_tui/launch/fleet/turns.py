@@ -48,7 +48,7 @@ class Turn:
         self._desk, self._run, self._patience, self._own = desk, run, patience, own
         self._jobs = Jobs(desk.store)
         self._state = RunState()
-        self._operated = self._ending = self._unrecorded = False
+        self._operated = self._answered = self._ending = self._unrecorded = False
         self._link: OwnedRun | None = None
         self._parking: threading.Timer | None = None
         self._batch: str | None = None
@@ -89,14 +89,17 @@ class Turn:
                 return False
             if jobs.count_attempt(run) > MOST_ATTEMPTS:
                 leaving.close()
-                return self._give_up(f"Its process died {MOST_ATTEMPTS} times in a row with no step gained.")
+                return self._give_up(
+                    f"It was taken up {MOST_ATTEMPTS} times with no step gained. Its process may be dying."
+                )
             if self._batch:
                 link.wiring.listeners = [*link.wiring.listeners, self._keep_budget]
             link.follow(self._hear)
             told_to_end = link.closing.is_set()
         if self._parking:
             self._parking.cancel()
-        if self._state.finished:
+        # A command that no turn can take up would otherwise wake the run for ever.
+        if self._state.finished and (self._answered or not jobs.wants_process(run)):
             jobs.clear_attempts(run)
         if self._own and told_to_end:
             jobs.mark(run, "queued", only_from=["interrupted"])
@@ -169,6 +172,7 @@ class Turn:
             self._state.apply(event)
             self._unrecorded |= isinstance(event, ev.Paused) and event.cause == "journal"
             if event.id is not None and event.seq > self._past:
+                self._answered = True
                 self._operated = not isinstance(event, ev.ApprovalResolved | ev.HumanAnswered | ev.Resumed)
         if self._parking:
             self._parking.cancel()

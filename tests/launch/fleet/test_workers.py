@@ -108,7 +108,7 @@ def test_a_run_that_keeps_killing_its_process_is_given_up(office):
     assert office.start("worker", "errands.py").wait(120) == 9
     office.start("worker", "errands.py")
     office.reaches("failed")
-    assert "died 5 times" in office.desk.store.info(run.id).reason
+    assert "taken up 5 times" in office.desk.store.info(run.id).reason
 
 
 def test_a_run_that_parked_because_the_store_failed_goes_back_to_the_queue(office, monkeypatch):
