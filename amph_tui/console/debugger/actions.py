@@ -25,6 +25,7 @@ def edit(run: RunHandle, start: Key = ("goal",)) -> None:
         run.send(commands.Pause())
         run.screen.pause_asked = True
     run.show(None)
+    run.app.clear_notifications()  # they would lie over the goal
     run.app.push_screen(Editor(run, start))
 
 

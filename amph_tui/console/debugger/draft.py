@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from amph_tui.console.widgets.rows import Key
@@ -37,7 +38,7 @@ class Field:
     def key(self) -> tuple[str, Scope]:
         return self.path, self.scope
 
-    @property
+    @cached_property
     def shown(self) -> str | bool:
         """The value as its control holds it."""
         if self.kind == "switch":
@@ -83,17 +84,18 @@ class Draft:
         return entry.typed if entry else field.shown
 
     def put(self, page: Key, field: Field, typed: str | bool) -> None:
-        if typed == field.shown:
+        if typed != self.typed(field) or typed == field.shown:
             self.entries.pop(field.key, None)
-        else:
+        if typed != field.shown:
             self.entries[field.key] = Entry(page, field, typed)
 
     def on_page(self, page: Key) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.page == page]
 
     def at(self, path: str | None) -> Entry | None:
+        """Where a field has a box for the phase and one for the run, the one that was typed in last."""
         path = BASE_URL if path == MODEL and (MODEL, "run") not in self.entries else path
-        return next((entry for entry in self.entries.values() if entry.field.path == path), None)
+        return next((entry for entry in reversed(self.entries.values()) if entry.field.path == path), None)
 
     def changes(self, model: str) -> list[Change]:
         """`model` is the one in use: its name and a base URL make one change. Raises `DraftError`."""

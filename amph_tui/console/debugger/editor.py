@@ -7,13 +7,13 @@ import re
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from textual import events, on
+from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from amph_tui.console.debugger.draft import MODEL, Draft, DraftError, Entry
 from amph_tui.console.debugger.external import EditorError, edit_outside
-from amph_tui.console.debugger.form import FieldBox, Form, Switch
+from amph_tui.console.debugger.form import FieldBox, Form, Toggle
 from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.debugger.outline import outline
@@ -103,6 +103,8 @@ class Editor(Dialog[None]):
             hints.append("restore")
         if self.menu.has_focus:
             hints += [("enter", "edit"), ("space", "switch"), ("search", "find a step")]
+        elif self.preview.has_focus:
+            hints += [("tab", "next"), "copy", "save"]
         else:
             hints += [("tab", "next"), "parts", *["external_editor"] * isinstance(self.focused, FieldBox)]
         self.hints.show([*hints, "cancel"])
@@ -146,24 +148,20 @@ class Editor(Dialog[None]):
                 return
             if harvest:
                 self.form.harvest()
-            focused = self.focused.field if isinstance(self.focused, FieldBox | Switch) else None
-            await self.form.turn_to(key, self._page(key))
+            focused = self.focused.field if isinstance(self.focused, FieldBox | Toggle) else None
+            page = self._page(key)
+            moved_on = len(page.fields) != len(self.form.page.fields)  # into a phase, whose goal comes first
+            await self.form.turn_to(key, page)
             if focused:
-                self._focus_form(self.form.control_of(focused))
+                self._focus_form(self.form.control_of(focused) if self.draft or not moved_on else None)
             self._show_fault(*self._fault)
             self.preview.go_to(self.form.page.section)
 
-    def _focus_form(self, control: FieldBox | Switch | None = None) -> None:
+    def _focus_form(self, control: FieldBox | Toggle | None = None) -> None:
         self.set_focus(control or next(iter(self.form.controls), self.menu))
 
-    def on_key(self, event: events.Key) -> None:
-        """Keys that were typed before the goal's box was there to take them."""
-        if event.is_printable and event.character and isinstance(self.focused, FieldBox) and not self.focused.read_only:
-            event.stop()
-            self.focused.insert(event.character)
-
     @on(FieldBox.Changed)
-    @on(Switch.Flipped)
+    @on(Toggle.Flipped)
     def _changed(self) -> None:
         self.form.harvest()
         self._draw()
@@ -271,7 +269,7 @@ class Editor(Dialog[None]):
 
     async def action_flip(self) -> None:
         await self._turn()
-        if self.menu.has_focus and self.form.controls and isinstance(first := self.form.controls[0], Switch):
+        if self.menu.has_focus and self.form.controls and isinstance(first := self.form.controls[0], Toggle):
             first.action_flip()
 
     def action_external_editor(self) -> None:

@@ -19,11 +19,11 @@ _CHARACTERS, _LINE = 100_000, 10_000
 """Past these a box would make typing slow, so the text is left to $EDITOR."""
 
 
-class Switch(Widget, can_focus=True):
+class Toggle(Widget, can_focus=True):
     DEFAULT_CSS = """
-    Switch { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    Switch:focus { background: $selection; }
-    Switch:focus:nocolor { text-style: reverse; }
+    Toggle { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    Toggle:focus { background: $selection; }
+    Toggle:focus:nocolor { text-style: reverse; }
     """
     ALLOW_SELECT = False
     BINDINGS = [("space,enter", "flip")]
@@ -34,6 +34,10 @@ class Switch(Widget, can_focus=True):
     def __init__(self, field: Field, on: bool) -> None:
         super().__init__()
         self.field, self.typed = field, on
+
+    def take(self, field: Field, typed: str | bool) -> None:
+        self.field, self.typed = field, bool(typed)
+        self.refresh()
 
     def render(self) -> Content:
         color = "bold $operator" if self.typed != self.field.shown else "$primary"
@@ -56,11 +60,17 @@ class FieldBox(TextBox):
 
     def __init__(self, field: Field, text: str, external_key: str) -> None:
         super().__init__(placeholder=field.placeholder)
-        self.field, self._external_key = field, external_key
-        self.border_title = Content.assemble(
-            safe_line(field.title, "bold"), safe_line(f"· {field.note}", "$muted").pad_left(1) if field.note else ""
-        )
+        self._external_key = external_key
         self.hold(text)
+        self.take(field, text)
+
+    def take(self, field: Field, typed: str | bool) -> None:
+        self.field = field
+        note = safe_line(f"· {field.note}", "$muted").pad_left(1) if field.note else ""
+        self.border_title = Content.assemble(safe_line(field.title, "bold"), note)
+        if typed != self.typed:
+            self.hold(str(typed))
+            self.move_cursor(self.document.end)
 
     def hold(self, text: str) -> None:
         self.read_only = len(text) > _CHARACTERS or max(map(len, text.split("\n"))) > _LINE
@@ -85,7 +95,7 @@ class Form(VerticalScroll, can_focus=False):
     def __init__(self, draft: Draft, key: Key, page: Page, external_key: str) -> None:
         super().__init__()
         self.draft, self.key, self.page, self._external_key = draft, key, page, external_key
-        self.controls: list[FieldBox | Switch] = []
+        self.controls: list[FieldBox | Toggle] = []
         self._faults: list[Static] = []
 
     def compose(self) -> ComposeResult:
@@ -94,7 +104,7 @@ class Form(VerticalScroll, can_focus=False):
             yield Static(safe(self.page.about, limit=600), classes="about")
         for field in self.page.fields:
             typed = self.draft.typed(field)
-            control = Switch(field, typed) if isinstance(typed, bool) else FieldBox(field, typed, self._external_key)
+            control = Toggle(field, typed) if isinstance(typed, bool) else FieldBox(field, typed, self._external_key)
             self.controls.append(control)
             self._faults.append(Static(classes="fault"))
             yield from (control, self._faults[-1])
@@ -105,11 +115,18 @@ class Form(VerticalScroll, can_focus=False):
             self.draft.put(self.key, control.field, control.typed)
 
     async def turn_to(self, key: Key, page: Page) -> None:
+        """A page that keeps its fields keeps its controls, so that typing goes on undisturbed."""
+        shapes = [[(field.key, field.kind) for field in one.fields] for one in (self.page, page)]
+        if key == self.key and shapes[0] == shapes[1] and page.about == self.page.about:
+            self.page = page
+            for control, field in zip(self.controls, page.fields, strict=True):
+                control.take(field, self.draft.typed(field))
+            return
         self.key, self.page, self.controls = key, page, []
         await self.recompose()
         self.scroll_home(animate=False)
 
-    def control_of(self, field: Field | None) -> FieldBox | Switch | None:
+    def control_of(self, field: Field | None) -> FieldBox | Toggle | None:
         return next((control for control in self.controls if field and control.field.key == field.key), None)
 
     def show_fault(self, field: Field | None, reason: str) -> bool:

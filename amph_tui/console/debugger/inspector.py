@@ -9,11 +9,11 @@ from textual.content import Content
 from textual.widgets import Static
 
 from amph_tui.console.debugger import actions
-from amph_tui.console.debugger.menu import Menu, title_row
+from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.model_call import ModelCall, request_behind
 from amph_tui.console.debugger.pages import page_for_section
 from amph_tui.console.debugger.plot import Plot
-from amph_tui.console.debugger.prompt_text import color_of, label_of, prompt_blocks, signed
+from amph_tui.console.debugger.prompt_text import color_of, label_of, prompt_blocks, readable, signed
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.screens.asking import AskText
@@ -40,7 +40,7 @@ class Inspector(Dialog[None]):
     Inspector TextView { border: round $line; border-title-color: $foreground; padding-left: 1; }
     Inspector TextView:focus { border: round $primary; }
     Inspector TextView:focus:nocolor { border: heavy $primary; }
-    Inspector Plot { height: 2; margin-right: 1; }
+    Inspector Plot { height: 1; padding-right: 1; }
     Inspector.-tall Plot { height: 5; }
     """
     AUTO_FOCUS = "Menu"
@@ -66,7 +66,7 @@ class Inspector(Dialog[None]):
         self._sizes: list[int] = []
         self._seen = self._progress()
         self.menu, self.view, self.plot, self._facts = Menu(self._rows, WHOLE), TextView(), Plot(), Static(id="facts")
-        self.menu.border_subtitle = "~ estimated tokens"
+        self.menu.border_subtitle = "tokens are estimated"
 
     def _first_shown(self) -> int:
         run, state = self.run, self.run.state
@@ -137,7 +137,7 @@ class Inspector(Dialog[None]):
 
     def _rows(self, width: int) -> Rows:
         def row(key: Key, label: str, aside: str = "") -> Row:
-            return Row(key, Content(label), Content.styled(aside, "$muted"))
+            return Row(key, Content.styled(label, "bold"), Content.styled(aside, "$muted"))
 
         if (call := self.call) is None:
             return Rows([row(self.menu.cursor or WHOLE, "…")])
@@ -154,8 +154,7 @@ class Inspector(Dialog[None]):
             right = Content.assemble((bar, color_of(section.name)), (f" {size:>{figure}}", "$muted"))
             rows.add(Row(("section", section.name, named[section.name]), safe_line(label).pad_left(1), right))
         rows.add(
-            title_row("This call"),
-            row(CHANGES, "Changes", f"~{signed(call.tokens - previous.asked.tokens)}" if previous else ""),
+            row(CHANGES, "Changes", signed(call.tokens - previous.asked.tokens) if previous else ""),
             row(REPLY, "Raw reply"),
             row(ROUNDS, "Policy rounds", str(len(rounds) or "")),
             row(SENT, "Messages as JSON"),
@@ -168,7 +167,7 @@ class Inspector(Dialog[None]):
         match self.menu.cursor:
             case ("section", name, nth) if len(named := [part for part in call.sections if part.name == name]) > nth:
                 share = f" · {named[nth].tokens / call.tokens:.0%} of the prompt" if named[nth].tokens else ""
-                return f"{label_of(name)} · {named[nth].role}{share}", named[nth].text
+                return f"{label_of(name)} · {named[nth].role}{share}", readable(named[nth])
             case ("changes",):
                 since = f" since call {call.previous.asked.request:,}" if call.previous else ""
                 return f"Changes{since}", call.changes()

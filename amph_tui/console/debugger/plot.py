@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _WIDEST = 4
-_MARGIN = 16
+_MARGIN = 15
 
 
 def columns(sizes: Sequence[int], room: int) -> list[tuple[range, int]]:
@@ -39,30 +39,31 @@ class Plot(Widget):
         self._sizes, self._chosen = sizes, chosen
         self.refresh()
 
-    def _layout(self) -> tuple[list[tuple[range, int]], int]:
+    def _columns(self) -> tuple[list[tuple[range, int]], int]:
         room = max(1, self.size.width - _MARGIN)
         drawn = columns(self._sizes, room)
         return drawn, min(_WIDEST, room // max(1, len(drawn)))
 
     def render(self) -> Content:
-        (drawn, cells), height = self._layout(), self.size.height - 1
+        (drawn, cells), height = self._columns(), max(1, self.size.height - 1)
         top, gap = max(self._sizes, default=0), " " * (cells > 1)
         thick = cells - len(gap)
-        labels = [f"~{top:,} tokens", *[""] * height]
+        labels = [f"max ~{top:,}", *[""] * height]
+        chosen = "$accent" if self.size.height > 1 else "$accent underline"  # no room for the mark below
         lines = []
         for row in range(height):
             parts: list[tuple[str, str]] = [(f"{labels[row]:>{_MARGIN - 1}} ", "$muted")]
             for span, size in drawn:
                 level = max(1, round(8 * height * size / (top or 1))) - 8 * (height - 1 - row)
-                color = "$accent" if self._chosen in span else "$primary 55%"
+                color = chosen if self._chosen in span else "$primary 55%"
                 parts.append((_EIGHTHS[max(0, min(8, level))] * thick + gap, color))
             lines.append(Content.assemble(*parts))
         marks = "".join(("▲" if self._chosen in span else " ").center(thick) + gap for span, _ in drawn)
-        lines.append(Content.assemble((f"{'size by call':>{_MARGIN - 1}} ", "$muted"), (marks, "$accent")))
+        lines.append(Content.assemble((f"{'tokens a call':>{_MARGIN - 1}} ", "$muted"), (marks, "$accent")))
         return Content("\n").join(lines)
 
     def on_click(self, event: events.Click) -> None:
-        drawn, cells = self._layout()
+        drawn, cells = self._columns()
         if event.x >= _MARGIN and (at := (event.x - _MARGIN) // cells) < len(drawn):
             span, size = drawn[at]
             self.post_message(self.Picked(self._sizes.index(size, span.start)))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from textual.content import Content
 
 from amph_tui.console.debugger.prompt_text import diff_blocks, prompt_blocks, signed
+from amph_tui.console.keys import bind
+from amph_tui.console.screens.viewer import copy_text, save_text
 from amph_tui.console.widgets.text_view import Block, TextView
 from amph_tui.run.commands import Change
 from amph_tui.run.events import EditPreviewed
@@ -17,6 +19,7 @@ class Preview(TextView):
     Preview:focus { border: round $primary; }
     Preview:focus:nocolor { border: heavy $primary; }
     """
+    BINDINGS = [bind("copy"), bind("save")]
 
     def __init__(self) -> None:
         super().__init__([Block("Waiting for the run to reach a boundary…", "$muted")])
@@ -31,15 +34,23 @@ class Preview(TextView):
         if changes:
             change = (f"({signed(answer.tokens - answer.tokens_before)})", "bold $operator")
             self.border_title = Content.assemble(title, f" → ~{answer.tokens:,} tokens ", change)
-            self.show([*(differences or [Block("The next prompt stays as it is.", "$muted")]), *_caveats(changes)])
+            differences = differences or [Block("The next prompt stays as it is.", "$muted")]
+            whole = [Block("── the whole prompt, with the changes ──", "$muted", "heading"), *prompt_blocks(after)]
+            self.show([*differences, *_caveats(changes), *whole])
         else:
             self.border_title = Content.assemble(title, " tokens")
             self.show(prompt_blocks(after))
-        self.border_subtitle = "~ estimated"
+        self.border_subtitle = "tokens are estimated"
 
     def show_nothing(self) -> None:
         self._sections, self.border_title, self.border_subtitle = [], "Next prompt", None
         self.show([Block("No preview until what is marked ✗ is put right.", "$muted")])
+
+    def action_copy(self) -> None:
+        copy_text(self.app, self.text)
+
+    def action_save(self) -> None:
+        save_text(self.app, self.text, "next-prompt.txt")
 
     def go_to(self, section: str) -> None:
         if section in self._sections:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
+import json
 from collections.abc import Sequence
 
 from amph_tui.console.widgets.text_view import Block
@@ -29,6 +31,14 @@ def section_heading(section: Section) -> Block:
     return Block(f"{label_of(section.name)} · {size}", f"bold {color_of(section.name)}", "heading")
 
 
+def readable(section: Section) -> str:
+    """Its text, but for the reply's schema, which is stored on one line."""
+    if section.role == SCHEMA_ROLE:
+        with contextlib.suppress(ValueError):
+            return json.dumps(json.loads(section.text), indent=1, ensure_ascii=False)
+    return section.text
+
+
 def prompt_blocks(sections: Sequence[Section]) -> list[Block]:
     """Two blocks for each section: its heading and its text."""
     return [block for section in sections for block in (section_heading(section), Block(section.text))]
@@ -44,8 +54,8 @@ def diff_blocks(before: Sequence[Section], after: Sequence[Section], context: in
             continue
         change = (now.tokens if now else 0) - (was.tokens if was else 0)
         state = "new · " if was is None else "gone · " if now is None else ""
-        size = "changed" if key[0] == "reply_schema" else f"{state}~{signed(change)} tokens"
-        lines = [part.text.split("\n") if part else [] for part in (was, now)]
+        size = "changed" if key[0] == "reply_schema" else f"{state}{signed(change)} token{'s' * (abs(change) != 1)}"
+        lines = [readable(part).split("\n") if part else [] for part in (was, now)]
         hunks = list(difflib.unified_diff(lines[0], lines[1], lineterm="", n=context))[3:]
         blocks.append(Block(f"{label_of(key[0])} · {size}", f"bold {color_of(key[0])}", "heading"))
         blocks.append(Block("\n".join(" ⋮" if line.startswith("@@") else line for line in hunks), kind="diff"))

@@ -88,7 +88,9 @@ class RulesScreen(Dialog[None]):
     async def _remove(self, scope: RuleScope, rule: Rule) -> None:
         effect = "Calls that it covers may be held again." if rule.effect == "allow" else "Calls that it stops may run."
         choices = [Choice("", "n", "Keep it"), Choice("remove", "y", "Remove it")]
-        if not self.run.live or await self.app.push_screen_wait(
-            Choose("Remove this rule?", f"{rule}\n{effect}", choices)
-        ):
+        if not self.run.live:
+            self.show_error(NOT_LIVE)
+            return
+        choice = await self.app.push_screen_wait(Choose("Remove this rule?", f"{rule}\n{effect}", choices))
+        if choice:
             self.show_error(await self.run.refusal(RemoveRule(rule=rule, scope=scope)))

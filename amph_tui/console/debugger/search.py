@@ -60,7 +60,7 @@ class Search(Dialog[None]):
         more: list[Hint] = (
             [("tab", "to the list")] if self.box.has_focus else ["copy", "save", *["edit"] * self.run.live]
         )
-        self.hints.show([("down", "next"), ("up", "previous"), ("enter", "go there"), *more, ("cancel", "back")])
+        self.hints.show([("↑↓", "choose"), ("enter", "go there"), *more, ("cancel", "back")])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "move" or self.box.has_focus
@@ -93,8 +93,8 @@ class Search(Dialog[None]):
         def row(index: int) -> Row:
             hit = self.hits[index]
             before, found, after = (safe(re.sub(r"\s+", " ", text)) for text in (hit.before, hit.found, hit.after))
-            place = clip(safe_line(self._place(hit), "$secondary"), 18)
-            left = Content.assemble(place, " " * (19 - place.cell_length), before, found.stylize("bold $accent"), after)
+            place = clip(safe_line(self._place(hit), "$secondary"), 12)
+            left = Content.assemble(place, " " * (13 - place.cell_length), before, found.stylize("bold $accent"), after)
             return Row(("hit", index), left, Content.styled(hit.label, "$muted"))
 
         rows = Rows()
@@ -103,7 +103,7 @@ class Search(Dialog[None]):
 
     def _place(self, hit: Hit) -> str:
         if hit.kind == "call":
-            return self.state.calls_by_id[hit.where].tool
+            return f"call {hit.where}"
         return f"step {hit.where[1]:,}" if hit.kind == "step" else hit.kind
 
     def _in_view(self, hit: Hit) -> bool:

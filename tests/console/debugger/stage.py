@@ -61,17 +61,14 @@ def office(agent=Packer, *, stop="cycle:5", **keywords):
 async def open_editor(op):
     await op.reaches("paused")
     await op.press("e")
-    await op.sees("~ estimated")
+    await op.sees("tokens are estimated")
 
 
 async def move_to(op, key):
-    """Walk the focused list to a row, by its arrow keys."""
-    menu = op.app.screen.menu
-    distance = menu.rows.find(key) - menu.rows.find(menu.cursor)
-    for _ in range(abs(distance)):
-        if menu.cursor != key:
-            await op.press("down" if distance > 0 else "up")
-    assert menu.cursor == key
+    """Put the list's cursor on a row, as a click does."""
+    op.app.screen.menu.select(key)
+    await op.pilot.pause()
+    assert op.app.screen.menu.cursor == key
 
 
 async def open_part(op, *key):

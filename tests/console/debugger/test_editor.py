@@ -2,6 +2,7 @@ import sys
 import threading
 
 import pytest
+from textual.events import Key
 
 from amph_tui.run import events as ev
 from tests.console.agents import DONE, LOOK, Office, calls, write
@@ -228,7 +229,7 @@ async def test_text_too_long_for_a_box_is_edited_outside(monkeypatch, tmp_path):
         await op.reaches("waiting")
         await op.press("e")
         await open_part(op, "step", 0)
-        await op.sees("2,000,000 characters: ^o edits it")
+        await op.sees("2,000,000 characters: ctrl+o edits it")
         await op.press("tab", "tab", "tab", "ctrl+o", "ctrl+s")
         await back_at_the_run(op)
         await op.press("T")
@@ -285,3 +286,34 @@ async def test_a_run_that_has_ended_cannot_be_edited():
         await op.reaches("finished")
         await op.press("e")
         assert op.app.screen is op.app.run_screen and "Resume it or fork it" in op.notices[-1]
+
+
+async def test_keys_that_arrive_in_one_burst_with_e_are_all_typed():
+    desk = office(stop="cycle:1")
+    async with console(desk.link) as op:
+        await op.reaches("paused")
+        for key in [*"equal", "ctrl+s"]:
+            op.app.post_message(Key(key, key if len(key) == 1 else None))
+        await op.until(lambda: op.state.edits)
+        assert "Pack the cratequal" in await next_request(op, desk)
+
+
+async def test_typing_goes_on_while_a_field_changes_under_the_editor():
+    link = FakeLink([*START, ev.ContextChanged(field="stock", value=1)])
+    async with console(link) as op:
+        await op.sees("stock")
+        await op.press("e", "home", "A")
+        link.emit(ev.ContextChanged(field="stock", value=777))
+        await op.sees("777")
+        await op.press("B", "ctrl+s")
+        await op.until(lambda: not getattr(link.sent[-1], "dry_run", True))
+        assert [(change.field, change.value) for change in link.sent[-1].changes] == [("goal", "ABFile the notes")]
+
+
+async def test_the_lists_cursor_passes_over_headings():
+    async with console(office().link, size=(80, 24)) as op:
+        await open_editor(op)
+        await op.press("ctrl+l", *["down"] * 5)
+        await op.sees("The model may call write_note")
+        await op.press("up")
+        await op.sees("Base URL")
