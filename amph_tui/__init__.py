@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from amph_tui.engine.builtin_tools import request_human_tool
     from amph_tui.engine.modes import ErrorStrategy, RunMode
     from amph_tui.engine.running import run_folder
+    from amph_tui.engine.trace import AgentTrace
     from amph_tui.engine.units import think_unit
     from amph_tui.engine.worker import _DELEGATE, CognitiveWorker
     from amph_tui.engine.workflow import ActionCall, AgentCall, HumanCall
@@ -37,6 +38,7 @@ _HOMES = {
     "engine.builtin_tools": ["request_human_tool"],
     "engine.modes": ["ErrorStrategy", "RunMode"],
     "engine.running": ["run_folder"],
+    "engine.trace": ["AgentTrace"],
     "engine.units": ["think_unit"],
     "engine.worker": ["_DELEGATE", "CognitiveWorker"],
     "engine.workflow": ["ActionCall", "AgentCall", "HumanCall"],
@@ -54,6 +56,7 @@ __all__ = [
     "ActionResult",
     "ActionStepResult",
     "AgentCall",
+    "AgentTrace",
     "AmphibiousAutoma",
     "CognitiveContext",
     "CognitiveHistory",

@@ -1,5 +1,7 @@
 """Turning the user's values into JSON and into text, whatever they are."""
 
+import copy
+import dataclasses
 import difflib
 import json
 import math
@@ -58,10 +60,7 @@ def _convert(value: Any, *, strict: bool, depth: int = 0) -> Any:
     try:
         if hasattr(value, "__next__"):  # serialising an iterator would use it up
             raise TypeError
-        plain = to_jsonable_python(value, by_alias=False)
-        if isinstance(value, BaseModel) and isinstance(plain, dict):
-            plain |= {name: item for name, item in value if name in plain and isinstance(item, set | frozenset)}
-        return _convert(plain, strict=strict, depth=depth + 1)
+        return _convert(_with_sets(value, to_jsonable_python(value, by_alias=False)), strict=strict, depth=depth + 1)
     except (ValueError, TypeError):
         if strict:
             raise NoJsonFormError(f"{kind.__name__} has no JSON form") from None
@@ -73,6 +72,42 @@ def _convert(value: Any, *, strict: bool, depth: int = 0) -> Any:
         return storable(_ADDRESS.sub("", str(value)))
     except Exception:
         return f"<{kind.__name__}>"
+
+
+def _with_sets(value: Any, plain: Any) -> Any:
+    """Put back the sets that pydantic has turned into lists, at any depth, so that they get sorted."""
+    if isinstance(value, set | frozenset) and isinstance(plain, list) and len(value) == len(plain):
+        return value
+    if isinstance(value, list | tuple) and isinstance(plain, list) and len(value) == len(plain):
+        return list(map(_with_sets, value, plain))
+    if isinstance(value, dict) and isinstance(plain, dict) and len(value) == len(plain):
+        return dict(zip(plain, map(_with_sets, value.values(), plain.values()), strict=True))
+    if isinstance(plain, dict) and (isinstance(value, BaseModel) or dataclasses.is_dataclass(value)):
+        return {name: _with_sets(getattr(value, name, None), item) for name, item in plain.items()}
+    return plain
+
+
+def own_copy(value: Any) -> Any:
+    """A copy that later changes to `value` leave alone. What has no JSON form, such as a client, is shared."""
+    try:
+        return _copied(value)
+    except RecursionError:
+        return value
+
+
+def _copied(value: Any) -> Any:
+    kind = type(value)
+    if value is None or kind in (str, int, float, bool):
+        return value
+    if kind is list:
+        return [_copied(item) for item in value]
+    if kind is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    try:
+        to_json(value)
+        return copy.deepcopy(value)
+    except (NoJsonFormError, TypeError):
+        return value
 
 
 def as_text(value: Any) -> str:

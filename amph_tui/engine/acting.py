@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import asyncio
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,19 +10,19 @@ from amph_tui.context.data import ActionResult, ActionStepResult, Step, ToolCall
 from amph_tui.context.function_tools import as_spec
 from amph_tui.context.step_text import REMARKS
 from amph_tui.context.tools import ToolSpec
-from amph_tui.context.values import suggest
+from amph_tui.context.values import own_copy, suggest
 from amph_tui.engine.builtin_tools import OwnEffect
 from amph_tui.engine.hooks import overrides, settled, worker_then_agent
 from amph_tui.engine.turn import Call, Decision, Turn, Unit
-from amph_tui.run.tickets import Batch, Outcome, Ticket
+from amph_tui.run.tickets import MAY_HAVE_HAPPENED, Batch, Outcome, Ticket
 
 
 @dataclass
 class Action:
     step: Step
     tickets: list[Ticket] = field(default_factory=list)
-    error: Exception | None = None
-    """Raised by the hook that ran the calls. Their step is still added, since they did run."""
+    error: BaseException | None = None
+    """From the hook that ran the calls, or the agent's own cancel. Their step is still added, since they did run."""
 
 
 async def act(turn: Turn, decision: Decision, *, revision: int | None, repeated: list[Call]) -> Action | None:
@@ -60,18 +60,15 @@ async def _typed_output(unit: Unit, output: Any) -> Any:
     output = output if replaced is None else replaced
     if not overrides(agent, "action_custom_output"):
         return output
-    effect = OwnEffect(
-        "action_custom_output", agent.action_custom_output, (output, unit.context), {}, returns=type(output)
-    )
-    result = await unit.mind.seam.tools.invoke(effect, {}, "output")
-    return output if result is None else result
+    effect = OwnEffect("action_custom_output", agent.action_custom_output, (output, unit.context), {}, default=output)
+    return await unit.mind.seam.tools.invoke(effect, {}, "output")
 
 
 async def _tickets(unit: Unit, calls: list[Call], remarks: list[str]) -> list[Ticket]:
     """The calls as `before_action` leaves them. One to an unknown tool bypasses the hook, and fails at the gate."""
     specs = {spec.tool_name: spec for spec in unit.tools}
     pairs = [
-        (ToolCall(id=f"call_{n}", name=call.tool, arguments=copy.deepcopy(call.tool_arguments)), specs[call.tool])
+        (ToolCall(id=f"call_{n}", name=call.tool, arguments=own_copy(call.tool_arguments)), specs[call.tool])
         for n, call in enumerate(calls)
         if call.tool in specs
     ]
@@ -122,11 +119,9 @@ def _already_ran(unit: Unit, tickets: list[Ticket], remarks: list[str]) -> list[
     return reused
 
 
-async def _run(unit: Unit, batch: Batch) -> tuple[list[ActionStepResult], Exception | None]:
+async def _run(unit: Unit, batch: Batch) -> tuple[list[ActionStepResult], BaseException | None]:
     cleared = [ticket for ticket in batch.tickets if ticket.outcome is None]
-    pairs = [
-        (ToolCall(id=t.call, name=t.tool, arguments=copy.deepcopy(t.arguments)), t.spec) for t in cleared if t.spec
-    ]
+    pairs = [(ToolCall(id=t.call, name=t.tool, arguments=own_copy(t.arguments)), t.spec) for t in cleared if t.spec]
     results = [result_of(ticket) for ticket in batch.tickets if ticket.outcome is not None]
     error = None
     try:
@@ -139,14 +134,16 @@ async def _run(unit: Unit, batch: Batch) -> tuple[list[ActionStepResult], Except
         if not isinstance(done, ActionResult):
             raise TypeError(f"action_tool_call must return an ActionResult, not {type(done).__name__}.")
         results += done.results
-    except Exception as raised:
+    except (Exception, asyncio.CancelledError) as raised:
+        unit.mind.seam.raise_if_halted()
         results, error = results + [result_of(ticket) for ticket in cleared], raised
     order = {ticket.call: position for position, ticket in enumerate(batch.tickets)}
     return sorted(results, key=lambda result: order.get(result.tool_id or "", len(order))), error
 
 
 def result_of(ticket: Ticket) -> ActionStepResult:
-    outcome = ticket.outcome or Outcome(error="Not run: the agent's own code failed first.")
+    unfinished = MAY_HAVE_HAPPENED if ticket.started else "Not run: the agent's own code failed or gave up first."
+    outcome = ticket.outcome or Outcome(error=unfinished)
     return ActionStepResult(
         tool_id=ticket.call,
         tool_name=ticket.tool,

@@ -19,7 +19,7 @@ from amph_tui.engine.hooks import default_hook
 from amph_tui.engine.mind import Mind
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.phases import in_phase
-from amph_tui.engine.trace import Trace
+from amph_tui.engine.trace import AgentTrace
 from amph_tui.models.base import Model
 from amph_tui.run.failures import RunError, headline
 
@@ -35,7 +35,7 @@ class AmphibiousAutoma(Generic[C]):
     name: str = ""
     llm: Model | None = None
     verbose: bool = False
-    trace: Trace | None = None
+    trace: AgentTrace | None = None
     """The events of the last run, if `trace_running` was set."""
 
     _context_class: ClassVar[type[CognitiveContext]] = CognitiveContext
@@ -86,6 +86,11 @@ class AmphibiousAutoma(Generic[C]):
         return typing.cast(C, self._context)
 
     @property
+    def _agent_trace(self) -> AgentTrace | None:
+        """The name under which Bridgic Amphibious programs read `trace`."""
+        return self.trace
+
+    @property
     def final_answer(self) -> str | None:
         return self._final_answer
 
@@ -122,8 +127,9 @@ class AmphibiousAutoma(Generic[C]):
     async def request_human(self, prompt: str, timeout: float | None = None) -> str:
         """Ask a person and wait for the answer. Raises TimeoutError if `timeout` seconds pass first."""
         data = {"prompt": prompt, "timeout": timeout}
-        return await self._working_mind().seam.questions.ask(
-            prompt, timeout, lambda: call_off_loop(self.human_input, data)
+        seam = self._working_mind().seam
+        return await seam.on_its_loop(
+            seam.questions.ask(prompt, timeout, lambda: call_off_loop(self.human_input, data))
         )
 
     async def human_input(self, data: dict[str, Any]) -> str:

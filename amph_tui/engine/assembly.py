@@ -13,7 +13,7 @@ from amph_tui.context.context import CognitiveContext, exposure_fields, require_
 from amph_tui.context.data import Skill, Step
 from amph_tui.context.exposure import Exposure
 from amph_tui.context.function_tools import as_spec
-from amph_tui.context.values import NoJsonFormError, explain, to_json
+from amph_tui.context.values import explain, own_copy
 from amph_tui.engine.hooks import overrides
 from amph_tui.engine.modes import RunMode
 from amph_tui.run.mirror import typed_value
@@ -81,8 +81,4 @@ def _fresh(value: Any) -> Any:
         return {key: _fresh(item) for key, item in value.items()}
     if isinstance(value, Step | Skill):
         return value.model_copy(update=fresh_keywords(dict(value)))
-    try:
-        to_json(value)
-    except NoJsonFormError:
-        return value
-    return copy.deepcopy(value)
+    return own_copy(value)

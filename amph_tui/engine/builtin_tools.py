@@ -68,7 +68,10 @@ def _files_in(folder: str) -> list[str]:
 
 
 class OwnEffect(ToolSpec):
-    """A piece of the agent's own code, recorded like a tool so that a replay need not run it."""
+    """A piece of the agent's own code, recorded like a tool so that a replay need not run it.
+
+    `default` is the result where the function returns None, as one does that changes its argument in place.
+    """
 
     def __init__(
         self,
@@ -78,20 +81,23 @@ class OwnEffect(ToolSpec):
         kwargs: dict[str, Any],
         *,
         idempotent: bool = False,
-        returns: Any = Any,
+        default: Any = None,
     ) -> None:
         super().__init__(name, "", {}, ToolOptions(idempotent=idempotent, timeout=None))
         self._function = function
         self._call = functools.partial(call_off_loop, function, *args, **kwargs)
-        self._returns = returns
+        self._default = default
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return arguments
 
     async def execute(self, arguments: dict[str, Any]) -> Any:
-        return await self._call()
+        result = await self._call()
+        return self._default if result is None else result
 
     def rebuild(self, recorded: Any) -> Any:
         annotated = typing.get_type_hints(self._function) if inspect.isroutine(self._function) else {}
         hint = self._function if isinstance(self._function, type) else annotated.get("return", Any)
-        return TypeAdapter(self._returns if hint is Any else hint).validate_python(recorded, by_name=True)
+        if hint in (Any, type(None)) and self._default is not None:
+            hint = type(self._default)
+        return TypeAdapter(hint).validate_python(recorded, by_name=True)

@@ -39,9 +39,12 @@ async def compress(mind: Mind, history: CognitiveHistory) -> bool:
     if started is None:
         return False
 
+    steps, asked = range(started.start, min(started.stop, len(history))), ""
+
     async def build(style: ReplyStyle) -> Prompt:
-        steps = range(started.start, min(started.stop, len(history)))
-        return Prompt([Section("long_term", "user", history._compression_prompt(steps))], [])
+        nonlocal asked
+        asked = history._compression_prompt(steps)
+        return Prompt([Section("long_term", "user", asked)], [])
 
     mind.compressing = True
     try:
@@ -57,11 +60,10 @@ async def compress(mind: Mind, history: CognitiveHistory) -> bool:
             "warn", lambda: ev.Warned(text="The history could not be compressed; trying again in a few steps.")
         )
         return False
-    summary = history._bounded(summary)
-    folded = await seam.tell(
-        "fold", lambda: ev.HistoryCompressed(history=started.history, count=started.stop, summary=summary)
-    )
-    return history._fold(folded.count, folded.summary)
+    compressed = ev.HistoryCompressed(history=started.history, count=started.stop, summary=history._bounded(summary))
+    # A summary of steps or of a summary that the operator has rewritten meanwhile would undo the edit.
+    folded = await seam.maybe("fold", lambda: compressed if history._compression_prompt(steps) == asked else None)
+    return folded is not None and history._fold(folded.count, folded.summary)
 
 
 class WindowFitting:

@@ -16,7 +16,7 @@ from amph_tui.engine.builtin_tools import built_in_tools
 from amph_tui.engine.edits import apply_changes
 from amph_tui.engine.phases import Phase
 from amph_tui.engine.prompt import build_prompt
-from amph_tui.engine.turn import Turn, Unit
+from amph_tui.engine.turn import Pursuit, Turn, Unit
 from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.models.base import Model
 from amph_tui.run.commands import Change
@@ -46,6 +46,7 @@ class Mind(Subject):
         self.phases: list[Phase] = []
         self.turn: Turn | None = None
         """The latest, which is the one that previews and edits are about."""
+        self.pursuit: Pursuit | None = None
         self.last_unit: ThinkUnit | None = None
         self.rewritten_instructions: dict[str, str] = {}
         self.ran_out: str | None = None
@@ -71,6 +72,13 @@ class Mind(Subject):
     @property
     def phase(self) -> int | None:
         return self.phases[-1].number if self.phases else None
+
+    @property
+    def answer(self) -> Any:
+        return self.agent._final_answer
+
+    def set_answer(self, answer: Any) -> None:
+        self.agent._final_answer = answer
 
     def tools(self, unit: Unit) -> list[ToolSpec]:
         """The context's tools and the built-in ones, as far as the unit may use them."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,9 +23,9 @@ from amph_tui.engine.memory import compress
 from amph_tui.engine.mind import Mind, context_schema
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.thinking import think
-from amph_tui.engine.trace import Trace
+from amph_tui.engine.trace import AgentTrace
 from amph_tui.engine.turn import Decision, Turn, Unit
-from amph_tui.engine.units import ThinkUnit, run_unit
+from amph_tui.engine.units import ThinkUnit, declared_units, run_unit
 from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.engine.workflow import GENERAL, run_workflow
 from amph_tui.run import events as ev
@@ -114,8 +114,8 @@ async def think_only(worker: CognitiveWorker, context: CognitiveContext) -> Deci
 
     if reason := forbidden.get():
         raise RunError(reason)
-    if current_seam() and (mind := current_mind.get()) and mind.context is context:
-        await work(mind)
+    if (seam := current_seam()) and (mind := current_mind.get()) and mind.context is context:
+        await seam.on_its_loop(work(mind))
     else:
         await _carry_out(Plan(AmphibiousAutoma(type(worker).__name__), context, RunMode.AGENT, work), None)
     return decisions[0]
@@ -123,9 +123,7 @@ async def think_only(worker: CognitiveWorker, context: CognitiveContext) -> Deci
 
 async def _carry_out(plan: Plan, approver: Approver | None) -> None:
     if seam := current_seam():
-        async with _nested(seam, plan) as mind:
-            await plan.work(mind)
-        return
+        return await seam.on_its_loop(_run_inside(seam, plan))
     seam = Seam(Wiring(approver=approver))
     await _run_on(seam, plan)
     if seam.error:
@@ -135,9 +133,6 @@ async def _carry_out(plan: Plan, approver: Approver | None) -> None:
 async def _run_on(seam: Seam, plan: Plan) -> ev.RunFinished:
     mind = Mind(seam, plan.agent, plan.context)
     seam.histories.of(plan.context.cognitive_history)
-    if plan.traced:
-        plan.agent.trace = Trace()
-        seam.wiring.listeners = [*seam.wiring.listeners, plan.agent.trace.hear]
 
     async def body() -> ev.RunFinished:
         await plan.work(mind)
@@ -154,12 +149,11 @@ async def _run_on(seam: Seam, plan: Plan) -> ev.RunFinished:
         mode=plan.mode.value,
         context_schema=context_schema(type(plan.context)),
     )
-    with _at_work(mind):
+    with _at_work(mind, traced=plan.traced):
         return await seam.run(started, body)
 
 
-@asynccontextmanager
-async def _nested(seam: Seam, plan: Plan) -> AsyncIterator[Mind]:
+async def _run_inside(seam: Seam, plan: Plan) -> None:
     schema = context_schema(type(plan.context))
     opened = await seam.tell(
         "open", lambda: ev.ContextOpened(context=len(seam.state.contexts), agent=plan.name, context_schema=schema)
@@ -168,9 +162,9 @@ async def _nested(seam: Seam, plan: Plan) -> AsyncIterator[Mind]:
     mind = Mind(seam, plan.agent, plan.context, opened.context, tape, current_mind.get())
     failed = True
     try:
-        with _at_work(mind):
+        with _at_work(mind, traced=plan.traced):
             seam.sync()
-            yield mind
+            await plan.work(mind)
             seam.sync()
         failed = False
     finally:
@@ -179,8 +173,13 @@ async def _nested(seam: Seam, plan: Plan) -> AsyncIterator[Mind]:
 
 
 @contextmanager
-def _at_work(mind: Mind) -> Iterator[None]:
-    agent = mind.agent
+def _at_work(mind: Mind, *, traced: bool) -> Iterator[None]:
+    agent, wiring = mind.agent, mind.seam.wiring
+    for model in filter(None, (agent.llm, *(unit.worker.llm for unit in declared_units(agent)))):
+        mind.seam.recorder.keep_secret(model.secrets)
+    agent.trace = trace = AgentTrace() if traced else None
+    if trace is not None:
+        wiring.listeners = [*wiring.listeners, trace.hear]
     agent._mind, agent._context, agent._final_answer, agent._began = mind, mind.context, None, time.monotonic()
     mind.seam.subjects[mind.number] = mind
     tokens = current_mind.set(mind), compressor.set(partial(compress, mind))
@@ -190,6 +189,8 @@ def _at_work(mind: Mind) -> Iterator[None]:
         current_mind.reset(tokens[0])
         compressor.reset(tokens[1])
         del mind.seam.subjects[mind.number]
+        if trace is not None:
+            wiring.listeners = [listener for listener in wiring.listeners if listener != trace.hear]
         agent._spent, agent._mind = (agent.spent_tokens, agent.spent_time), None
         narration.finished(mind)
 

@@ -15,7 +15,7 @@ from amph_tui.engine.modes import ErrorStrategy, OnRepeat
 from amph_tui.engine.turn import Unit
 from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.run import events as ev
-from amph_tui.run.failures import headline
+from amph_tui.run.failures import as_runtime_error, headline
 from amph_tui.run.places import current_lane
 
 if TYPE_CHECKING:
@@ -83,6 +83,10 @@ def names(given: Iterable[Any] | None) -> list[str] | None:
     ]
 
 
+def declared_units(agent: object) -> list[ThinkUnit]:
+    return [unit for owner in type(agent).__mro__ for unit in vars(owner).values() if isinstance(unit, ThinkUnit)]
+
+
 @dataclass(frozen=True, eq=False)
 class BoundUnit:
     _unit: ThinkUnit
@@ -109,6 +113,7 @@ async def run_unit(mind: Mind, declared: ThinkUnit, cycle: Callable[[Unit], Awai
     seam, worker = mind.seam, declared.worker
     unit = Unit(mind, declared.name, worker, declared.tools, declared.skills, declared.on_repeat, declared.on_error)
     unit.has_condition = declared.condition is not None
+    seam.recorder.keep_secret(worker.llm.secrets if worker.llm else ())
     number = current_lane().begin_unit()
     started = ev.UnitStarted(
         context=mind.number,
@@ -177,7 +182,9 @@ async def _with_strategy(
             return await cycle(unit)
         except Exception as error:
             if declared.on_error is not ErrorStrategy.IGNORE and not retries:
-                raise
+                if isinstance(error, RuntimeError):
+                    raise
+                raise as_runtime_error(error) from error
             text = f"{unit.name} {'tries again' if retries else 'goes on'} after an error: {headline(error)}"
         await unit.mind.seam.tell("warn", functools.partial(ev.Warned, text=text))
         if not retries:

@@ -16,7 +16,7 @@ from amph_tui.engine.hooks import settled
 from amph_tui.engine.mind import Mind
 from amph_tui.engine.phases import in_phase
 from amph_tui.engine.turn import Call, Decision, Unit
-from amph_tui.engine.units import ThinkUnit, names, run_unit
+from amph_tui.engine.units import ThinkUnit, declared_units, names, run_unit
 from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.run import events as ev
 from amph_tui.run.failures import RunError, headline
@@ -101,9 +101,7 @@ async def _follow(mind: Mind, steps: AsyncGenerator[Any, Any], fallbacks: int | 
 
 async def _fall_back(mind: Mind, fallbacks: int | None, kind: Any, tool: str | None, error: str) -> bool:
     def decide() -> ev.FellBack | None:
-        declared = [
-            unit for owner in type(mind.agent).__mro__ for unit in vars(owner).values() if isinstance(unit, ThinkUnit)
-        ]
+        declared = declared_units(mind.agent)
         own_way = kind == "takeover" and (not declared or any(unit.worker.llm for unit in declared))
         return ev.FellBack(kind=kind, tool=tool, error=error) if mind.model or own_way else None
 

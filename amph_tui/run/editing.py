@@ -16,6 +16,9 @@ from amph_tui.run.spot import Spot
 if TYPE_CHECKING:
     from amph_tui.run.seam import Seam
 
+EDITED = "The operator changed the context."
+RETHINK = "The operator asked the model to think again."
+
 
 class Editing:
     def __init__(self, seam: Seam) -> None:
@@ -28,11 +31,12 @@ class Editing:
         self._stale_because = ""
 
     def carry_out(self, command: cmd.Edit | cmd.Note | cmd.Undo | cmd.Rethink) -> None:
-        if isinstance(command, cmd.Rethink):
-            return self._rethink(command)
         subject, undoes = self._seam.subjects.get(self._seam.state.active) or self._seam.subjects.get(0), None
         if subject is None:
             raise NotYet
+        spot = self._boundary(subject)  # first, so that an undo waits behind the edit that it is for
+        if isinstance(command, cmd.Rethink):
+            return self._rethink(command, spot)
         if isinstance(command, cmd.Note):
             subject = self._seam.subjects[0]
             changes = [cmd.Change(field=f"run.notes.{max(self.notes, default=-1) + 1}", value=command.text)]
@@ -48,7 +52,7 @@ class Editing:
             return None
         self._seam.sync()
         applied = self._edit(subject, changes).changes
-        self._make_stale("The operator changed the context.")
+        self._make_stale(EDITED)
         edited = ev.ContextEdited(context=subject.number, phase=subject.phase, changes=applied, undoes=undoes)
         spot.record(edited.model_copy(update=echo(command)))
         self.applying = True
@@ -60,8 +64,10 @@ class Editing:
             self._seam.models.drop_thinking()
         return None
 
-    def replay(self, event: ev.ContextEdited) -> None:
-        self._make_stale("The operator changed the context.")
+    def replay(self, event: ev.ContextEdited | ev.Accepted) -> None:
+        if isinstance(event, ev.Accepted):
+            return self._make_stale(RETHINK)
+        self._make_stale(EDITED)
         # Notes and the choice of model belong to the run, and are read from its state.
         changes = [
             cmd.Change(field=change.field, value=change.value, scope=change.scope)
@@ -96,16 +102,16 @@ class Editing:
         self.revision += 1
         self._stale_because = because
 
-    def _rethink(self, command: cmd.Rethink) -> None:
+    def _rethink(self, command: cmd.Rethink, spot: Spot) -> None:
         seam = self._seam
         if seam.verdicts.awaits_replay():
             raise NotYet
         in_hand = seam.state.stage == "think" or (seam.state.decision is not None and not seam.state.open_calls)
         if not seam.verdicts.drop_held() and not in_hand:
             raise RefusedError("The model has no decision in hand to drop.")
-        self._make_stale("The operator asked the model to think again.")
+        self._make_stale(RETHINK)
         seam.models.drop_thinking()
-        seam.record(ev.Accepted(command="rethink", **echo(command)))
+        spot.record(ev.Accepted(command="rethink", **echo(command)))
 
     def _boundary(self, subject: Subject) -> Spot:
         """An open place that a replay will come by, so that it makes the edit at the same point."""

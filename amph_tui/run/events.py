@@ -480,6 +480,8 @@ def is_unwinding(event: Event) -> bool:
     """Whether this is an error on its way out. When a run has failed of one, a resume tries that part again."""
     if isinstance(event, PhaseExited | UnitFinished | ContextClosed):
         return event.error
+    if isinstance(event, Cancelled):
+        return event.call is None
     return isinstance(event, ModelFailed | ReplyRefused) or (isinstance(event, Observed) and event.raised is not None)
 
 

@@ -1,9 +1,12 @@
 """Exceptions as people should read them, and as a replay raises them again."""
 
+import contextlib
+import inspect
 import sys
 import sysconfig
 import traceback
 from pathlib import Path
+from typing import Any, cast
 
 from amph_tui.context.tools import ToolError
 from amph_tui.context.values import storable
@@ -29,8 +32,8 @@ def describe(error: BaseException) -> tuple[str, str]:
     """One line, and the frames of the user's own code."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if isinstance(error, ModelError):
-        return headline(error), ""
+    if isinstance(error, ModelError):  # the cause may be in the user's own `build_messages` or `summary`
+        return headline(error), describe(error.__cause__)[1] if error.__cause__ else ""
     lines = traceback.format_list([f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename)])
     if isinstance(error, SyntaxError):
         lines += traceback.format_exception_only(error)[:-1]
@@ -44,6 +47,25 @@ def _is_users(filename: str) -> bool:
     if path.is_relative_to(_PACKAGE):
         return "sample_agents" in path.parts
     return not any(path.is_relative_to(sysconfig.get_path(library)) for library in ("stdlib", "purelib", "platlib"))
+
+
+def as_runtime_error(error: Exception) -> RuntimeError:
+    """The same error, which `except RuntimeError` catches as well as an `except` for its own class."""
+    kind = type(error)
+    try:
+        both = type(
+            kind.__name__, (kind, RuntimeError), {"__str__": lambda _: str(error), "__module__": kind.__module__}
+        )
+        twin: Any = kind.__new__(both, *error.args)
+    except TypeError:  # a class that takes no subclasses
+        twin = RunError(headline(error))
+    else:
+        twin.args = error.args
+        for name, _ in inspect.getmembers(kind, inspect.ismemberdescriptor):  # such as an OSError's `filename`
+            with contextlib.suppress(AttributeError):
+                setattr(twin, name, getattr(error, name))
+        vars(twin).update(vars(error))
+    return cast(RuntimeError, twin.with_traceback(error.__traceback__))
 
 
 def note_of(error: BaseException) -> Raised:

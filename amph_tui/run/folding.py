@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 INSTRUCTIONS = "worker.instructions"
 RUN_GOAL = "run.goal"
+ANSWER = "run.answer"
 STREAM_KEPT = 20_000
 
 E = TypeVar("E", bound=ev.Event)
@@ -88,7 +89,9 @@ def _warned(state: RunState, event: ev.Warned) -> None:
 
 @folds(ev.ContextOpened)
 def _context_opened(state: RunState, event: ev.ContextOpened) -> None:
-    state.contexts[event.context] = ContextView(agent=event.agent, schema=event.context_schema, parent=state.active)
+    state.contexts[event.context] = ContextView(
+        agent=event.agent, schema=event.context_schema, parent=state.active, place=event.place or ""
+    )
     state.active = event.context
 
 
@@ -106,7 +109,7 @@ def _context_changed(state: RunState, event: ev.ContextChanged) -> None:
         context.instructions = event.value
     elif event.field == RUN_GOAL:
         context.run_goal = event.value
-    else:
+    elif event.field != ANSWER:
         if event.field in context.fields:
             context.changed_in[event.field] = state.cycle
         value = event.value if event.start is None else context.fields[event.field][: event.start] + event.value
@@ -182,7 +185,9 @@ def _history_compressed(state: RunState, event: ev.HistoryCompressed) -> None:
 @folds(ev.PhaseEntered)
 def _phase_entered(state: RunState, event: ev.PhaseEntered) -> None:
     depth = 0 if event.parent is None else state.phases[event.parent].depth + 1
-    phase = PhaseView(event.phase, event.parent, depth, event.context, event.goal, event.overrides)
+    phase = PhaseView(
+        event.phase, event.parent, depth, event.context, event.goal, event.overrides, place=event.place or ""
+    )
     state.phases[event.phase] = phase
     state.open_phases.append(phase)
 
@@ -341,6 +346,8 @@ def _approval_resolved(state: RunState, event: ev.ApprovalResolved) -> None:
     call.verdict, call.stale = event, False
     if event.arguments is not None:
         call.arguments = event.arguments
+    if event.verdict == "rejected":
+        _close_inside(state, event.place)
 
 
 @folds(ev.ToolStarted)
@@ -352,6 +359,22 @@ def _tool_started(state: RunState, event: ev.ToolStarted) -> None:
 def _tool_finished(state: RunState, event: ev.ToolFinished) -> None:
     call = _move(state, state.calls_by_id[event.call], "done" if event.success else "failed")
     call.outcome, call.output = event, ""
+    _close_inside(state, event.place)
+
+
+def _close_inside(state: RunState, call_place: str | None) -> None:
+    """What was under way inside a call that was cut off ends with it."""
+    inside = f"{call_place}>"
+    for call in [call for call in state.open_calls.values() if (call.batch or "").startswith(inside)]:
+        _move(state, call, "dropped")
+    for asked in [asked for asked in state.questions.values() if (asked.place or "").startswith(inside)]:
+        del state.questions[asked.question]
+    for phase in [phase for phase in state.open_phases if phase.place.startswith(inside)]:
+        phase.state = "failed"
+        state.open_phases.remove(phase)
+    state.units = [unit for unit in state.units if not (unit.started.place or "").startswith(inside)]
+    while state.active and state.context.place.startswith(inside):
+        state.active = state.context.parent or 0
 
 
 @folds(ev.OutcomeUnknown)
@@ -368,8 +391,9 @@ def _cancelled(state: RunState, event: ev.Cancelled) -> None:
 
 @folds(ev.HumanAsked)
 def _human_asked(state: RunState, event: ev.HumanAsked) -> None:
-    state.questions_asked += event.question not in state.questions
-    state.questions[event.question] = event
+    earlier = state.questions.get(event.question)
+    state.questions_asked += earlier is None
+    state.questions[event.question] = event.model_copy(update={"place": earlier.place}) if earlier else event
 
 
 @folds(ev.HumanAnswered)

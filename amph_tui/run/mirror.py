@@ -18,7 +18,7 @@ from amph_tui.context.history import CognitiveHistory
 from amph_tui.context.values import to_json_or_text
 from amph_tui.run import events as ev
 from amph_tui.run.commands import Change
-from amph_tui.run.folding import INSTRUCTIONS, RUN_GOAL
+from amph_tui.run.folding import ANSWER, INSTRUCTIONS, RUN_GOAL
 from amph_tui.run.prompts import Section
 from amph_tui.run.records import AppliedChange, Disclosure, Item, ResultData, StepData
 from amph_tui.run.state import RunState
@@ -77,6 +77,13 @@ class Subject(ABC):
     @abstractmethod
     def phase(self) -> int | None: ...
 
+    @property
+    @abstractmethod
+    def answer(self) -> Any: ...
+
+    @abstractmethod
+    def set_answer(self, answer: Any) -> None: ...
+
     @abstractmethod
     def edit(self, changes: list[Change]) -> Edited:
         """Make all the changes, or none and raise `EditError`."""
@@ -92,6 +99,13 @@ class Subject(ABC):
         disclosed = [disclosure(self.context, field, index) for field, index in disclosures(self.context)]
         if disclosed != state.contexts[self.number].disclosed:
             yield ev.DisclosureChanged(context=self.number, disclosed=disclosed)
+
+    def new_answer(self) -> ev.ContextChanged | None:
+        """The final answer if it has changed, which needs recording where a tool has set it."""
+        if self.answer is self._seen.get(ANSWER):
+            return None
+        self._seen[ANSWER] = self.answer
+        return ev.ContextChanged(context=self.number, field=ANSWER, value=to_json_or_text(self.answer))
 
     def _field_differences(self, state: RunState) -> Iterator[ev.Event]:
         view = state.contexts[self.number]
@@ -168,7 +182,10 @@ class Subject(ABC):
     def restore(self, event: ev.Event) -> None:
         """Make a recorded change that code made which a replay does not run, such as a tool."""
         context = self.context
+        history = context.cognitive_history
         match event:
+            case ev.ContextChanged() if event.field == ANSWER:
+                self.set_answer(event.value)
             case ev.ContextChanged(field=name) if name in type(context).model_fields:
                 now = saved_fields(context).get(name)
                 value = event.value if event.start is None or now is None else now[: event.start] + event.value
@@ -189,8 +206,14 @@ class Subject(ABC):
                 context.reset_revealed()
                 for item in event.disclosed:
                     disclose(context, item)
-            case ev.StepAdded() if event.index == len(context.cognitive_history):
-                context.add_info(step_from(event.step))
+            case ev.StepAdded() if event.index == len(history):
+                history.add(step_from(event.step))
+            case ev.HistoryCompressed():
+                history._fold(event.count, event.summary)
+            case ev.StepsDemoted():
+                history._reshape(working_floor=event.working_floor, short_term_floor=event.short_term_floor)
+            case ev.HistoryReshaped():
+                history._shape = event.shape
 
 
 def typed_value(context: CognitiveContext, name: str, value: Any) -> Any:

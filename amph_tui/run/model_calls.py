@@ -106,13 +106,12 @@ class ModelCalls:
 
     async def call_model(self, model: Model, request: ModelRequest) -> ModelReply:
         """A call that the agent's own code makes."""
-        if self._seam.closed:
-            return await model.complete(request)
+        self._seam.recorder.keep_secret(model.secrets)
 
         async def build(style: ReplyStyle) -> Prompt:
             return Prompt([Section("message", m.role, m.content) for m in request.messages], [request.text])
 
-        return (await self.ask(Question("direct", lambda: model, build))).reply
+        return (await self._seam.on_its_loop(self.ask(Question("direct", lambda: model, build)))).reply
 
     async def ask(self, question: Question) -> Exchange:
         with self._seam.at(question.purpose, "asks the model", takes_edits=True) as spot:
@@ -149,6 +148,7 @@ class ModelCalls:
                 failure, goes_on = ModelError("The operator dropped this request."), True
             except Exception as error:
                 failure = error if isinstance(error, ModelError) else ModelError(f"{type(error).__name__}: {error}")
+                failure.__cause__ = failure.__cause__ if failure is error else error
                 goes_on = failure.kind == "too_long" and self._make_room(spot, question, hearing.tokens // 3)
             failed = ev.ModelFailed(request=hearing.request, error=str(failure), kind=failure.kind)
             if goes_on:
@@ -201,7 +201,7 @@ class ModelCalls:
         return Exchange(reply, style, revision)
 
     async def _work(self, spot: Spot, question: Question, work: Any) -> asyncio.Task[Any] | None:
-        task = spot.start(work, self._seam.detached_context(), runs_code=False)
+        task = spot.start(work, self._seam.detached_context())
         if question.purpose == "think":
             self._thinking.add(task)
         try:

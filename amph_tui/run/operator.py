@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final
 
@@ -44,12 +44,9 @@ class Operator:
         self._why = ""
         self._granted: cmd.Grant | None = None
         self._awaiting_grant = False
-        self._settling = seam.wiring.paused and bool(seam.wiring.past)
-        """A run that is resumed paused must be back where it waited before a command can lift the pause."""
-        self._waited_at = _breakpoint_not_passed(seam.wiring.past) if seam.wiring.paused else None
+        self._budget_spent: str | None = None
         self._on_its_way = seam.wiring.paused
         """A run that starts paused has not yet come to where it waits, which is where a `resume` or `step` is meant."""
-        self._stopped_at_a_tool = _ends_at_tool_breakpoint(seam.wiring.past)
         self.paused = False
         self.present = seam.wiring.attended
         self.follow_ups: deque[str] = deque()
@@ -80,15 +77,14 @@ class Operator:
     def wake(self) -> None:
         self._changed.set()
 
-    def refuse_what_is_left(self) -> None:
-        goes_on_later = self._seam.ending is not None and self._seam.ending.status in ("parked", "interrupted")
+    def refuse_what_is_left(self, ending: ev.RunFinished) -> None:
+        # A command from the store waits there for the next process, unless it would only wake a run to park again.
+        kept = {"interrupted": [*self._put_off, *self._posted], "parked": list(self._posted)}.get(ending.status, [])
         for item in [*self._put_off, *self._posted]:
-            if isinstance(item, cmd.Command):
-                if goes_on_later and str(item.id).startswith(POSTED):
-                    continue  # it came through the store, and waits there for the next process
-                self._seam.record(RefusedError("The run ended before this could take effect.").answering(item))
-            elif isinstance(item, ev.CommandRefused):
+            if isinstance(item, ev.CommandRefused):
                 self._seam.record(item)
+            elif isinstance(item, cmd.Command) and not (item in kept and str(item.id).startswith(POSTED)):
+                self._seam.record(RefusedError("The run ended before this could take effect.").answering(item))
 
     def _carry_out(self, item: Posted) -> None:
         seam = self._seam
@@ -97,8 +93,6 @@ class Operator:
         if isinstance(item, cmd.Stop) and not seam.ending:
             return seam.begin_halt(ev.RunFinished(status="stopped", reason="Stopped by the operator.", **echo(item)))
         if not seam.is_live or seam.ending or seam.editing.previewing:
-            raise NotYet
-        if self._settling and isinstance(item, cmd.Pause | cmd.Resume | cmd.StepOnce | cmd.Grant):
             raise NotYet
         if self._on_its_way and isinstance(item, cmd.Pause | cmd.Resume | cmd.StepOnce | cmd.Grant):
             raise NotYet
@@ -155,45 +149,10 @@ class Operator:
         self._pauses += 1
         self._seam.record(ev.Paused(cause=cause, reason=reason, **echoed))
 
-    def break_on(self, kind: str, subject: str, what: str) -> bool:
-        if spec := self._seam.state.controls.breakpoint_for(kind, subject):
-            reason, waited_at, self._waited_at = f"Breakpoint {spec.removesuffix(':*')}: {what}", self._waited_at, None
-            if reason != waited_at:
-                self.pause("breakpoint", reason)
-        return spec is not None
-
-    def was_stopped_here(self) -> bool:
-        """True once, for the calls at whose breakpoint the last process ended: resuming means going past it."""
-        stopped, self._stopped_at_a_tool = self._stopped_at_a_tool, False
-        return stopped
-
-    def watch(self, event: ev.Event) -> None:
-        """Pause if this event meets a breakpoint."""
-        state = self._seam.state
-        match event:
-            case ev.ToolFinished(success=False):
-                tool = state.calls_by_id[event.call].tool
-                self.break_on("error", tool, f"{tool} failed")
-            case ev.PhaseEntered():
-                self.break_on("phase", event.goal, f"entered {event.goal}")
-            case ev.CycleStarted():
-                self.break_on("cycle", str(event.cycle), f"cycle {event.cycle} begins")
-            case ev.CallRepeated():
-                self.break_on("repeat", event.tool, f"{event.tool} is called again in the same way")
-            case ev.PolicyFired():
-                names = (item.name or item.field for item in event.acquired)
-                any(self.break_on("disclose", name, f"the model acquired {name}") for name in names)
-            case ev.ContextChanged() if event.field in state.contexts[event.context].changed_in:
-                if not self._seam.editing.applying:
-                    self.break_on("field", event.field, f"{event.field} changed")
-
     async def until(self, spot: Spot, done: Callable[[], bool], needs: Callable[[], str]) -> None:
-        """Wait for a person. With nobody left to wait for, let the work in flight end, and park."""
+        """Wait for a person. With nobody left, or no budget, let the work in flight end, and then end the run."""
         seam = self._seam
         self.pump()
-        if self._settling and not done():
-            self._settling = False
-            self.pump()
         if done() and not seam.editing.previewing:
             return seam.raise_if_halted()
         if self._on_its_way:
@@ -205,12 +164,13 @@ class Operator:
         try:
             while not seam.ending and (seam.editing.previewing or not done()):
                 self._changed.clear()
-                if self.present or seam.editing.previewing:
+                if (self.present and not self._budget_spent) or seam.editing.previewing:
                     await self._changed.wait()
                     continue
                 await asyncio.sleep(0.05)
                 if not done() and not any(other.work and not other.waiting for other in seam.spots):
-                    seam.halt(ev.RunFinished(status="parked", reason=needs()))
+                    spent = self._budget_spent
+                    seam.halt(ev.RunFinished(status="exhausted" if spent else "parked", reason=spent or needs()))
         finally:
             for each in outer:
                 each.waiting, each.waited = each.waiting - 1, True
@@ -227,8 +187,8 @@ class Operator:
         """Wait while the run is paused. With a permit this uses up one `step`; without, it only needs one to be due."""
 
         def may_pass() -> bool:
-            if budgeted and not self.paused:
-                self._keep_budget()
+            if budgeted and not self.paused and not self._within_budget():
+                return False
             return not self.paused or self._steps > 0 or (permit is not None and permit.pauses == self._pauses)
 
         await self.until(spot, lambda: unless() or may_pass(), lambda: self._why or "The run is paused.")
@@ -236,12 +196,14 @@ class Operator:
             permit.pauses = self._pauses
             self._steps = max(0, self._steps - 1)
 
-    def _keep_budget(self) -> None:
+    def _within_budget(self) -> bool:
         seam, spent = self._seam, self._seam.state.spending
-        if reason := seam.state.controls.budget_spent(seam.state.steps, spent.tokens, spent.cost):
-            if not (seam.wiring.pause_on_budget and self.present):
-                seam.halt(ev.RunFinished(status="exhausted", reason=reason))
+        reason = seam.state.controls.budget_spent(seam.state.steps, spent.tokens, spent.cost)
+        pauses = seam.wiring.pause_on_budget and self.present
+        self._budget_spent = None if pauses else reason
+        if reason and pauses:
             self.pause("budget", reason)
+        return reason is None
 
     async def wait_for_journal(self, spot: Spot, reason: str) -> None:
         self.paused, self._steps = True, 0
@@ -253,7 +215,7 @@ class Operator:
         with self._seam.at("grant", "ends the unit", takes_edits=True) as spot:
             if isinstance(recorded := await spot.recorded(optional=True), ev.AttemptsGranted):
                 return recorded.attempts
-            if not spot.live or not self.break_on("attempts", unit, f"{unit} is out of attempts"):
+            if not spot.live or not self._seam.breakpoints.meet("attempts", unit, f"{unit} is out of attempts"):
                 return 0
             self._awaiting_grant = True
             try:
@@ -272,25 +234,6 @@ class Operator:
             if spot.live:
                 self._seam.sync()
                 await self.admit(spot, budgeted=True)
-
-
-def _breakpoint_not_passed(past: Sequence[ev.Event]) -> str | None:
-    """Of those that stop a run before something is recorded, and that its replay therefore meets again."""
-    for event in reversed(past):
-        if isinstance(event, ev.Resumed | ev.CallsProposed | ev.ModelRequested):
-            break
-        if isinstance(event, ev.Paused) and event.reason.startswith(("Breakpoint tool", "Breakpoint attempts")):
-            return event.reason
-    return None
-
-
-def _ends_at_tool_breakpoint(past: Sequence[ev.Event]) -> bool:
-    for event in reversed(past):
-        if event.place:
-            return False
-        if isinstance(event, ev.Paused) and event.reason.startswith("Breakpoint tool"):
-            return True
-    return False
 
 
 def _enclosing(spot: Spot) -> list[Spot]:

@@ -48,6 +48,13 @@ class Lane:
         self._children[name] += 1
         return Lane(f"{self.name}/{name}-{self._children[name]}", self.inside)
 
+    def has_yet_to_spawn(self, other: str) -> bool:
+        """Whether the lane of that name comes from a task that this one has not created yet."""
+        if not other.startswith(self.name + "/"):
+            return False
+        name, _, number = other[len(self.name) + 1 :].partition("/")[0].rpartition("-")
+        return number.isdecimal() and int(number) > self._children[name]
+
 
 lane: contextvars.ContextVar[Lane | None] = contextvars.ContextVar("lane", default=None)
 
@@ -83,6 +90,11 @@ def lane_of(place: str) -> str:
 def tape_of(place: str) -> str:
     """The call that this place is inside of, or "" for the agent's own code."""
     return place[: place.rfind(">") + 1]
+
+
+def calls_around(place: str) -> list[str]:
+    """The places of the calls that this place is inside of, outermost first."""
+    return [place[:at] for at, mark in enumerate(place) if mark == ">"]
 
 
 def is_call(place: str) -> bool:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NoReturn, TypeVar
 
 from amph_tui.context.tools import gate
 from amph_tui.models.base import Model, caller
 from amph_tui.run import events as ev
+from amph_tui.run.breakpoints import Breakpoints
 from amph_tui.run.commands import Command
 from amph_tui.run.editing import Editing
 from amph_tui.run.failures import RunError, describe
@@ -27,6 +28,7 @@ from amph_tui.run.verdicts import Verdicts
 from amph_tui.run.wiring import LeaseLostError, Wiring
 
 E = TypeVar("E", bound=ev.Event)
+T = TypeVar("T")
 
 _current: contextvars.ContextVar[Seam | None] = contextvars.ContextVar("seam", default=None)
 
@@ -48,6 +50,7 @@ class Seam:
         self.tapes = load_tapes(self.wiring.past)
         self.replay = Replay(self)
         self.operator = Operator(self)
+        self.breakpoints = Breakpoints(self)
         self.editing = Editing(self)
         self.verdicts = Verdicts(self)
         self.models = ModelCalls(self)
@@ -103,9 +106,18 @@ class Seam:
                 token.var.reset(token)
         return await self._close(finished)
 
-    def at(self, kind: str, doing: str, *, takes_edits: bool = False) -> Spot:
+    def at(self, kind: str, doing: str, *, takes_edits: bool = False, of_code: bool = False) -> Spot:
         here = current_lane()
-        return Spot(self, here.next_place(kind), doing, here.inside, takes_edits=takes_edits)
+        return Spot(self, here.next_place(kind), doing, here.inside, takes_edits=takes_edits, of_code=of_code)
+
+    async def on_its_loop(self, work: Coroutine[Any, Any, T]) -> T:
+        """The way in for the user's code, which may be in a sync tool's thread, or have outlived the run."""
+        if self.closed or self.loop is None:
+            work.close()
+            raise RunError("The run that started this task has ended, so it cannot use a tool or a model any more.")
+        if asyncio.get_running_loop() is self.loop:
+            return await work
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self.loop))
 
     async def tell(self, kind: str, make: Callable[[], E], *, same: tuple[str, ...] = ()) -> E:
         """Record an event at this place, or meet the recorded one, which must agree in the fields `same`."""
@@ -134,23 +146,28 @@ class Seam:
             self.begin_halt(ev.RunFinished(status="interrupted", reason=str(self.recorder.fault)))
         elif self.state.controls.breakpoints:
             for event in events:
-                self.operator.watch(event)
+                self.breakpoints.watch(event)
 
-    def sync(self) -> None:
+    def sync(self, *, while_halting: bool = False) -> None:
         """Record whatever the code has changed in its contexts since the last look."""
-        if not self.is_live or self.ending:
+        if not self.is_live or (self.ending and not while_halting):
             return
         for subject in list(self.subjects.values()):
-            if self.tapes[subject.tape].head is None and (changes := list(subject.differences(self.state))):
-                cause = next((spot for spot in self.spots if spot.runs_code and spot.tape == subject.tape), None)
+            if self.tapes[subject.tape].head is not None:
+                continue
+            cause = next((s for s in self.spots if s.of_code and s.work and s.tape == subject.tape), None)
+            changes = list(subject.differences(self.state))
+            if (answered := subject.new_answer()) and cause:
+                changes.append(answered)
+            if changes:
                 for change in changes:
                     change.place = cause.place if cause else None
                 self.record(*changes)
 
     def restore(self, event: ev.Event) -> None:
         for subject in self.subjects.values():
-            if isinstance(event, ev.StepAdded | ev.StepChanged):
-                if self.histories.of(subject.context.cognitive_history) == event.history:
+            if (history := getattr(event, "history", None)) is not None:
+                if self.histories.of(subject.context.cognitive_history) == history:
                     subject.restore(event)
             elif getattr(event, "context", None) == subject.number:
                 subject.restore(event)
@@ -236,7 +253,7 @@ class Seam:
         self.operator.wake()
         if strays := [spot.work for spot in self.spots if spot.work and spot.work.cancel()]:
             await asyncio.wait(strays, timeout=2)
-        self.operator.refuse_what_is_left()
+        self.operator.refuse_what_is_left(finished)
         self.record(finished)
         self.closed = True
         if fault := self.recorder.fault:

@@ -7,11 +7,11 @@ import contextvars
 import time
 from collections.abc import Coroutine
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from amph_tui.run import events as ev
 from amph_tui.run.places import Lane, lane, tape_of
-from amph_tui.run.tape import STALL_SECONDS, OffTapeError
+from amph_tui.run.tape import HISTORY_CHANGES, OffTapeError
 
 if TYPE_CHECKING:
     from amph_tui.run.seam import Seam
@@ -24,17 +24,19 @@ STOP_SECONDS = 5.0
 
 
 class Spot:
-    def __init__(self, seam: Seam, place: str, doing: str, inside: Spot | None, *, takes_edits: bool) -> None:
+    def __init__(
+        self, seam: Seam, place: str, doing: str, inside: Spot | None, *, takes_edits: bool, of_code: bool = False
+    ) -> None:
         self.seam = seam
         self.place = place
         self.doing = doing
         self.inside = inside
         self.takes_edits = takes_edits
+        self.of_code = of_code
+        """Whether the work here is the user's own code, which a replay does not run."""
         self.tape = tape_of(place)
         self.live = False
         self.work: asyncio.Task[Any] | None = None
-        self.runs_code = False
-        """Whether `work` is the user's own code, which a replay does not run."""
         self.waiting = 0
         """How many operations inside this one wait for a person."""
         self.waited = False
@@ -61,6 +63,10 @@ class Spot:
                 event = await tape.next_at(self.place, optional=optional)
             except OffTapeError:
                 seam.replay.went_astray(self.doing, tape)
+            except asyncio.CancelledError:
+                if seam.ending or not tape.put_off_cancel(self.place):
+                    raise
+                continue
             seam.raise_if_halted()
             if event is None:
                 if tape.head is None and seam.replay.may_go_live(self.doing, optional=optional):
@@ -68,29 +74,26 @@ class Spot:
                     seam.go_live()
                 return None
             seam.replay.served(event)
-            if isinstance(event, ev.ContextEdited):
+            if isinstance(event, ev.ContextEdited | ev.Accepted):
                 seam.editing.replay(event)
-            elif isinstance(event, CHANGES) or (isinstance(event, ev.StepAdded) and self.takes_edits):
+            elif isinstance(event, CHANGES) or (self.of_code and isinstance(event, HISTORY_CHANGES)):
                 seam.restore(event)
             elif isinstance(event, ev.Cancelled):
-                await self._be_cancelled(event)
+                await tape.await_cancel(self.place, seam.state.elapsed())
+                seam.replay.mismatch(f"The recorded run cancelled this, but today's code waits: {self.doing}.")
             else:
                 return event
         return None
-
-    async def _be_cancelled(self, event: ev.Cancelled) -> NoReturn:
-        await asyncio.sleep(event.seconds + STALL_SECONDS)
-        self.seam.replay.mismatch(f"The recorded run cancelled this, but today's code waits: {self.doing}.")
 
     def record(self, event: E) -> E:
         event.place = self.place
         self.seam.record(event)
         return event
 
-    def start(self, work: Coroutine[Any, Any, T], context: contextvars.Context, *, runs_code: bool) -> asyncio.Task[T]:
-        context.run(lane.set, Lane(self.place + ">", self) if runs_code else None)
+    def start(self, work: Coroutine[Any, Any, T], context: contextvars.Context) -> asyncio.Task[T]:
+        context.run(lane.set, Lane(self.place + ">", self) if self.of_code else None)
         task = asyncio.get_running_loop().create_task(work, context=context)
-        self.work, self.runs_code = task, runs_code
+        self.work = task
         return task
 
     async def finish(self, timeout: float | None = None) -> bool:
@@ -114,5 +117,5 @@ class Spot:
 
     def settle(self) -> None:
         """Record what the work changed in the context, as this place's doing."""
-        self.seam.sync()
-        self.work, self.runs_code = None, False
+        self.seam.sync(while_halting=True)
+        self.work = None

@@ -7,9 +7,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
 from amph_tui.run import events as ev
-from amph_tui.run.places import is_call, lane_of, tape_of
+from amph_tui.run.places import calls_around, current_lane, is_call, lane_of, tape_of
 
 STALL_SECONDS = 30.0
+HISTORY_CHANGES = (ev.StepAdded, ev.HistoryCompressed, ev.StepsDemoted)
 
 
 class OffTapeError(Exception):
@@ -22,13 +23,13 @@ class Tape:
         self._at_place = Counter(event.place for event in events)
         self._in_lane = Counter(lane_of(event.place or "") for event in events)
         self._moved = asyncio.Event()
+        self._cancels = [event.place or "" for event in events if isinstance(event, ev.Cancelled)]
+        self._cancelled_early: set[str] = set()
+        self._awaiting_cancel = 0
 
     @property
     def head(self) -> ev.Event | None:
         return self._events[0] if self._events else None
-
-    def upcoming(self, kind: type[ev.Event]) -> ev.Event | None:
-        return next((event for event in self._events if isinstance(event, kind)), None)
 
     async def next_at(self, place: str, *, optional: bool = False) -> ev.Event | None:
         """Wait for this place's turn, and take its event.
@@ -49,8 +50,36 @@ class Tape:
             await self._another_turn()
         return None
 
+    def is_cancelled_at(self, place: str) -> bool:
+        return place in self._cancels
+
+    def put_off_cancel(self, place: str) -> bool:
+        """A task is cancelled before it has come to where the recorded one was. True if it is to go on to there."""
+        lane = lane_of(place)
+        if lane in self._cancelled_early or all(lane_of(other) != lane for other in self._cancels):
+            return False
+        self._cancelled_early.add(lane)
+        return True
+
+    async def await_cancel(self, place: str, seconds: float) -> None:
+        """Be cancelled by the agent's code, as the recorded run was here. Returns if that does not happen in time."""
+        lane, batch = lane_of(place), place.removesuffix("#" + place.rpartition("#")[2])
+        self._cancels.remove(place)
+        if lane in self._cancelled_early:
+            if not any(other.startswith(batch + "#") for other in self._cancels):
+                self._cancelled_early.remove(lane)
+            raise asyncio.CancelledError
+        self._awaiting_cancel += 1
+        try:
+            await asyncio.sleep(seconds + STALL_SECONDS)
+        finally:
+            self._awaiting_cancel -= 1
+
     def _goes_on(self, lane: str) -> bool:
-        return bool(self._in_lane[lane]) or any(n and name.startswith(lane + "/") for name, n in self._in_lane.items())
+        """Tasks that are already running say nothing about whether this one went on."""
+        if self._in_lane[lane]:
+            return True
+        return any(left and current_lane().has_yet_to_spawn(other) for other, left in self._in_lane.items())
 
     def _take(self) -> ev.Event:
         event = self._events.popleft()
@@ -67,7 +96,8 @@ class Tape:
             async with asyncio.timeout(STALL_SECONDS):
                 await self._moved.wait()
         except TimeoutError:
-            raise OffTapeError from None
+            if not self._awaiting_cancel:
+                raise OffTapeError from None
 
 
 def load_tapes(past: Sequence[ev.Event]) -> defaultdict[str, Tape]:
@@ -82,7 +112,12 @@ def load_tapes(past: Sequence[ev.Event]) -> defaultdict[str, Tape]:
                         kept.pop()
         elif event.place and not (isinstance(event, ev.ModelRequested) and event.request not in answered):
             kept.append(event)
+    ended = {event.place for event in kept if isinstance(event, ev.ToolFinished | ev.Observed)}
     by_call: defaultdict[str, list[ev.Event]] = defaultdict(list)
     for event in kept:
-        by_call[tape_of(event.place or "")].append(event)
+        place = event.place or ""
+        if ">" in place and isinstance(event, HISTORY_CHANGES):
+            # The history may be one that outlives the call, which will not run again.
+            place = next((call for call in calls_around(place) if call in ended), place)
+        by_call[tape_of(place)].append(event if place == event.place else event.model_copy(update={"place": place}))
     return defaultdict(Tape, {call: Tape(events) for call, events in by_call.items()})

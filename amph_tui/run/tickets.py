@@ -11,6 +11,8 @@ from amph_tui.run import events as ev
 from amph_tui.run.operator import Permit
 from amph_tui.run.records import CallKind
 
+MAY_HAVE_HAPPENED = "Outcome unknown: this call may have happened, and was not run again."
+
 
 @dataclass
 class Outcome:
@@ -34,6 +36,7 @@ class Ticket:
     """The arguments before the operator modified them."""
     outcome: Outcome | None = None
     taken: bool = False
+    started: bool = False
 
     def take_verdict(self, verdict: ev.ApprovalResolved) -> None:
         self.verdict = verdict
@@ -41,6 +44,10 @@ class Ticket:
             self.outcome = Outcome(error=rejection_text(verdict))
         elif verdict.arguments is not None:
             self.proposed, self.arguments = self.arguments, verdict.arguments
+
+    @property
+    def held(self) -> bool:
+        return self.request is not None and self.verdict is None
 
     @property
     def rejected(self) -> bool:

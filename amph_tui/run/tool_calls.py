@@ -16,13 +16,13 @@ from uuid import UUID
 from pydantic import TypeAdapter
 
 from amph_tui.context.tools import CallChannel, OutcomeUnknownError, ToolError, ToolSpec, channel
-from amph_tui.context.values import NoJsonFormError, to_json, to_json_or_text
+from amph_tui.context.values import NoJsonFormError, own_copy, to_json, to_json_or_text
 from amph_tui.run import events as ev
 from amph_tui.run.failures import headline, like, note_of
 from amph_tui.run.places import current_lane
 from amph_tui.run.records import CallKind
 from amph_tui.run.spot import Spot
-from amph_tui.run.tickets import Batch, Outcome, Ticket, rejection_text
+from amph_tui.run.tickets import MAY_HAVE_HAPPENED, Batch, Outcome, Ticket, rejection_text
 
 if TYPE_CHECKING:
     from amph_tui.run.seam import Seam
@@ -53,13 +53,14 @@ class ToolCalls:
 
     async def invoke(self, spec: ToolSpec, arguments: dict[str, Any], kind: CallKind = "tool") -> Any:
         """A call from the agent's own code. It returns what the tool does, and raises if that fails."""
-        if self._seam.closed:
-            return await spec.execute(spec.validate(arguments))
+        return await self._seam.on_its_loop(self._invoke(spec, arguments, kind))
+
+    async def _invoke(self, spec: ToolSpec, arguments: dict[str, Any], kind: CallKind) -> Any:
         batch = _cleared.get() or Batch([])
         matching = (t for t in batch.tickets if t.spec is spec and t.arguments == arguments)
         ticket = next((t for t in matching if not t.taken and not t.outcome), None)
         if ticket is None:
-            ticket = Ticket(spec.tool_name, arguments, spec)
+            ticket = Ticket(spec.tool_name, own_copy(arguments), spec)
             batch = Batch([ticket], kind, rehearsal_worker=self._seam.state.rehearsing)
             await self._seam.verdicts.clear(batch)
         outcome = await self.run(batch, ticket)
@@ -70,8 +71,8 @@ class ToolCalls:
     async def run(self, batch: Batch, ticket: Ticket) -> Outcome:
         ticket.taken = True
         if ticket.outcome is None:
-            spot = Spot(self._seam, ticket.place, f"runs {ticket.tool}", current_lane().inside, takes_edits=True)
-            with spot:
+            doing, inside = f"runs {ticket.tool}", current_lane().inside
+            with Spot(self._seam, ticket.place, doing, inside, takes_edits=True, of_code=True) as spot:
                 ticket.outcome = await self._outcome(spot, batch, ticket)
         return ticket.outcome
 
@@ -82,8 +83,11 @@ class ToolCalls:
         while event := await spot.recorded():
             match event:
                 case ev.ToolFinished():
-                    return self._served(ticket, spec, event)
+                    ticket.outcome = self._served(ticket, spec, event)
+                    if not seam.tapes[spot.tape].is_cancelled_at(spot.place):
+                        return ticket.outcome
                 case ev.ToolStarted():
+                    ticket.started = True
                     cut_off = "The process ended while the call was running."
                 case ev.OutcomeUnknown():
                     cut_off = event.reason
@@ -119,7 +123,7 @@ class ToolCalls:
         if cut_off is None and verdict is not None:
             ticket.verdict = verdict
             return Outcome(error=rejection_text(verdict))
-        error = f"Outcome unknown: this call may have happened, and was not run again. {cut_off}"
+        error = f"{MAY_HAVE_HAPPENED} {cut_off}"
         if verdict is None:
             spot.record(ev.ToolFinished(call=ticket.call, success=False, error=error))
         elif verdict.reason:
@@ -137,26 +141,24 @@ class ToolCalls:
         began, context = time.monotonic(), contextvars.copy_context()
         context.run(channel.set, CallChannel(self._streamer(ticket.call), ticket.stamp))
         context.run(_cleared.set, None)
-        task = spot.start(_caught(lambda: spec.execute(spec.validate(ticket.arguments))), context, runs_code=True)
+        ticket.started, arguments = True, own_copy(ticket.arguments)
+        task = spot.start(_caught(lambda: spec.execute(spec.validate(arguments))), context)
         try:
             in_time = await spot.finish(spec.options.timeout)
         except asyncio.CancelledError:
-            if task.done() and not task.cancelled() and task.result().error is None:  # it got there first
-                self._finish(spot, ticket, task.result(), began)
+            outcome, unknown = _as_it_ended(task, spec, "The call was cancelled by the agent's own code")
+            # When the run is halting, a call that did not get there first is left open for the next process.
+            if not seam.ending or outcome.error is None:
+                spot.settle()
+                outcome.error = f"{MAY_HAVE_HAPPENED} {outcome.error}" if unknown else outcome.error
+                ticket.outcome = self._finish(spot, ticket, outcome, began)
             raise
         spot.settle()
-        if task.done() and not task.cancelled():
-            outcome = task.result()
-            unknown = outcome.error if isinstance(outcome.exception, OutcomeUnknownError) else None
-        else:
+        what = "The call was cancelled" if in_time else f"Timed out after {spec.options.timeout:g} s"
+        outcome, unknown = _as_it_ended(task, spec, what)
+        if task.cancelled() or not task.done():
             seam.raise_if_halted()
-            what = "The call was cancelled" if in_time else f"Timed out after {spec.options.timeout:g} s"
-            stopped = task.done() and spec.stops_when_cancelled
-            outcome = Outcome(error=f"{what}, and {'was stopped' if stopped else 'may still be running'}.")
-            unknown = None if stopped else outcome.error
-        if unknown and not spec.options.safe_to_repeat:
-            return unknown
-        return self._finish(spot, ticket, outcome, began)
+        return str(outcome.error) if unknown else self._finish(spot, ticket, outcome, began)
 
     def _finish(self, spot: Spot, ticket: Ticket, outcome: Outcome, began: float) -> Outcome:
         finished = ev.ToolFinished(call=ticket.call, success=outcome.error is None, error=outcome.error)
@@ -169,7 +171,7 @@ class ToolCalls:
         if not finished.exact or type(finished.result) is not type(outcome.value) or finished.result != outcome.value:
             finished.result_type = type(outcome.value).__name__
         spot.record(finished)
-        spot.live = False  # there is nothing left here to cancel
+        outcome.value = own_copy(outcome.value)  # the tool may change it later, and the history must not follow
         return outcome
 
     def _served(self, ticket: Ticket, spec: ToolSpec, event: ev.ToolFinished) -> Outcome:
@@ -207,19 +209,30 @@ class ToolCalls:
 
     async def observe(self, hooks: Callable[[], Awaitable[None]]) -> None:
         """Run the observation hooks. A replay makes their changes to the context without running them."""
-        with self._seam.at("observe", "observes", takes_edits=True) as spot:
+        with self._seam.at("observe", "observes", takes_edits=True, of_code=True) as spot:
             if isinstance(recorded := await spot.recorded(), ev.Observed):
                 if recorded.raised:
                     raise like(recorded.raised)
                 return
             self._seam.sync()
-            task = spot.start(_caught(hooks), contextvars.copy_context(), runs_code=True)
+            task = spot.start(_caught(hooks), contextvars.copy_context())
             await spot.finish()
             spot.settle()
             error = task.result().exception
             spot.record(ev.Observed(raised=note_of(error) if error else None))
             if error:
                 raise error
+
+
+def _as_it_ended(task: asyncio.Task[Outcome], spec: ToolSpec, if_cut_off: str) -> tuple[Outcome, bool]:
+    """A call's outcome, and whether it may have had an effect that nobody knows of."""
+    if task.done() and not task.cancelled():
+        outcome = task.result()
+        unknown = isinstance(outcome.exception, OutcomeUnknownError)
+    else:
+        unknown = not (task.done() and spec.stops_when_cancelled)
+        outcome = Outcome(error=f"{if_cut_off}, and {'may still be running' if unknown else 'was stopped'}.")
+    return outcome, unknown and not spec.options.safe_to_repeat
 
 
 async def _caught(work: Callable[[], Awaitable[Any]]) -> Outcome:

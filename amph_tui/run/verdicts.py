@@ -11,6 +11,7 @@ from amph_tui.context.tools import ArgumentError, Preview, ToolError, ToolSpec
 from amph_tui.context.values import as_text, to_json_or_text
 from amph_tui.run import commands as cmd
 from amph_tui.run import events as ev
+from amph_tui.run.editing import RETHINK
 from amph_tui.run.failures import headline
 from amph_tui.run.records import CallData
 from amph_tui.run.refusal import NotYet, RefusedError, echo
@@ -52,7 +53,8 @@ class Verdicts:
                 return False
             self._match(batch, calls, proposed)
             by_id = {ticket.call: ticket for ticket in batch.tickets}
-            while event := await spot.recorded(optional=True):
+            # Whatever else the journal holds, the run did not go past a call that is still held.
+            while event := await spot.recorded(optional=not any(ticket.held for ticket in batch.tickets)):
                 match event:
                     case ev.ApprovalRequested():
                         by_id[event.call].request = event
@@ -73,8 +75,8 @@ class Verdicts:
         def stale() -> bool:
             return seam.editing.dropped_since(batch.revision) is not None
 
-        if batch.kind == "tool" and not stale() and not seam.operator.was_stopped_here():
-            any(seam.operator.break_on("tool", call.tool, f"{call.tool} is about to be called") for call in calls)
+        if batch.kind == "tool" and not stale():
+            any(seam.breakpoints.meet("tool", call.tool, f"{call.tool} is about to be called") for call in calls)
         await seam.operator.admit(spot, batch.permit, unless=stale)
         for number, call in enumerate(calls, len(seam.state.calls) + 1):
             call.call = f"c{number}"
@@ -107,7 +109,7 @@ class Verdicts:
             for hold in held:
                 self._holds.pop(hold.ticket.call, None)
         if batch.dropped:
-            spot.record(ev.DecisionDropped(reason="The operator asked the model to think again."))
+            spot.record(ev.DecisionDropped(reason=RETHINK))
 
     async def _await_verdicts(self, spot: Spot, batch: Batch, held: list[Hold]) -> None:
         if not self._seam.wiring.attended:
@@ -154,7 +156,7 @@ class Verdicts:
         )
 
     async def _preview(self, spot: Spot, spec: ToolSpec, arguments: dict[str, Any]) -> Preview | None:
-        task = spot.start(spec.preview(arguments), self._seam.detached_context(), runs_code=False)
+        task = spot.start(spec.preview(arguments), self._seam.detached_context())
         try:
             return task.result() if await spot.finish(PREVIEW_SECONDS) else Preview(text="The preview took too long.")
         except ToolError:

@@ -60,6 +60,7 @@ class ContextView:
     disclosed_in: dict[tuple[str, int], int] = field(default_factory=dict)
     """The cycle in which each (field, index) was disclosed; its keys are what is disclosed now."""
     history: int | None = None
+    place: str = ""
 
     @property
     def goal(self) -> str:
@@ -76,6 +77,7 @@ class PhaseView:
     overrides: list[str]
     state: Literal["running", "done", "failed"] = "running"
     steps: int = 0
+    place: str = ""
 
 
 @dataclass(slots=True)
