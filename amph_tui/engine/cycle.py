@@ -9,7 +9,7 @@ from amph_tui.engine import narration, repeats
 from amph_tui.engine.acting import Action, act
 from amph_tui.engine.hooks import overrides, worker_then_agent
 from amph_tui.engine.thinking import think
-from amph_tui.engine.turn import Decision, Turn, Unit
+from amph_tui.engine.turn import Decision, Pursuit, Turn, Unit
 from amph_tui.run import events as ev
 from amph_tui.run.mirror import step_data
 
@@ -31,6 +31,9 @@ async def run_cycle(unit: Unit) -> CycleEnd:
             turn.closing = True
             decision, repeated = await think(turn), []
         if await unit.mind.seam.editing.still_stands(turn.revision):
+            if not unit.own_steps:
+                history = unit.context.cognitive_history
+                unit.mind.pursuit = Pursuit(unit.context.goal, history, len(history))
             action = await act(turn, decision, revision=turn.revision, repeated=repeated)
     finished = decision.finish and all(call.success for call in calls_of(action.step))
     await add_step(unit, action, answer=decision.step_content if finished else "")
@@ -46,7 +49,16 @@ async def run_cycle_without_thinking(unit: Unit, decision: Decision) -> CycleEnd
     return CycleEnd(action, finished=True)
 
 
+async def take_late_tools(unit: Unit) -> None:
+    seam, late = unit.mind.seam, unit.mind.seam.wiring.late_tools
+    if late and unit.mind.parent is None:
+        joined = await seam.maybe("tools", lambda: ev.ToolsJoined(tools=list(late)) if late else None)
+        for name in joined.tools if joined else ():
+            unit.context.tools.add(late.pop(name))
+
+
 async def observe(unit: Unit) -> None:
+    await take_late_tools(unit)
     agent, context = unit.mind.agent, unit.context
 
     async def hooks() -> None:
@@ -69,7 +81,7 @@ async def add_step(unit: Unit, action: Action, answer: str = "") -> None:
     )
     seam.histories.bind(history, added.history)
     index = history.add(action.step)
-    repeats.remember(unit, action.step)
+    repeats.remember(unit, action.step, action.tickets)
     narration.acted(unit, index)
     if action.error:
         raise action.error

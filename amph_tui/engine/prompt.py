@@ -6,7 +6,6 @@ from amph_tui.engine.hooks import overrides, settled
 from amph_tui.engine.material import gather, inputs
 from amph_tui.engine.styles import style_named
 from amph_tui.engine.styles.decision import DecisionStyle
-from amph_tui.engine.styles.sections import closing_sections
 from amph_tui.engine.turn import Turn
 from amph_tui.models.base import Message, ReplyStyle
 from amph_tui.run.model_calls import Prompt
@@ -16,9 +15,9 @@ from amph_tui.run.prompts import Section
 async def build_prompt(turn: Turn, style_name: ReplyStyle) -> Prompt:
     material = gather(turn)
     given = inputs(turn, material)
-    if turn.closing:
-        return Prompt(closing_sections(turn, material), given)
     style = style_named(style_name, turn)
+    if turn.closing:
+        return Prompt(style.closing(turn, material), given)
     if not overrides(turn.unit.worker, "build_messages"):
         return Prompt(style.sections(turn, material), given, style.schema(turn))
     usual = DecisionStyle().sections(turn, material)

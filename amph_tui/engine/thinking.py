@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from amph_tui.context.values import as_text
-from amph_tui.engine import narration, policies
+from amph_tui.engine import doubts, narration, policies
 from amph_tui.engine.hooks import settled
 from amph_tui.engine.memory import WindowFitting, compress
 from amph_tui.engine.modes import ErrorStrategy
@@ -31,6 +31,7 @@ async def think(turn: Turn) -> Decision:
                 policies.take_effect(turn, fired)
             case ev.ReplyRefused(fault=fault):
                 turn.faults.append(fault)
+                turn.refused = decision.calls if isinstance(decision, Decision) else []
                 if len(turn.faults) > TIMES_ASKED_AGAIN:
                     raise ModelError(f"The model's reply could not be used, {len(turn.faults)} times running: {fault}.")
             case ev.DecisionDropped():
@@ -59,7 +60,8 @@ async def _ask(turn: Turn) -> Exchange:
 
     async def build(style: ReplyStyle) -> Prompt:
         if turn.revision != seam.editing.revision:
-            turn.revision, turn.fired, turn.faults, turn.closing = seam.editing.revision, [], [], False
+            turn.revision, turn.closing = seam.editing.revision, False
+            turn.fired, turn.faults, turn.refused = [], [], []
         turn.style = style
         prompt = await build_prompt(turn, style)
         narration.prompt(unit, prompt)
@@ -98,4 +100,4 @@ def _instead_of_acting(turn: Turn, exchange: Exchange, decision: Decision | Unre
         return fired
     if not (decision.step_content or decision.finish or decision.calls or decision.is_typed):
         return ev.ReplyRefused(fault="it decides nothing; call a tool, or finish with the answer")
-    return None
+    return doubts.about(turn, decision)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import ActionStepResult
+from amph_tui.context.history import CognitiveHistory
 from amph_tui.context.tools import ToolSpec
 from amph_tui.engine.modes import ErrorStrategy, OnRepeat
 from amph_tui.engine.worker import CognitiveWorker
@@ -55,6 +56,15 @@ class Decision:
 
 
 @dataclass
+class Pursuit:
+    """A goal, and the step at which work on it began."""
+
+    goal: str
+    history: CognitiveHistory
+    first_step: int
+
+
+@dataclass
 class Unit:
     """A think unit while it runs."""
 
@@ -71,7 +81,15 @@ class Unit:
     succeeded: list[Call] = field(default_factory=list)
     """The calls that would be repeats: those since the context was edited or a tool changed something."""
     succeeded_in: int = 0
+    failed: list[Call] = field(default_factory=list)
+    """The calls that have failed since the last one that worked."""
+    turned_down: list[Call] = field(default_factory=list)
+    """Those among them that were rejected."""
     ran_before_retry: list[ActionStepResult] = field(default_factory=list)
+    first_step: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.first_step = len(self.context.cognitive_history)
 
     @property
     def context(self) -> CognitiveContext:
@@ -93,6 +111,13 @@ class Unit:
         return [index for index, skill in enumerate(self.context.skills) if allowed is None or skill.name in allowed]
 
     @property
+    def own_steps(self) -> range:
+        """The latest steps, as far back as they were taken for the goal as it now reads."""
+        history, pursuit = self.context.cognitive_history, self.mind.pursuit
+        same = pursuit is not None and pursuit.goal == self.context.goal and pursuit.history is history
+        return range(pursuit.first_step if pursuit and same else len(history), len(history))
+
+    @property
     def has_model(self) -> bool:
         return bool(self.worker.llm or self.mind.model)
 
@@ -112,6 +137,8 @@ class Turn:
     fired: list[ev.PolicyFired] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """Why the replies since the last policy could not be used."""
+    refused: list[Call] = field(default_factory=list)
+    """The calls of the last such reply, where it could be read."""
     closing: bool = False
     """Whether all that is asked for is the final answer, from the results so far."""
 

@@ -110,6 +110,8 @@ class Model(ABC):
     reply_style: ReplyStyle = "decision"
     window: int | None = None
     """How many tokens a prompt may have, where that is known. `prepare` may set it."""
+    small: bool = False
+    """Whether it is known to have under 4 billion parameters. `prepare` may set it."""
     max_retries: int = 0
 
     @property

@@ -13,8 +13,10 @@ from amph_tui.models.faults import BadRequest, diagnose, key_variable
 from amph_tui.models.gateway import litellm
 from amph_tui.models.providers import PROVIDERS
 from amph_tui.models.reading import Reading
-from amph_tui.models.window import served_window
+from amph_tui.models.window import served_model
 
+SMALL_SAMPLING = {"temperature": 0.0, "max_tokens": 1024}
+"""With any randomness a small model calls the wrong tool more often, and with no limit it may never stop."""
 _OWN_CREDENTIALS = ("aws_", "azure_ad_token", "vertex_credentials")
 _KEEP_ALIVE_FACTOR = 5
 """A server that sends only keep-alives is given this many timeouts."""
@@ -34,6 +36,7 @@ class Connection:
         self.timeout = timeout
         self.stream = stream
         self.window: int | None = None
+        self.small = False
         self._provider, self._model = _route(endpoint)
         self._facts: dict[str, Any] = {}
         self._dialect = Dialect(None)
@@ -44,7 +47,9 @@ class Connection:
         self._facts, self._dialect = await asyncio.to_thread(self._look_up)
         self._arguments = self._fixed_arguments()
         if find_window and self.endpoint.base:
-            self.window = await served_window(self.endpoint, self._model)
+            self.window, self.small = await served_model(self.endpoint, self._model)
+        if self.small:
+            self._arguments = SMALL_SAMPLING | self._arguments
         self.window = self.window or self._facts.get("max_input_tokens")
 
     async def ask(self, request: ModelRequest, listener: Listener) -> ModelReply:

@@ -55,6 +55,7 @@ class LLM(Model):
         if self._local:
             temperature, max_tokens = temperature or 0.0, max_tokens or _LOCAL_MAX_TOKENS
         self.reply_style = reply_style or ("action" if self._local else "decision")
+        self._chosen_style = reply_style
         self.window = window
         self.timeout = timeout or 120
         self.max_tokens = max_tokens
@@ -129,6 +130,9 @@ class LLM(Model):
             return connection
 
         connection = self._connection = await gateway.run(connect, listener)
+        self.small = connection.small
+        if self.small:
+            self.reply_style = self._chosen_style or "action"
         if find_window:
             self.window = connection.window or self.window
         return connection

@@ -1,19 +1,26 @@
-"""Ask an OpenAI-compatible server how many tokens its model can hold."""
+"""Ask an OpenAI-compatible server how big its model is, and how many tokens it can hold."""
 
 from __future__ import annotations
 
 import asyncio
-from typing import Any
+from typing import Any, NamedTuple
 
 from amph_tui.models.endpoint import Endpoint
 
 _PATIENCE = 3.0
+_SMALL_BELOW = 4_000_000_000
 # As vLLM, OpenRouter, Groq, LM Studio and a litellm proxy name it.
 _FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
 
 
-async def served_window(endpoint: Endpoint, model: str) -> int | None:
-    """None where the server does not say. A fault is left for the first call to report."""
+class Served(NamedTuple):
+    window: int | None = None
+    small: bool = False
+    """Only llama.cpp tells how many parameters a model has."""
+
+
+async def served_model(endpoint: Endpoint, model: str) -> Served:
+    """As far as the server says. A fault is left for the first call to report."""
     import httpx
 
     base = endpoint.url.rstrip("/")
@@ -33,10 +40,11 @@ async def served_window(endpoint: Endpoint, model: str) -> int | None:
                 entry = listed[0]
             if entry.get("owned_by") == "llamacpp":  # its list gives the trained size, not the size in use
                 properties = (await client.get(f"{base.removesuffix('/v1')}/props")).json()
-                return _size(properties["default_generation_settings"]["n_ctx"])
-            return next((size for name in _FIELDS if (size := _size(entry.get(name)))), None)
+                parameters = _size((entry.get("meta") or {}).get("n_params")) or _SMALL_BELOW
+                return Served(_size(properties["default_generation_settings"]["n_ctx"]), parameters < _SMALL_BELOW)
+            return Served(next((size for name in _FIELDS if (size := _size(entry.get(name)))), None))
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None
+        return Served()
 
 
 def _size(value: object) -> int | None:

@@ -19,6 +19,9 @@ class Style(Protocol):
 
     def sections(self, turn: Turn, material: Material) -> list[Section]: ...
 
+    def closing(self, turn: Turn, material: Material) -> list[Section]:
+        """The prompt that asks only for the final answer."""
+
     def schema(self, turn: Turn) -> dict[str, Any]: ...
 
     def read(self, reply: ModelReply, turn: Turn) -> Decision:

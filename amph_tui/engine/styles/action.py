@@ -1,61 +1,86 @@
 """The style for small models: one call a reply and no reasoning, with finishing and acquiring offered as tools."""
 
-import json
 from typing import Any
 
 from amph_tui.context import step_text
 from amph_tui.context.context import HISTORY
-from amph_tui.context.data import calls_of
+from amph_tui.context.data import ActionStepResult, calls_of
 from amph_tui.context.values import as_text, clip_middle, to_json_or_text
 from amph_tui.engine.material import Material
 from amph_tui.engine.modes import OnRepeat
 from amph_tui.engine.replies import CUT_OFF, UnreadableError, find_object, native_calls, read_call
 from amph_tui.engine.styles import sections as parts
-from amph_tui.engine.styles.decision import DecisionStyle, acquirable, closed_object
-from amph_tui.engine.tool_text import arguments_schema
+from amph_tui.engine.styles.decision import DecisionStyle, closed_object
+from amph_tui.engine.styles.examples import EXAMPLES, FINISH, call_text
+from amph_tui.engine.styles.offers import hidden_fields, offer
+from amph_tui.engine.styles.relevance import excerpt
+from amph_tui.engine.tool_text import arguments_schema, type_text
 from amph_tui.engine.turn import Decision, Turn, Wanted
 from amph_tui.models.base import ModelReply
 from amph_tui.run.prompts import Section
 
-FORMAT = 'Reply with one JSON object that calls one tool: {"tool": "NAME", "arguments": {...}}'
-FINISH = "- finish(answer: string): Give the final answer, once the goal is met."
-ACQUIRE = "- acquire(field: string, index: integer): Read a skill or an earlier step in full."
+FORMAT = (
+    "Meet the goal by calling one tool at a time. Never make up a value: look it up first. "
+    'Reply with JSON: {"tool": "NAME", "arguments": {...}}'
+)
+READ_SKILL = "- read_skill(name: string): Read a skill."
+ACQUIRE = "- acquire(field: {}, index: integer): Read an item in full, by its number."
 ASKS = {
     "rehearsal": 'Add "rehearsal": what you predict the call will do.',
     "reflection": 'Add "reflection": whether what you know is enough.',
 }
+ROOM_FOR_EXAMPLES = 2048
 
 
 class ActionStyle:
     on_repeat: OnRepeat = "finish"
 
     def format(self, turn: Turn) -> str:
-        return f"{FORMAT}\nThere are also these tools:\n{ACQUIRE}\n{FINISH}"
+        return "\n".join([FORMAT, "There are also these tools:", *_own_tools(turn)])
 
     def sections(self, turn: Turn, material: Material) -> list[Section]:
-        tools = parts.section("tools", "system", "Tools:", [*material.tools, ACQUIRE, FINISH])
-        skills = parts.section("skills", "system", "Skills:", material.skills)
-        steps = parts.older_history(material) + _as_turns(turn, material)
+        """The task is laid out as the examples are. Work done for other goals comes before the goal, as plain facts."""
+        unit, history = turn.unit, turn.unit.context.cognitive_history
+        working = history._shown(history._tiers.working)
+        window = unit.model().window if unit.has_model else None
+        tools = parts.section("tools", "user", "Tools:", [*material.tools, *_own_tools(turn)])
+        skills = parts.section("skills", "user", "Skills:", material.skills)
+        earlier = _as_facts(turn, material, [index for index in working if index not in unit.own_steps])
+        turns = [s for index in working if index in unit.own_steps for s in _as_turns(turn, material, index)]
         asks = [ASKS[policy] for policy in turn.open if policy in ASKS][:1]
         return [
-            *parts.section("instructions", "system", "", [turn.unit.instructions, FORMAT], "\n\n"),
-            *parts.reworded(material, "tools", tools, "tools", "system"),
-            *parts.reworded(material, "skills", skills, "skills", "system"),
-            *parts.section("goal", "user", "", [material.goal]),
-            *parts.reworded(material, HISTORY, steps, "working", "user"),
+            Section("instructions", "system", FORMAT),
+            *(EXAMPLES if not window or window >= ROOM_FOR_EXAMPLES else []),
+            *parts.section("instructions", "user", "", [unit.instructions]),
+            *parts.reworded(material, "tools", tools, "tools", "user"),
+            *parts.reworded(material, "skills", skills, "skills", "user"),
+            *parts.reworded(material, HISTORY, parts.older_history(material) + earlier, "working", "user"),
             *parts.disclosed(material),
+            *parts.section("goal", "user", "", [material.goal]),
+            *([] if HISTORY in material.reworded else turns),
             *parts.situation(material),
             *parts.section("policies", "user", "", [*parts.this_cycle(turn), *asks]),
             *parts.notes(material),
         ]
 
+    def closing(self, turn: Turn, material: Material) -> list[Section]:
+        history = turn.unit.context.cognitive_history
+        steps = parts.older_history(material) + _as_facts(turn, material, history._shown(history._tiers.working))
+        return parts.closing(turn, material, parts.reworded(material, HISTORY, steps, "working", "user"))
+
     def schema(self, turn: Turn) -> dict[str, Any]:
+        offered, skills = offer(turn), turn.unit.context.skills
         asked = {policy: {"type": "string"} for policy in [p for p in turn.open if p in ASKS][:1]}
-        options = [_call(spec.tool_name, arguments_schema(spec), asked) for spec in turn.unit.tools]
-        if "acquiring" in turn.open:
-            where = {"field": {"enum": acquirable(turn)}, "index": {"type": "integer"}}
+        options = [_call(spec.tool_name, arguments_schema(spec), asked) for spec in offered.tools]
+        if offered.skills:
+            names = [skills[index].name for index in offered.skills]
+            options.append(_call("read_skill", closed_object({"name": {"enum": names}}), {}))
+        if offered.fields:
+            where = {"field": {"enum": offered.fields}, "index": {"type": "integer"}}
             options.append(_call("acquire", closed_object(where), {}))
-        return {"anyOf": [*options, _call("finish", closed_object({"answer": {"type": "string"}}), {})]}
+        if offered.finish:
+            options.append(_call("finish", closed_object({"answer": {"type": "string"}}), {}))
+        return {"anyOf": options}
 
     def read(self, reply: ModelReply, turn: Turn) -> Decision:
         data = find_object(reply, ("tool", "step_content", "output", "finish")) or {}
@@ -67,10 +92,12 @@ class ActionStyle:
         calls = calls or [read_call(data)]
         name, arguments = calls[0].tool, calls[0].tool_arguments
         decision = Decision(**{key: as_text(data[key]).strip() for key in ASKS if data.get(key)})  # type: ignore[arg-type]
-        if any(spec.tool_name == name for spec in turn.unit.tools) or name not in ("finish", "acquire"):
+        if any(spec.tool_name == name for spec in turn.unit.tools) or name not in ("finish", "acquire", "read_skill"):
             decision.output = calls
         elif name == "finish":
             decision.finish, decision.step_content = True, as_text(arguments.get("answer", "")).strip()
+        elif name == "read_skill":
+            decision.details = [Wanted("skills", arguments.get("name"))]
         else:
             decision.details = [Wanted(str(arguments.get("field")), arguments.get("index"), arguments.get("page"))]
         return decision
@@ -80,22 +107,42 @@ def _call(name: str, arguments: dict[str, Any], more: dict[str, Any]) -> dict[st
     return closed_object({"tool": {"const": name}, "arguments": arguments, **more})
 
 
-def _as_turns(turn: Turn, material: Material) -> list[Section]:
-    """Working memory as the model's own calls, each answered by its result."""
+def _own_tools(turn: Turn) -> list[str]:
+    fields = hidden_fields(turn)
+    lines = [READ_SKILL] if turn.unit.skills else []
+    return [*lines, *([ACQUIRE.format(type_text({"enum": fields}))] if fields else []), FINISH]
+
+
+def _as_turns(turn: Turn, material: Material, index: int) -> list[Section]:
+    """A step as the model's own calls, each answered by its result."""
     history = turn.unit.context.cognitive_history
+    step, budget = history[index], history._budget_of(index)
+    if not calls_of(step):
+        return [Section("working", "user", step_text.detailed(index, step, budget))]
     turns = []
-    for index in history._shown(history._tiers.working):
+    for call in calls_of(step):
+        made = call_text(call.tool_name, to_json_or_text(call.tool_arguments))
+        turns.append(Section("working", "assistant", clip_middle(made, budget)))
+        turns.append(Section("working", "user", f"Result: {_outcome(turn, material, index, call)}"))
+    return turns + parts.section("working", "user", "", [step.content, *step_text.remarks(step)])
+
+
+def _as_facts(turn: Turn, material: Material, steps: list[int]) -> list[Section]:
+    history, lines = turn.unit.context.cognitive_history, []
+    for index in steps:
         step, budget = history[index], history._budget_of(index)
-        how_to_get = f"acquire {HISTORY} {index} to read it all"
         if not calls_of(step):
-            turns.append(Section("working", "user", step_text.detailed(index, step, budget)))
+            lines.append(step_text.detailed(index, step, budget))
             continue
-        for call in calls_of(step):
-            made = json.dumps(
-                {"tool": call.tool_name, "arguments": to_json_or_text(call.tool_arguments)}, ensure_ascii=False
-            )
-            limit = max(budget, material.tool_budgets.get(call.tool_name, 0))
-            turns.append(Section("working", "assistant", clip_middle(made, limit)))
-            turns.append(Section("working", "user", f"Result: {step_text.outcome(call, limit, how_to_get)}"))
-        turns += parts.section("working", "user", "", [step.content, *step_text.remarks(step)])
-    return turns
+        lines += [f"{step_text.signature(c, budget)} -> {_outcome(turn, material, index, c)}" for c in calls_of(step)]
+        lines += [step.content, *step_text.remarks(step)]
+    return parts.section("working", "user", "Results so far:", lines)
+
+
+def _outcome(turn: Turn, material: Material, index: int, call: ActionStepResult) -> str:
+    context = turn.unit.context
+    limit = max(context.cognitive_history._budget_of(index), material.tool_budgets.get(call.tool_name, 0))
+    how_to_get = f"acquire {HISTORY} {index} to read it all"
+    if not call.success:
+        return step_text.outcome(call, limit, how_to_get)
+    return excerpt(as_text(call.tool_result), limit, str(context.goal), how_to_get)

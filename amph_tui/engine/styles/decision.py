@@ -55,6 +55,9 @@ class DecisionStyle:
             *parts.notes(material),
         ]
 
+    def closing(self, turn: Turn, material: Material) -> list[Section]:
+        return parts.closing(turn, material, parts.history(turn, material))
+
     def _offer(self, turn: Turn) -> str:
         fields = "|".join(f'"{name}"' for name in acquirable(turn))
         offers = [

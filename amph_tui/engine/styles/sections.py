@@ -56,13 +56,13 @@ def notes(material: Material) -> list[Section]:
     )
 
 
-def closing_sections(turn: Turn, material: Material) -> list[Section]:
+def closing(turn: Turn, material: Material, steps: list[Section]) -> list[Section]:
     """A round that sees only the results and the goal, and answers in plain text."""
     told = "Write the final answer to the goal from the results below, in plain words. State only what they show."
     return [
         Section("instructions", "system", told),
         *disclosed(material),
-        *history(turn, material),
+        *steps,
         *situation(material),
         *section("goal", "user", "", [material.goal]),
         *section("policies", "user", "", this_cycle(turn)),
