@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, cast
 if TYPE_CHECKING:
     from amph_tui.run.events import Event, RunFinished
     from amph_tui.run.link import RunLink
+    from amph_tui.run.state import RunState
 
 CAPACITY = 1000
 
@@ -23,6 +24,8 @@ class Feed:
         self.finished: RunFinished | None = None
         """How the run ended, even if the screen had gone by then."""
         self.was_live = False
+        self.skipped: RunState | None = None
+        """What the events begin from, where the link has a faster way through its past."""
         self._opener = opener
         self._left_over = 0
         self._queue: deque[Event] = deque()
@@ -75,6 +78,8 @@ class Feed:
             self.was_live = link.live
             if closed:
                 link.close()
+            elif skip_ahead := getattr(link, "skip_ahead", None):
+                self.skipped = skip_ahead()
             link.follow(self._deliver)
         except BaseException as error:  # an agent's file may even exit; the screen stays and says so
             self.error = error

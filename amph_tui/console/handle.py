@@ -106,6 +106,8 @@ class RunHandle:
         self._listeners.append((owner, changed))
 
     def fold(self, events: Sequence[Event]) -> None:
+        if not self.begun and self.screen.feed.skipped:
+            self.state = self.screen.feed.skipped
         self.begun = True
         for event in events:
             self.state.apply(event)

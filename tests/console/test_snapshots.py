@@ -83,6 +83,22 @@ STATES = {
 }
 
 
+def steady_analyst():
+    """The real engine, with fixed token counts: a change to the prompt's wording is no change to the screen."""
+    sizes = {"instructions": 6000, "long_term": 800, "short_term": 1600, "working": 2400}
+    delta = [line for name, size in sizes.items() for line in ((name, "user"), "x" * size)]
+    fixed = {
+        ev.ModelRequested: {"tokens": 2700, "base": None, "delta": delta},
+        ev.ModelReplied: {"usage": REPLIED.usage},
+    }
+    link = analyst().link
+    follow = link.follow
+    link.follow = lambda deliver: follow(
+        lambda events: deliver([event.model_copy(update=fixed.get(type(event))) for event in events])
+    )
+    return link
+
+
 @both_sizes
 @pytest.mark.parametrize("name", AT_THE_CARD)
 def test_screen(snap_compare, size, name):
@@ -93,7 +109,7 @@ def test_screen(snap_compare, size, name):
         await op.press(*keys)
         await op.sees(sign)
 
-    assert snapshot(snap_compare, analyst().link, size, script)
+    assert snapshot(snap_compare, steady_analyst(), size, script)
 
 
 @both_sizes
@@ -110,7 +126,7 @@ def test_state(snap_compare, size, name):
 
 @pytest.mark.parametrize("theme", ["light", "high-contrast", "color-blind"])
 def test_theme(snap_compare, theme):
-    assert snapshot(snap_compare, analyst().link, (140, 40), lambda op: op.reaches("waiting"), theme=theme)
+    assert snapshot(snap_compare, steady_analyst(), (140, 40), lambda op: op.reaches("waiting"), theme=theme)
 
 
 @both_sizes

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from amph_tui.run.link import RunLink
 
 FRAME_SECONDS = 1 / 30
-SLOWEST_FRAME_SECONDS = 0.25
+SLOWEST_FRAME_SECONDS = 0.5
 SETTLING_EVENTS = 3000
 REST_PER_WORK = 5
 """The screen shares an interpreter with the run, so it draws less often when drawing costs more."""

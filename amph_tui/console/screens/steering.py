@@ -170,7 +170,8 @@ async def _may_load(run: RunHandle) -> bool:
 async def stop(run: RunHandle) -> None:
     about = "A stopped run cannot be resumed. You can still read it, and fork it."
     choices = [Choice("", "n", "Keep it going"), Choice("stop", "y", "Stop it")]
-    if not run.live or await run.app.push_screen_wait(Choose("Stop the run?", about, choices)):
+    choice = await run.app.push_screen_wait(Choose("Stop the run?", about, choices)) if run.live else "stop"
+    if choice:
         run.send(commands.Stop())
 
 
