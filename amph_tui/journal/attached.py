@@ -9,9 +9,11 @@ from collections.abc import Callable
 
 from amph_tui.journal.errors import StoreError, UnknownRunError
 from amph_tui.journal.listing import RunInfo
+from amph_tui.journal.skimming import skim
 from amph_tui.journal.store import Store
 from amph_tui.run import events as ev
 from amph_tui.run.commands import Command
+from amph_tui.run.state import RunState
 
 BRISK_POLL_SECONDS = 0.04
 POLL_SECONDS = 0.3
@@ -38,9 +40,15 @@ class StoredRun:
     def live(self) -> bool:
         return not self._ended and reachable(self.info)
 
+    def skip_ahead(self) -> RunState:
+        """The state after most of the run's past, which `follow` then leaves out."""
+        state = skim(self._store, self.run)
+        self._seq = state.seq
+        return state
+
     def follow(self, deliver: Callable[[list[ev.Event]], None]) -> None:
         """A background run is followed through its parkings: each shows as a `run_finished` that more events follow."""
-        self._pass_on(self._store.events(self.run), deliver)
+        self._pass_on(self._store.events(self.run, self._seq), deliver)
         if self.info.status == "queued":
             deliver([self._own(ev.Progressed(message="Queued: waiting for its turn"))])
         wait, warned = BRISK_POLL_SECONDS, False

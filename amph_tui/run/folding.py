@@ -1,4 +1,4 @@
-"""What each event does to a `RunState`."""
+"""What each event does to a `RunState`. `journal/skimming.py` has shortcuts for the events of a plain cycle."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from amph_tui.run import events as ev
+from amph_tui.run.packing import due, pack
+from amph_tui.run.records import StepData
 from amph_tui.run.views import (
     OPEN_CALLS,
     CallState,
@@ -145,20 +147,30 @@ def _history_reshaped(state: RunState, event: ev.HistoryReshaped) -> None:
 
 @folds(ev.StepAdded)
 def _step_added(state: RunState, event: ev.StepAdded) -> None:
-    steps = state.histories.setdefault(event.history, HistoryView()).steps
-    phase = state.open_phases[-1].number if state.open_phases else None
-    del steps[event.index :]
-    steps.append(StepView(event.index, event.step, event.seq, state.cycle, phase))
-    state.steps += 1
-    for open_phase in state.open_phases:
-        open_phase.steps += 1
+    add_step(state, event.history, StepView(event.index, event.step, event.seq, state.cycle, None, _failed(event.step)))
     state.thought, state.decision, state.stage = "", None, None
+    if old := due(len(steps := state.histories[event.history].steps)):
+        pack(steps[old.start : old.stop], "data", StepData)
+
+
+def add_step(state: RunState, history: int, step: StepView) -> None:
+    if history not in state.histories:
+        state.histories[history] = HistoryView()
+    state.histories[history].steps[step.index :] = [step]
+    state.steps += 1
+    for phase in state.open_phases:
+        step.phase = phase.number
+        phase.steps += 1
+
+
+def _failed(step: StepData) -> bool:
+    return any(not call.success for call in step.calls or ())
 
 
 @folds(ev.StepChanged)
 def _step_changed(state: RunState, event: ev.StepChanged) -> None:
     step = state.histories[event.history].steps[event.index]
-    step.data = event.step
+    step.data, step.failed = event.step, _failed(event.step)
     if step.original == event.step:
         step.original = None
 
@@ -247,7 +259,10 @@ def _cycle_started(state: RunState, event: ev.CycleStarted) -> None:
 @folds(ev.ModelRequested)
 def _model_requested(state: RunState, event: ev.ModelRequested) -> None:
     depth = 0 if event.base is None else state.requests[event.base].depth + 1
-    state.requests[event.request] = RequestView(event, state.cycle, depth)
+    state.requests[event.request] = RequestView(event, state.cycle, depth, event.tokens)
+    if old := [state.requests.get(index + 1) for index in due(event.request)]:
+        pack(filter(None, old), "asked", ev.ModelRequested)
+        pack(filter(None, old), "reply", ev.ModelReplied)
     state.progress = None
     if event.purpose == "think":
         state.last_think, state.model = event.request, event.model
@@ -259,13 +274,7 @@ def _model_requested(state: RunState, event: ev.ModelRequested) -> None:
 def _model_replied(state: RunState, event: ev.ModelReplied) -> None:
     state.requests[event.request].reply = event
     state.retry = state.progress = None
-    spent, usage = state.spending, event.usage
-    spent.input_tokens += usage.input_tokens
-    spent.output_tokens += usage.output_tokens
-    spent.cost += usage.cost or 0.0
-    spent.tokens_estimated |= usage.tokens_estimated
-    spent.cost_estimated |= usage.cost_estimated
-    spent.cost_unknown |= usage.cost is None
+    state.spending.add(**vars(event.usage))
 
 
 @folds(ev.ModelRetrying)
@@ -324,6 +333,8 @@ def _calls_proposed(state: RunState, event: ev.CallsProposed) -> None:
         call.repeated = any((r.tool, r.arguments) == (data.tool, data.arguments) for r in state.repeats)
         state.calls.append(call)
         state.calls_by_id[data.call] = state.open_calls[data.call] = call
+        if old := due(len(state.calls)):
+            pack(state.calls[old.start : old.stop], "outcome", ev.ToolFinished)
 
 
 def _move(state: RunState, call: CallView, to: CallState) -> CallView:
@@ -347,7 +358,7 @@ def _approval_resolved(state: RunState, event: ev.ApprovalResolved) -> None:
     if event.arguments is not None:
         call.arguments = event.arguments
     if event.verdict == "rejected":
-        _close_inside(state, event.place)
+        close_inside(state, event.place)
 
 
 @folds(ev.ToolStarted)
@@ -359,12 +370,15 @@ def _tool_started(state: RunState, event: ev.ToolStarted) -> None:
 def _tool_finished(state: RunState, event: ev.ToolFinished) -> None:
     call = _move(state, state.calls_by_id[event.call], "done" if event.success else "failed")
     call.outcome, call.output = event, ""
-    _close_inside(state, event.place)
+    close_inside(state, event.place)
 
 
-def _close_inside(state: RunState, call_place: str | None) -> None:
+def close_inside(state: RunState, call_place: str | None) -> None:
     """What was under way inside a call that was cut off ends with it."""
     inside = f"{call_place}>"
+    state.units = [unit for unit in state.units if not (unit.started.place or "").startswith(inside)]
+    if not (state.open_calls or state.questions or state.open_phases or state.active):
+        return
     for call in [call for call in state.open_calls.values() if (call.batch or "").startswith(inside)]:
         _move(state, call, "dropped")
     for asked in [asked for asked in state.questions.values() if (asked.place or "").startswith(inside)]:
@@ -372,7 +386,6 @@ def _close_inside(state: RunState, call_place: str | None) -> None:
     for phase in [phase for phase in state.open_phases if phase.place.startswith(inside)]:
         phase.state = "failed"
         state.open_phases.remove(phase)
-    state.units = [unit for unit in state.units if not (unit.started.place or "").startswith(inside)]
     while state.active and state.context.place.startswith(inside):
         state.active = state.context.parent or 0
 

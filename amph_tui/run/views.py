@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from amph_tui.context.tiers import HistoryShape, Tiers
 from amph_tui.run import events as ev
+from amph_tui.run.packing import packable
 from amph_tui.run.records import CallKind, Disclosure, Item, StepData
 from amph_tui.run.rules import Rule
 
@@ -14,6 +15,7 @@ CallState = Literal["proposed", "held", "approved", "rejected", "dropped", "runn
 OPEN_CALLS = ("proposed", "held", "approved", "running", "unknown")
 
 
+@packable("data")
 @dataclass(slots=True)
 class StepView:
     index: int
@@ -22,6 +24,8 @@ class StepView:
     """Of the event that added it: fold up to here to see the run as it was at this step."""
     cycle: int
     phase: int | None
+    failed: bool
+    """Whether any of its calls did."""
     original: StepData | None = None
     """Set once the operator has rewritten it."""
     acquired: bool = False
@@ -92,6 +96,7 @@ class UnitView:
         return self.started.unit
 
 
+@packable("outcome")
 @dataclass(slots=True)
 class CallView:
     call: str
@@ -114,12 +119,14 @@ class CallView:
     """The end of what a running tool has streamed."""
 
 
+@packable("asked", "reply")
 @dataclass(slots=True)
 class RequestView:
     asked: ev.ModelRequested
     cycle: int
     depth: int
     """How many deltas lie between this request and one that is stored whole."""
+    tokens: int
     reply: ev.ModelReplied | None = None
     failure: ev.ModelFailed | None = None
     outcome: ev.PolicyFired | ev.ReplyRefused | ev.DecisionDropped | None = None
@@ -135,6 +142,23 @@ class Spending:
     cost_estimated: bool = False
     cost_unknown: bool = False
     """Some call had no price, so `cost` is a lower bound."""
+
+    def add(
+        self,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        cost: float | None = None,
+        tokens_estimated: bool = False,
+        cost_estimated: bool = False,
+        **rest: object,
+    ) -> None:
+        """Takes the fields of a `Usage`."""
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.cost += cost or 0.0
+        self.tokens_estimated |= tokens_estimated
+        self.cost_estimated |= cost_estimated
+        self.cost_unknown |= cost is None
 
     @property
     def tokens(self) -> int:

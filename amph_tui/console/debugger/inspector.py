@@ -9,6 +9,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from amph_tui.console.debugger import actions
+from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.model_call import ModelCall, request_behind
 from amph_tui.console.debugger.pages import page_for_section
@@ -16,7 +17,6 @@ from amph_tui.console.debugger.plot import Plot
 from amph_tui.console.debugger.prompt_text import color_of, label_of, prompt_blocks, readable, signed
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.asking import AskText
 from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.screens.viewer import copy_text, save_text
 from amph_tui.console.text import count, safe_line
@@ -126,7 +126,7 @@ class Inspector(Dialog[None]):
 
     def _draw(self) -> None:
         requests = self.state.requests
-        self._sizes += [requests[number + 1].asked.tokens for number in range(len(self._sizes), len(requests))]
+        self._sizes += [requests[number + 1].tokens for number in range(len(self._sizes), len(requests))]
         which = f"call {self.number:,} of {len(requests):,}" if self.number in requests else "the next call"
         self.set_title(f"Prompt · {which}")
         self._facts.update(self.call.facts() if self.call else "")
@@ -214,9 +214,7 @@ class Inspector(Dialog[None]):
             return None
 
         newest = "the next call" if self.run.live else "the last call"
-        self.app.push_screen(
-            AskText("Go to a call", placeholder=f"its number; empty for {newest}", verb="go", submit=go)
-        )
+        self.app.push_screen(AskLine("Go to a call", placeholder=f"its number; empty for {newest}", submit=go))
 
     @property
     def _text(self) -> str:
@@ -235,7 +233,7 @@ class Inspector(Dialog[None]):
             self._sought = text or ""
             self.action_find_next()
 
-        self.app.push_screen(AskText("Find", f"{self.run.app.key_name('step')} finds it again.", verb="find"), seek)
+        self.app.push_screen(AskLine("Find", f"{self.run.app.key_name('step')} finds it again."), seek)
 
     def action_find_next(self) -> None:
         missing = not self.view.find(self._sought) and self._sought

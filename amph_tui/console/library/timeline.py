@@ -134,7 +134,7 @@ class Timeline(Widget, can_focus=True):
         state = self.run.state
         for number, history in state.histories.items():
             for step in history.steps[self._scanned.get(number, 0) :]:
-                if any(not call.success for call in step.data.calls or ()):
+                if step.failed:
                     self._failures.append(steps_until(state, step.seq))
             self._scanned[number] = len(history.steps)
         return self._failures

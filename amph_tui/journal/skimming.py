@@ -1,0 +1,132 @@
+"""A long run's state, read many times faster than by building and folding each of its events.
+
+Nearly all events are the eight of a plain cycle, and all that outlasts such a cycle is a few numbers and its views. So
+those events are read as plain JSON, and their rows stay packed in the views. Every other event is folded as usual.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from pydantic_core import from_json
+
+from amph_tui.journal.database import Row
+from amph_tui.journal.errors import StoreError
+from amph_tui.journal.listing import SEQ_BITS, key_range
+from amph_tui.journal.rows import collector_off, from_rows
+from amph_tui.journal.store import Store, number_of
+from amph_tui.run import events as ev
+from amph_tui.run.folding import add_step, close_inside
+from amph_tui.run.packing import Packed, Page
+from amph_tui.run.state import RunState
+from amph_tui.run.views import CallView, RequestView, StepView
+
+LEFT_TO_FOLD = 200
+"""The last events are not skimmed."""
+_ROWS_A_PAGE = 500
+_SEQ = (1 << SEQ_BITS) - 1
+_ROWS = "SELECT * FROM amph_events WHERE key BETWEEN ? AND ? ORDER BY key LIMIT ?"
+_LAST_CYCLE = "SELECT key FROM amph_events WHERE key BETWEEN ? AND ? AND type = ? ORDER BY key DESC LIMIT 1"
+
+Fields = dict[str, Any]
+
+
+def skim(store: Store, run: str, left: int = LEFT_TO_FOLD) -> RunState:
+    """The state at the start of a late cycle. Folding the events after its `seq` brings it up to date."""
+    state, database = RunState(), store.database
+    number = database.run(lambda connection: number_of(connection, run))
+    first = key_range(number)[0]
+    found = database.rows(_LAST_CYCLE, first, first + store.last_seq(run) - left, "cycle_started")
+    with collector_off():
+        while found and (rows := database.rows(_ROWS, first + state.seq, found[0][0], _ROWS_A_PAGE)):
+            if (last := rows[-1][0] & _SEQ) != state.seq + len(rows):
+                raise StoreError(f"Run {run} is damaged: events before number {last} are missing.")
+            _skim_page(state, run, rows)
+    return state
+
+
+def _skim_page(state: RunState, run: str, rows: list[Row]) -> None:
+    page = Page(rows, functools.partial(_read, run))
+    page.compress_meanwhile()
+    for index, row in enumerate(rows):
+        key, time, kind, body = row
+        # A page's last row is folded as usual, which for the last page resets all that skimming leaves out.
+        if (fold := _SKIMS.get(kind)) is None or state.unwound or row is rows[-1]:
+            state.apply(from_rows(run, [row])[0])
+            continue
+        state.seq, state.time = key & _SEQ, time
+        try:
+            fold(state, from_json(body), Packed(page, index))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise StoreError(f"Event {state.seq} of run {run} is damaged, so the run cannot be read.") from error
+
+
+def _read(run: str, row: Row) -> object:
+    (event,) = from_rows(run, [row])
+    return event.step if isinstance(event, ev.StepAdded) else event
+
+
+def _cycle_started(state: RunState, event: Fields, packed: Any) -> None:
+    state.cycle = event["cycle"]
+    state.policies, state.repeats = [], []
+    if state.units:
+        state.units[-1].attempt = event.get("attempt", 1)
+
+
+def _model_requested(state: RunState, event: Fields, packed: Any) -> None:
+    base, request = event.get("base"), event["request"]
+    depth = 0 if base is None else state.requests[base].depth + 1
+    state.requests[request] = RequestView(packed, state.cycle, depth, event.get("tokens", 0))
+    if event.get("purpose", "think") == "think":
+        state.last_think, state.model = request, event.get("model", "")
+        state.history.compressing = False
+
+
+def _model_replied(state: RunState, event: Fields, packed: Any) -> None:
+    state.requests[event["request"]].reply, state.retry = packed, None
+    state.spending.add(**event["usage"])
+
+
+def _decided(state: RunState, event: Fields, packed: Any) -> None:
+    """Nothing of it outlasts its cycle."""
+
+
+def _calls_proposed(state: RunState, event: Fields, packed: Any) -> None:
+    for data in event["calls"]:
+        name, tool, arguments = data.get("call", ""), sys.intern(data["tool"]), data.get("arguments", {})
+        call = CallView(name, tool, arguments, event.get("kind", "tool"), state.cycle, event.get("place"))
+        call.repeated = (tool, arguments) in [(repeat.tool, repeat.arguments) for repeat in state.repeats]
+        state.calls.append(call)
+        state.calls_by_id[name] = state.open_calls[name] = call
+
+
+def _tool_started(state: RunState, event: Fields, packed: Any) -> None:
+    call = state.open_calls[event["call"]] = state.calls_by_id[event["call"]]
+    call.state, call.started_at = "running", state.time
+
+
+def _tool_finished(state: RunState, event: Fields, packed: Any) -> None:
+    call = state.calls_by_id[event["call"]]
+    call.state, call.outcome = "done" if event["success"] else "failed", packed
+    state.open_calls.pop(call.call, None)
+    close_inside(state, event.get("place"))
+
+
+def _step_added(state: RunState, event: Fields, packed: Any) -> None:
+    failed = False in [call.get("success") for call in event["step"].get("calls") or ()]
+    add_step(state, event.get("history", 0), StepView(event["index"], packed, state.seq, state.cycle, None, failed))
+
+
+_SKIMS: dict[str, Callable[[RunState, Fields, Packed], None]] = {
+    "cycle_started": _cycle_started,
+    "model_requested": _model_requested,
+    "model_replied": _model_replied,
+    "decided": _decided,
+    "calls_proposed": _calls_proposed,
+    "tool_started": _tool_started,
+    "tool_finished": _tool_finished,
+    "step_added": _step_added,
+}

@@ -1,0 +1,84 @@
+"""The bulk of a long run's old steps, calls and requests, kept compressed until somebody reads it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import marshal
+import threading
+import zlib
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+T = TypeVar("T")
+
+PAGE = 64
+"""Views are packed so many at a time, once as many again are newer."""
+
+
+class Page:
+    """Entries of plain data, and how to `read` one."""
+
+    __slots__ = ("_stored", "read")
+
+    def __init__(self, entries: list[Any], read: Callable[[Any], object]) -> None:
+        self.read = read
+        self._stored = (False, marshal.dumps(entries))
+
+    def compress(self) -> None:
+        self._stored = (True, zlib.compress(self._stored[1], 1))
+
+    def compress_meanwhile(self) -> None:
+        """zlib lets go of the interpreter, so this takes another core's time."""
+        threading.Thread(target=self.compress, daemon=True).start()
+
+    @functools.lru_cache(maxsize=8)  # noqa: B019
+    def entries(self) -> Any:
+        compressed, data = self._stored
+        return marshal.loads(zlib.decompress(data) if compressed else data)
+
+
+class Packed:
+    __slots__ = ("index", "page")
+
+    def __init__(self, page: Page, index: int) -> None:
+        self.page, self.index = page, index
+
+
+def packable(*names: str) -> Callable[[type[T]], type[T]]:
+    """These slots of a view may be given a `Packed`, and still read as the value. Such a value is never changed."""
+
+    def unpacking(slot: Any) -> property:
+        def read(view: object) -> object:
+            value = slot.__get__(view)
+            return value.page.read(value.page.entries()[value.index]) if type(value) is Packed else value
+
+        return property(read, slot.__set__)
+
+    def decorate(kind: type[T]) -> type[T]:
+        for name in names:
+            setattr(kind, f"_stored_{name}", vars(kind)[name])
+            setattr(kind, name, unpacking(vars(kind)[name]))
+        return kind
+
+    return decorate
+
+
+def due(count: int) -> range:
+    """The positions to pack when a list has grown to this length."""
+    return range(count - 2 * PAGE, count - PAGE) if count % PAGE == 0 and count > PAGE else range(0)
+
+
+def pack(views: Iterable[object], name: str, kind: type[BaseModel]) -> None:
+    holders, texts = [], []
+    for view in views:
+        if type(value := getattr(view, f"_stored_{name}")) is kind:
+            with contextlib.suppress(ValueError):  # what has no JSON form stays as it is
+                texts.append(kind.__pydantic_serializer__.to_json(value))
+                holders.append(view)
+    page = Page(texts, kind.model_validate_json)
+    page.compress()
+    for index, view in enumerate(holders):
+        setattr(view, name, Packed(page, index))
