@@ -59,6 +59,8 @@ def _about_the_run(event: ev.Event, state: RunState) -> tuple[str, str] | None:
             return "goal", event.goal
         case ev.Warned():
             return "warning", f"{event.text}\n{event.detail}"
+        case ev.ToolsJoined():
+            return "tools", f"now also {clip(', '.join(event.tools), WIDTH)}"
         case ev.PhaseEntered():
             return "phase", event.goal
         case ev.FellBack():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from amph_tui.engine.assembly import choose_mode, fresh_keywords, make_context
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.units import ThinkUnit
 from amph_tui.launch.loading import Loaded, users_code
+from amph_tui.launch.model_choice import SHORTEST_SECRET
 from amph_tui.launch.origin import Origin
 from amph_tui.launch.supplies import toolkit_tools
 from amph_tui.models.base import Model
@@ -51,7 +53,7 @@ def make_keywords(
         keywords = {name: fields.pop(name) for name in _NOT_FIELDS if name in fields}
         choose_mode(agent, keywords.get("mode", RunMode.AUTO))
         context = keywords["context"] = make_context(agent._context_class, keywords.get("context"), fields)
-        add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace))
+        add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace, _key_variables(agent)))
         taken = {skill.name for skill in context.skills}
         added = [skill for skill in found if skill.name not in taken]
         for skill in added:
@@ -67,6 +69,12 @@ def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:
 
 def tool_names(keywords: dict[str, Any]) -> list[str]:
     return [tool.tool_name for tool in keywords["context"].tools]
+
+
+def _key_variables(agent: Agent) -> list[str]:
+    """The variables that hold a key of the agent's models, whatever they are called."""
+    keys = {key for model in (agent.llm, *workers_models(type(agent))) if model for key in model.secrets}
+    return [name for name, value in os.environ.items() if value.strip() in keys and len(value) >= SHORTEST_SECRET]
 
 
 def _file_of(skill: Skill, origin: Origin) -> str | None:
@@ -91,10 +99,10 @@ def workers_models(kind: type) -> list[Model | None]:
     return [unit.worker.llm for unit in members.values() if isinstance(unit, ThinkUnit)]
 
 
+def has_workflow(kind: type) -> bool:
+    return getattr(kind, "on_workflow", None) is not getattr(AmphibiousAutoma, "on_workflow", None)
+
+
 def _needs_model(kind: object) -> bool:
     """A workflow runs without one, and so does an agent whose workers all bring their own."""
-    if not isinstance(kind, type):
-        return True
-    if getattr(kind, "on_workflow", None) is not getattr(AmphibiousAutoma, "on_workflow", None):
-        return False
-    return None in workers_models(kind)
+    return not isinstance(kind, type) or (not has_workflow(kind) and None in workers_models(kind))

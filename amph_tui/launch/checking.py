@@ -53,7 +53,8 @@ def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[st
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
         origin.folder = scratch
         keywords = make_keywords(loaded, instance, origin, Path(scratch), supplies.skills_again(files, past))
-        add_tools(keywords, supplies.mcp_tools_again(origin.mcp_tools, [], past))
+        first, later = supplies.mcp_tools_again(origin.mcp_tools, [], past)
+        add_tools(keywords, first)
         wiring = Wiring(
             run=state.run,
             past=past,
@@ -62,6 +63,7 @@ def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[st
             make_model=stand_in,
             reply_style=origin.reply_style,
             origin=origin.model_dump(exclude_defaults=True),
+            late_tools=later,
             checking=True,
         )
         with ThreadPoolExecutor(1) as own_loop:  # the caller may be an async test

@@ -21,10 +21,12 @@ from amph_tui.context.user_files import read_text
 
 _OURS = Path(__file__).resolve().parent.parent
 _roots: set[Path] = set()
+_loaded: set[str] = set()
 
 
 class _FreshLoader(machinery.SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
+        _loaded.add(fullname)
         source = read_text(self.path)
         linecache.cache[self.path] = (len(source), None, source.splitlines(keepends=True), self.path)
         return compile(source, self.path, "exec", dont_inherit=True)
@@ -53,11 +55,9 @@ def run_file(path: Path, project: Path, *, as_script: bool = False) -> ModuleTyp
 
 
 def _forget_earlier_loads() -> None:
-    for name, module in list(sys.modules.items()):
-        # Not getattr: a lazy module would take that as a reason to load.
-        loader = object.__getattribute__(module, "__dict__").get("__loader__") if isinstance(module, ModuleType) else 0
-        if isinstance(loader, _FreshLoader) and name != "__main__":
-            del sys.modules[name]
+    while _loaded:
+        if (name := _loaded.pop()) != "__main__":
+            sys.modules.pop(name, None)
     importlib.invalidate_caches()
 
 

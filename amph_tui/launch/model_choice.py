@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from amph_tui.models.base import Model
 
 _SECRET_NAME = re.compile(r"(?i)(api_?key|_token|_secret|_secret_key|_access_key|password)$")
-_SHORTEST_SECRET = 8
+SHORTEST_SECRET = 8
 """A shorter key is a dummy such as "none", and hiding that would blot out ordinary words."""
 
 
@@ -98,8 +98,8 @@ def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None
 
 def secrets(*models: Model | None) -> list[str]:
     found = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-    found += [getattr(getattr(model, "_endpoint", None), "key", None) or "" for model in models]
-    return sorted({value.strip() for value in found if len(value.strip()) >= _SHORTEST_SECRET}, key=len, reverse=True)
+    found += [secret for model in models if model for secret in model.secrets]
+    return sorted({value.strip() for value in found if len(value.strip()) >= SHORTEST_SECRET}, key=len, reverse=True)
 
 
 def _is_at_provider(name: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import os
 from collections.abc import Sequence
@@ -14,12 +13,11 @@ from pydantic import ValidationError
 
 from amph_tui.context.data import Skill
 from amph_tui.context.skill_files import find_skills
-from amph_tui.context.tools import ToolSpec
 from amph_tui.context.user_files import UserFileError
 from amph_tui.context.values import explain
 from amph_tui.engine.running import run_agent
 from amph_tui.launch import model_choice, supplies, telemetry, terminal
-from amph_tui.launch.assembling import add_tools, make_agent, make_keywords, tool_names, workers_models
+from amph_tui.launch.assembling import add_tools, has_workflow, make_agent, make_keywords, tool_names, workers_models
 from amph_tui.launch.consents import download_consent
 from amph_tui.launch.folders import files_folder, log_path
 from amph_tui.launch.loading import Loaded
@@ -104,12 +102,18 @@ def prepare(desk: Desk, writer: Writer, plan: Plan) -> OwnedRun:
 
     async def work(link: OwnedRun) -> RunFinished:
         async with contextlib.AsyncExitStack() as stack:
-            tools = await _connect(link, stack, servers, tool_names(keywords), warnings) if servers else []
-            if plan.past and not options.mcp:
-                tools = supplies.mcp_tools_again(origin.mcp_tools, tools, plan.past)
-            if tools:
-                wiring.origin["mcp_tools"] = [tool.tool_name for tool in tools]
-            add_tools(keywords, tools)
+            had, live = [*origin.mcp_tools, *supplies.joined_names(plan.past)], []
+            if servers:
+                from amph_tui.launch.connecting import connected
+
+                needs_all = has_workflow(type(agent))  # it calls tools by name, and cannot wait for one
+                connecting = connected(link, servers, tool_names(keywords), had, warnings, needs_all=needs_all)
+                live = await stack.enter_async_context(connecting)
+            first, later = supplies.mcp_tools_again(origin.mcp_tools, live, plan.past) if plan.past else (live, {})
+            if first:
+                wiring.origin["mcp_tools"] = [tool.tool_name for tool in first]
+            add_tools(keywords, first)
+            wiring.late_tools.update(later)
             plan.past = wiring.past = ()  # the seam has read them, and a long run's are many
             return await run_agent(agent, link.seam, **keywords)
 
@@ -220,20 +224,3 @@ def _servers(plan: Plan, settings: Settings, warnings: list[str]) -> list[Server
         *plan.loaded.mcp,
         *supplies.servers_in([file for file in others if file not in named], warnings),
     ]
-
-
-async def _connect(
-    link: OwnedRun, stack: contextlib.AsyncExitStack, servers: list[ServerConfig], taken: list[str], warnings: list[str]
-) -> list[ToolSpec]:
-    from amph_tui.toolkits import connect_servers
-
-    link.progress(f"Connecting to MCP: {', '.join(server.name for server in servers)}")
-    connecting = asyncio.ensure_future(stack.enter_async_context(connect_servers(servers, log_path(link.run), taken)))
-    while not connecting.done() and not link.closing.is_set():
-        await asyncio.wait([connecting], timeout=0.1)
-    link.progress("")
-    if connecting.cancel():
-        await asyncio.wait([connecting])
-        raise asyncio.CancelledError
-    warnings += connecting.result().problems
-    return connecting.result().tools

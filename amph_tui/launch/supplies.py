@@ -13,21 +13,24 @@ from amph_tui.context.skill_files import find_skills, read_skill
 from amph_tui.context.tools import ToolError, ToolOptions, ToolSpec
 from amph_tui.context.user_files import UserFileError
 from amph_tui.launch.options import LaunchError
+from amph_tui.run.events import Event, ExposureChanged, ToolsJoined
+from amph_tui.run.records import Item
 
 if TYPE_CHECKING:
-    from amph_tui.run.events import Event
-    from amph_tui.run.records import Item
     from amph_tui.toolkits import ServerConfig
 
 TOOLKITS = ("files", "shell")
 
 
-def toolkit_tools(names: Iterable[str], workspace: Path) -> list[ToolSpec]:
+def toolkit_tools(names: Iterable[str], workspace: Path, hide_env: Sequence[str] = ()) -> list[ToolSpec]:
     from amph_tui import toolkits
 
     tools: list[ToolSpec] = []
     for name in names:
-        tools += toolkits.file_tools(workspace) if name == "files" else [toolkits.shell_tool(workspace)]
+        if name == "files":
+            tools += toolkits.file_tools(workspace)
+        else:
+            tools.append(toolkits.shell_tool(workspace, hide_env=hide_env))
     return tools
 
 
@@ -93,16 +96,22 @@ class AbsentTool(ToolSpec):
         raise ToolError(f"The MCP server that had {self.tool_name} is not connected.")
 
 
-def mcp_tools_again(names: Sequence[str], connected: Sequence[ToolSpec], past: Sequence[Event]) -> list[ToolSpec]:
-    """The MCP tools that a run began with, so that a server that is down, or new, does not strand it."""
-    live = {tool.tool_name: tool for tool in connected}
-    recorded = first_items(past, "tools") if set(names) - live.keys() else {}
-    return [live.get(name) or AbsentTool(recorded[name]) for name in names if name in live or name in recorded]
+def mcp_tools_again(
+    names: Sequence[str], connected: Sequence[ToolSpec], past: Sequence[Event]
+) -> tuple[list[ToolSpec], dict[str, ToolSpec]]:
+    """The MCP tools that a run began with, and those that joined it or are new. So no server strands it."""
+    tools = {tool.tool_name: tool for tool in connected}
+    if absent := [name for name in (*names, *joined_names(past)) if name not in tools]:
+        recorded = first_items(past, "tools")
+        tools |= {name: AbsentTool(recorded.get(name) or Item(name=name)) for name in absent}
+    return [tools.pop(name) for name in dict.fromkeys(names)], tools
+
+
+def joined_names(past: Sequence[Event]) -> list[str]:
+    return [name for event in past if isinstance(event, ToolsJoined) for name in event.tools]
 
 
 def first_items(past: Sequence[Event], field: str) -> dict[str, Item]:
-    from amph_tui.run.events import ExposureChanged
-
     items: dict[str, Item] = {}
     for event in past:
         if isinstance(event, ExposureChanged) and event.field == field:

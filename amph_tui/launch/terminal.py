@@ -8,14 +8,14 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TextIO
+
+from amph_tui.toolkits.log_pipe import LogPipe
 
 _STREAMS = ("stdin", "stdout", "stderr", "__stdin__", "__stdout__", "__stderr__")
-_EARLY_LIMIT = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -27,55 +27,7 @@ class Terminal:
     errors: TextIO
 
 
-class _Drain:
-    """Copies a pipe into the current log, without the secrets."""
-
-    def __init__(self) -> None:
-        self._source, self.sink = os.pipe()
-        self._lock = threading.Lock()
-        self._log: BinaryIO | None = None
-        self._secrets: list[bytes] = []
-        self._unwritten = b""
-        self._thread = threading.Thread(target=self._copy, name="amph-log", daemon=True)
-        self._thread.start()
-
-    def switch(self, path: Path, secrets: Sequence[str]) -> None:
-        log = open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
-        with self._lock:
-            if self._log:
-                self._log.close()
-            self._log = log
-            self._secrets = sorted({*self._secrets, *map(os.fsencode, secrets)}, key=len, reverse=True)
-        self._write(b"")
-
-    def close(self) -> None:
-        os.close(self.sink)
-        self._thread.join(0.3)  # a child that is still alive keeps the pipe open
-
-    def _copy(self) -> None:
-        while chunk := os.read(self._source, 65536):
-            self._write(chunk)
-        self._write(b"", last=True)
-        os.close(self._source)
-        if self._log:
-            self._log.close()
-
-    def _write(self, chunk: bytes, last: bool = False) -> None:
-        with self._lock:
-            data = self._unwritten + chunk
-            if self._log is None:
-                self._unwritten = data[-_EARLY_LIMIT:]
-                return
-            for secret in self._secrets:
-                data = data.replace(secret, b"***")
-            starts = (n for secret in self._secrets for n in range(1, len(secret)) if data.endswith(secret[:n]))
-            cut = len(data) - (0 if last else max(starts, default=0))
-            self._unwritten = data[cut:]
-            with contextlib.suppress(OSError):  # a full disk must not block whoever prints
-                self._log.write(data[:cut])
-
-
-_drain: _Drain | None = None
+_drain: LogPipe | None = None
 _diverted: tuple[TextIO, TextIO] | None = None
 _pinned: Path | None = None
 
@@ -87,8 +39,9 @@ def is_taken() -> bool:
 
 def log_to(path: Path, secrets: Sequence[str] = ()) -> None:
     if _drain and _diverted:
+        _drain.hide(secrets)
         with contextlib.suppress(OSError):
-            _drain.switch(_pinned or path, secrets)
+            _drain.lead_to(_pinned or path)
         sys.stdout, sys.stderr = _diverted
 
 
@@ -113,7 +66,7 @@ def taken(*, screen: bool = False) -> Iterator[Terminal]:
     saved = [os.dup(descriptor) for descriptor in range(3)]
     encoding = getattr(sys.__stdout__, "encoding", None) or "utf-8"
     real = Terminal(_open(saved[0], "r", encoding), _open(saved[1], "w", encoding), _open(saved[2], "w", encoding))
-    _drain = drain = _Drain()
+    _drain = drain = LogPipe()
     if not (screen and os.name == "nt"):  # there the screen reads the console's own input handle
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)

@@ -14,10 +14,9 @@ from amph_tui.context.user_files import parse_toml, read_text, validated
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.units import think_unit
 from amph_tui.engine.worker import CognitiveWorker
-from amph_tui.launch import supplies
+from amph_tui.launch import model_choice, supplies
 from amph_tui.launch.launch import Launch
 from amph_tui.launch.loading import Loaded
-from amph_tui.launch.model_choice import make_model
 from amph_tui.launch.settings import check_base_url
 from amph_tui.launch.sources import AgentSource
 
@@ -100,7 +99,7 @@ def load_toml_agent(source: AgentSource) -> Loaded:
         warnings += [f"Skipped an MCP server: {problem}" for problem in problems]
     launch = Launch(
         _agent_class(file, file.name or source.path.stem),
-        llm=make_model(file.model, file.base_url) if file.model else None,
+        llm=model_choice.make_model(file.model, file.base_url) if file.model else None,
         toolkits=tuple(file.toolkits),
         goal=file.goal,
         skills=supplies.skills_in(beside(file.skills), warnings),

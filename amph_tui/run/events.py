@@ -93,6 +93,13 @@ class Warned(Event):
     detail: str = ""
 
 
+class ToolsJoined(Event):
+    """A slow MCP server has answered, and the model has its tools from here on."""
+
+    type: Literal["tools_joined"] = "tools_joined"
+    tools: list[str]
+
+
 class ContextOpened(Event):
     """Another agent, or a worker, runs inside this run on a context of its own. The run's own context is 0."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from amph_tui.context.tools import ToolSpec
     from amph_tui.models.base import Model, ReplyStyle
     from amph_tui.run.controls import Controls
     from amph_tui.run.events import ApprovalRequested, Event
@@ -57,5 +58,7 @@ class Wiring:
     origin: dict[str, Any] = field(default_factory=dict)
     secrets: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    late_tools: dict[str, ToolSpec] = field(default_factory=dict)
+    """Tools that came after the start. Each joins the run at its next cycle, or in a replay where it did before."""
     checking: bool = False
     """Replay `past` against the code, and run nothing."""

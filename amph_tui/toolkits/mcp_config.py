@@ -16,6 +16,7 @@ from amph_tui.context.values import suggest
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}")
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|auth|cookie|credential")
+_SHORTEST_SECRET = 6
 _SECTIONS = ("mcpServers", "servers", "mcp_servers")
 _OTHER_SPELLINGS = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
 
@@ -72,13 +73,24 @@ class ServerConfig(BaseModel):
         folder = f" in {self.cwd}" if self.cwd else ""
         return f"{self.name}: runs {shlex.join([self.command or '', *self.args])}{folder}{extras}"
 
-    def expanded(self, secrets: set[str]) -> Self:
-        """With `${VAR}` and `${VAR:-default}` filled in. What no message may show is added to `secrets`."""
+    def secrets(self) -> list[str]:
+        """What no message or log may show, longest first: values with a key's name, and variables in an address."""
+        settings = self.env | self.headers
+        found = [text for name, text in settings.items() if _SECRET_NAME.search(name)]
+        private = [self.url or "", *self.headers.values(), *found]
+        for text in (*private, *settings.values(), *self.args):
+            for name, default in _VARIABLE.findall(text):
+                if text in private or _SECRET_NAME.search(name):
+                    found.append(os.environ.get(name) or default)
+        found += [text.rpartition(" ")[2] for text in found]  # the token of "Bearer TOKEN"
+        return sorted({text for text in found if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
+
+    def expanded(self) -> Self:
+        """With `${VAR}` and `${VAR:-default}` filled in."""
 
         def value_of(found: re.Match[str]) -> str:
             name, default = found.groups()
             if value := os.environ.get(name):
-                secrets.add(value)
                 return value
             if default is None and name not in os.environ:
                 raise LookupError(f"the variable {name} is not set; set it, or write ${{{name}:-default}}")
@@ -91,7 +103,6 @@ class ServerConfig(BaseModel):
                 return [fill(item) for item in value]
             return value and _VARIABLE.sub(value_of, value)
 
-        secrets.update(v for k, v in (self.env | self.headers).items() if _SECRET_NAME.search(k))
         fields = ("command", "args", "env", "cwd", "url", "headers")
         return self.model_copy(update={field: fill(getattr(self, field)) for field in fields})
 

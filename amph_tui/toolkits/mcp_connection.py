@@ -31,7 +31,6 @@ class Connection:
         self._client: Client | None = None
         self._holders: list[tuple[anyio.CancelScope, asyncio.Task[None]]] = []
         self._opening = asyncio.Lock()
-        self._secrets: set[str] = set()
         self._http_status: int | None = None
         self._closed = False
 
@@ -101,7 +100,7 @@ class Connection:
         try:
             # The SDK's shutdown is shielded from a scope's cancellation, and not from a task's.
             with scope:
-                async with self._connected(self.config.expanded(self._secrets)) as client:
+                async with self._connected(self.config.expanded()) as client:
                     self.tools = await _all_tools(client)
                     self._client = client
                     outcome.set_result(None)
@@ -147,9 +146,8 @@ class Connection:
             cause = f"HTTP {self._http_status}: {error}"
         else:
             cause = str(error) or type(error).__name__
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= 6:
-                cause = cause.replace(secret, "***").replace(repr(secret)[1:-1], "***")
+        for secret in self.config.secrets():
+            cause = cause.replace(secret, "***").replace(repr(secret)[1:-1], "***")
         return one_line(cause, 500).rstrip(".")
 
 

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -161,3 +162,14 @@ def test_a_run_of_the_assistant_checks_without_touching_the_workspace(project, d
     notes.unlink()
     check_run(project.write("run.jsonl", "\n".join(export_jsonl(desk.store.events(run)))))
     assert not notes.exists()
+
+
+def test_the_shell_gets_no_variable_that_holds_the_models_key(project, desk, monkeypatch):
+    monkeypatch.setenv("WORK_PASS", "not-a-real-key")
+    command = f'"{sys.executable}" -c "import os; print(sorted(os.environ))"'
+    with FakeServer([calls(("shell", {"command": command})), finish()]) as server:
+        model = f"LLM('m', api_base={server.url!r}, api_key=os.environ['WORK_PASS'])"
+        project.agent(more=f"KEYWORDS.update(llm={model}, toolkits=['shell'])")
+        (call,) = to_the_end(desk.start(RunOptions("agent.py", yes=True))).calls_by_id.values()
+    assert "AMPH_HOME" in call.outcome.result
+    assert "WORK_PASS" not in call.outcome.result

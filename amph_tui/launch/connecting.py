@@ -1,0 +1,86 @@
+"""A run's MCP servers: how long it waits for them, and how the slow ones join it later."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import TYPE_CHECKING
+
+from amph_tui.context.tools import ToolSpec
+from amph_tui.launch.folders import log_path
+from amph_tui.run.events import Warned
+from amph_tui.toolkits.mcp_servers import Servers, start_servers
+
+if TYPE_CHECKING:
+    from amph_tui.launch.owned import OwnedRun
+    from amph_tui.toolkits import ServerConfig
+
+STRAGGLER_SECONDS = 2.0
+"""How long a run waits for the other servers once one is ready."""
+START_SECONDS = 15.0
+"""How long it waits while none is ready, or for tools that it cannot do without."""
+GIVE_UP_SECONDS = 120.0
+"""A first `npx` or `uvx` downloads its server."""
+
+
+@contextlib.asynccontextmanager
+async def connected(
+    link: OwnedRun,
+    configs: Sequence[ServerConfig],
+    taken: Sequence[str],
+    had: Sequence[str],
+    warnings: list[str],
+    *,
+    needs_all: bool,
+) -> AsyncIterator[list[ToolSpec]]:
+    """The tools that are there in time. Later ones go to `late_tools`. A resumed run waits for those it `had`."""
+    async with start_servers(configs, log_path(link.run), taken, GIVE_UP_SECONDS, link.wiring.secrets) as servers:
+        try:
+            tools = await _those_in_time(link, servers, None if needs_all else had, warnings)
+        finally:
+            link.progress("")
+        warnings += [
+            f"MCP server {name} has not answered yet. The run goes on, and gets its tools if it does."
+            for name in servers.starting
+        ]
+        stragglers = asyncio.create_task(_stragglers(link, servers, had, warnings))
+        try:
+            yield tools
+        finally:
+            stragglers.cancel()
+
+
+async def _those_in_time(
+    link: OwnedRun, servers: Servers, needed: Sequence[str] | None, warnings: list[str]
+) -> list[ToolSpec]:
+    deadline = time.monotonic() + START_SECONDS
+    tools: list[ToolSpec] = []
+    shown: list[str] = []
+    while True:
+        arrived = servers.take()
+        tools += arrived.tools
+        warnings += arrived.problems
+        if arrived.tools and needed is not None and set(needed) <= {tool.tool_name for tool in tools}:
+            deadline = min(deadline, time.monotonic() + STRAGGLER_SECONDS)
+        if not servers.starting or time.monotonic() >= deadline:
+            return sorted(tools, key=lambda tool: tool.tool_name)
+        if link.closing.is_set():
+            raise asyncio.CancelledError
+        if shown != servers.starting:
+            shown = servers.starting
+            link.progress(f"Connecting to MCP: {', '.join(shown)}")
+        await servers.wait(0.1)
+
+
+async def _stragglers(link: OwnedRun, servers: Servers, had: Sequence[str], warnings: list[str]) -> None:
+    while servers.starting:
+        await servers.wait()
+        arrived = servers.take()
+        # The run has stand-ins for the tools that it had before, and keeps them.
+        link.wiring.late_tools.update({tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in had})
+        if link.seam.loop:
+            link.seam.record(*(Warned(text=problem) for problem in arrived.problems))
+        else:
+            warnings += arrived.problems
