@@ -17,6 +17,7 @@ Kind = Literal["sample", "project"]
 
 MAX_FILES = 400
 _AGENT_FOLDERS = (".", "agents")
+_UNREADABLE = (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError)
 _FIRST = ("order_desk", "assistant")
 
 
@@ -67,11 +68,40 @@ def list_models(settings: Settings) -> list[ModelEntry]:
     return [ModelEntry(name, note) for name, note in notes.items()]
 
 
+def own_start(file: Path) -> tuple[str, int] | None:
+    """How a Python file with no `Launch` starts its agent as a script: by "watch" or by "arun", and on which line."""
+    try:
+        module = _parse(read_text(file))
+    except _UNREADABLE:
+        return None
+    if any(_calls(value, "Launch") for value in _assignments(module).values()):
+        return None
+    # A tool or a hook may run another agent, which is not how this one starts.
+    outside_agents = [node for top in module.body if not isinstance(top, ast.ClassDef) for node in ast.walk(top)]
+    ours = {"amph_tui.watch"} | {
+        alias.asname or "watch"
+        for node in outside_agents
+        if isinstance(node, ast.ImportFrom) and node.module == "amph_tui"
+        for alias in node.names
+        if alias.name in ("watch", "*")
+    }
+    calls = [node for node in outside_agents if isinstance(node, ast.Call)]
+    starts = [("watch", call.lineno) for call in calls if ast.unparse(call.func) in ours]
+    starts += [("arun", call.lineno) for call in calls if _calls(call, "arun") and call.keywords]
+    return next(iter(starts), None)
+
+
+def _parse(source: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(source)
+
+
 def _peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
-    """The agents that a file seems to hold. One that cannot be parsed holds none."""
+    """The agents that a file seems to hold."""
     try:
         return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)
-    except (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError):
+    except _UNREADABLE:
         return []
 
 
@@ -106,9 +136,10 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     source = read_text(file)
     if "Launch" not in source and "AmphibiousAutoma" not in source:
         return []
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        module = ast.parse(source)
+    try:
+        module = _parse(source)
+    except SyntaxError as error:  # listed, so that choosing it says what is wrong
+        return [AgentEntry(spec, file.stem, f"Has a syntax error on line {error.lineno}.", "", kind, needs_model=False)]
     classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
     agents = [node for node in classes if any("AmphibiousAutoma" in ast.unparse(base) for base in node.bases)]
     values = _assignments(module)

@@ -15,6 +15,7 @@ from amph_tui.context.user_files import UserFileError
 from amph_tui.context.values import suggest
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.running import forbidden
+from amph_tui.launch.catalog import own_start
 from amph_tui.launch.importing import run_file
 from amph_tui.launch.launch import Launch
 from amph_tui.launch.options import LaunchError
@@ -55,12 +56,25 @@ def load(source: AgentSource, project: Path) -> Loaded:
 
         with users_code(source):
             return load_toml_agent(source)
+    how, line = (None if source.name or source.sample else own_start(source.path)) or ("", 0)
+    as_script = source.as_script or how == "watch"
     try:
         with _one_at_a_time, users_code(source):
-            module = run_file(source.path, project, as_script=source.as_script)
+            module = run_file(source.path, project, as_script=as_script)
     except Watched as watched:
         return Loaded(watched.launch, source)
-    return Loaded(_pick(module, source), source)
+    if as_script:
+        raise LaunchError(
+            f"{source.path} ended without calling watch(). It is run with no arguments.",
+            'Say how to start its agent with: launch = Launch(YourAgent, goal="...", tools=[...])',
+        )
+    loaded = Loaded(_pick(module, source), source)
+    if how == "arun":
+        loaded.warnings.append(
+            f"The agent does not get what {source.path.name}:{line} gives to arun(), since that line is not run. "
+            'Give the same to a Launch: launch = Launch(YourAgent, goal="...", tools=[...])'
+        )
+    return loaded
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 import os
+import sys
 
 import pytest
 
+from amph_tui.launch.catalog import list_agents
 from amph_tui.launch.loading import load
 from amph_tui.launch.options import LaunchError, RunOptions
 from amph_tui.launch.sources import find_agent
@@ -110,3 +112,24 @@ def test_a_toml_agent_is_refused_with_the_line_and_the_cause(project, desk, text
 def test_a_projects_file_cannot_pose_as_a_sample(project, desk):
     project.write("assistant.py", "raise AssertionError")
     assert launch_of(desk, "assistant").toolkits == ("files", "shell")
+
+
+@pytest.mark.parametrize(("start", "goal"), [("watch(A(), goal='g')", "g"), ("watch(Launch(A, goal='h'))", "h")])
+def test_a_script_is_run_as_far_as_its_call_to_watch(project, desk, monkeypatch, start, goal):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    project.write("script.py", f"{CLASSES}    if __name__ == '__main__':\n        {start}\n        1 / 0")
+    assert launch_of(desk, "script.py").keywords == {"goal": goal}
+    project.change("'__main__':", "'__main__' and __import__('sys').argv[1:]:", "script.py")
+    assert "without calling watch()" in refusal(desk, "script.py").message
+
+
+def test_a_scripts_own_arun_is_not_run_and_that_is_said(project, desk):
+    project.write("script.py", CLASSES + "    if __name__ == '__main__':\n        run(A().arun(tools=[print]))")
+    (warning,) = load(find_agent("script.py", desk.project), desk.project).warnings
+    assert "script.py:6" in warning
+    assert "Launch(" in warning
+
+
+def test_an_agent_with_a_syntax_error_stays_in_the_list(project):
+    project.write("bad.py", CLASSES + "    def f(:")
+    assert list_agents(project.folder)[0].description == "Has a syntax error on line 5."
