@@ -73,7 +73,7 @@ async def test_the_assistant_fixes_a_failing_test(tmp_path, monkeypatch):
         await operator.press("a")
         await operator.reaches("finished")
         await operator.sees("The total was off by one.")
-        assert operator.state.calls_by_id["c6"].result.endswith("OK\n")
+        assert operator.state.calls_by_id["c6"].outcome.result.endswith("OK\n")
 
     desk.close()
     desk.store.close()
