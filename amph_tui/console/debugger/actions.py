@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.handle import NOT_LIVE, RunHandle
-from amph_tui.console.screens.asking import AskText, Choice, Choose
+from amph_tui.console.screens.asking import Choice, Choose
 from amph_tui.console.widgets.rows import Key
 from amph_tui.run import commands
 from amph_tui.run import events as ev
@@ -91,8 +92,8 @@ async def grant(run: RunHandle) -> None:
         return
     unit, breakpoints = run.state.unit, run.state.controls.breakpoints
     if unit and unit.out_of_attempts:
-        about = f"{unit.name} has used all {unit.max_attempts:,} of its attempts. How many more? The run then goes on."
-        run.app.push_screen(AskText("Grant more attempts", about, placeholder="1", verb="grant", submit=submit))
+        about = f"{unit.name} has used all {unit.max_attempts:,} of its attempts. How many more?"
+        run.app.push_screen(AskLine("Grant more attempts", about, placeholder="1", submit=submit))
     elif "attempts:*" in breakpoints:
         run.app.notify("No unit is out of attempts. The run will pause when one is.")
     else:

@@ -9,11 +9,11 @@ from textual import on
 from textual.app import ComposeResult
 from textual.content import Content
 
+from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.menu import Menu, title_row
 from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.asking import AskText
 from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
@@ -52,6 +52,14 @@ def _used(state: RunState, budget: str) -> float:
 def _limit(state: RunState, budget: str) -> float | None:
     limit: float | None = getattr(state.controls, f"max_{budget}")
     return limit
+
+
+def _limit_text(state: RunState, budget: str) -> str:
+    if (limit := _limit(state, budget)) is None:
+        return "no limit"
+    if budget != "cost":
+        return f"{limit:,}"
+    return f"${limit:,.2f}" if round(limit, 2) == limit else f"${limit:g}"
 
 
 def _is_spent(state: RunState, budget: str) -> bool:
@@ -107,7 +115,7 @@ class Breakpoints(Dialog[None]):
             limit, spent = _limit(state, budget), _is_spent(state, budget)
             used = state.spending.cost_text if budget == "cost" else f"{_used(state, budget):,}"
             used += "" if used == "cost unknown" else " used"
-            most = "no limit" if limit is None else f"${limit:g}" if budget == "cost" else f"{limit:,}"
+            most = _limit_text(state, budget)
             mark = "   " if limit is None else (" ● ", "$error")
             label = Content.assemble(mark, budget.ljust(10), (most, "$muted" if limit is None else "bold"))
             aside = Content.styled(f"spent: {used}", "$warning") if spent else Content.styled(used, "$muted")
@@ -153,28 +161,31 @@ class Breakpoints(Dialog[None]):
             about = f"The run is in cycle {state.cycle:,}."
         placeholder = str(state.cycle + 1) if kind == "cycle" else "any"
         text = replaces.partition(":")[2]
-        ask = AskText(f"Pause {_WHEN[kind]}", about, text=text, placeholder=placeholder, verb="set", submit=submit)
+        ask = AskLine(f"Pause {_WHEN[kind]}", about, text=text, placeholder=placeholder, submit=submit)
         self.app.push_screen(ask)
 
     def _ask_budget(self, budget: str) -> None:
         state = self.run.state
 
         async def submit(text: str) -> str | None:
+            if not text.strip():  # a stray enter must not lift a limit
+                return None
             if budget == "cost" and "," in text:  # 0,50 must not become fifty
                 return "Write the sum with a point and no comma, such as 0.50."
             try:
                 number = text.strip().removeprefix("$").replace(",", "")
-                limit = (float if budget == "cost" else int)(number) if number else None
-                if limit is not None and not 0 <= limit < math.inf:
+                limit = (float if budget == "cost" else int)(number)
+                if not 0 <= limit < math.inf:
                     raise ValueError
             except ValueError:
-                return f"Write {'a sum in dollars' if budget == 'cost' else 'a whole number'} from 0 up, or nothing."
+                return f"Write {'a sum in dollars' if budget == 'cost' else 'a whole number'} from 0 up."
             return await self._configure(Configure.model_validate({f"max_{budget}": limit}), ("budget", budget))
 
         used = state.spending.cost_text if budget == "cost" else f"{_used(state, budget):,}"
+        now = f"now {_limit_text(state, budget)}"
         about = f"The run pauses once it has used this much in all. So far: {used}."
         about += " Calls with no known price do not count." * (budget == "cost" and state.spending.cost_unknown)
-        self.app.push_screen(AskText(f"Budget of {budget}", about, placeholder="no limit", verb="set", submit=submit))
+        self.app.push_screen(AskLine(f"Budget of {budget}", about, placeholder=now, submit=submit))
 
     async def _configure(self, command: Configure, then: Key | None = None) -> str | None:
         if (refusal := await self.run.refusal(command)) is None and then:

@@ -11,6 +11,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
+from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.draft import MODEL, Draft, DraftError, Entry
 from amph_tui.console.debugger.external import EditorError, edit_outside
 from amph_tui.console.debugger.form import FieldBox, Form, Toggle
@@ -21,7 +22,6 @@ from amph_tui.console.debugger.pages import GOAL, Page, page_of
 from amph_tui.console.debugger.preview import Preview
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.asking import AskText
 from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count
 from amph_tui.console.widgets.hints import Hint
@@ -97,7 +97,7 @@ class Editor(Dialog[None]):
         changes = f"{count(len(self.draft), 'change')}, not yet applied" if self.draft else ""
         self.set_title(f"Edit the context · {state}", "applying at the next boundary…" if self._applying else changes)
         room = self.size.height - 3
-        self.form.styles.max_height = 3 if self.preview.has_focus else max(3, room - max(7, room * 2 // 5))
+        self.form.styles.max_height = 3 if self.preview.has_focus else max(3, (room - max(7, room * 2 // 5)) // 3 * 3)
         hints: list[Hint] = ["apply"]
         if self.run in _cancelled:
             hints.append("restore")
@@ -299,6 +299,4 @@ class Editor(Dialog[None]):
 
         selected = self.run.selected_step
         about = "Its number, or words of its reasoning."
-        self.app.push_screen(
-            AskText("Find a step", about, text="" if selected is None else str(selected), verb="go", submit=go)
-        )
+        self.app.push_screen(AskLine("Find a step", about, text="" if selected is None else str(selected), submit=go))

@@ -45,11 +45,12 @@ class ModelCall:
 
     @property
     def rounds(self) -> list[RequestView]:
-        """Every call of its cycle."""
+        """Every call of its cycle that has its purpose."""
         requests, cycle = self.state.requests, self.request.cycle if self.request else self.state.cycle
         numbers = range(1, len(requests) + 1)
         first, stop = (bisect_left(numbers, at, key=lambda n: requests[n].cycle) for at in (cycle, cycle + 1))
-        return [requests[number] for number in numbers[first:stop]]
+        purpose = self.request.asked.purpose if self.request else "think"
+        return [requests[number] for number in numbers[first:stop] if requests[number].asked.purpose == purpose]
 
     def facts(self) -> Content:
         """Two lines: which call this is, and what it took."""
@@ -59,7 +60,7 @@ class ModelCall:
         if self.request is None:
             first, second = [self.state.model or "no model"], "Not sent yet: the context as it stands."
             if self.state.stage != "think":
-                second = "Not sent yet: the context as it stands. Results and observations may add to it."
+                second = "Not sent yet. Results and observations may still add to it."
             if not self.state.context.instructions and self.state.last_think is None:
                 second = "No unit has begun to think, so its instructions are still to come."
         else:

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _WIDEST = 4
-_MARGIN = 15
+_MARGIN = 20
 
 
 def columns(sizes: Sequence[int], room: int) -> list[tuple[range, int]]:
@@ -48,7 +48,7 @@ class Plot(Widget):
         (drawn, cells), height = self._columns(), max(1, self.size.height - 1)
         top, gap = max(self._sizes, default=0), " " * (cells > 1)
         thick = cells - len(gap)
-        labels = [f"max ~{top:,}", *[""] * height]
+        labels = [f"sizes, max ~{top:,}", *[""] * height]
         chosen = "$accent" if self.size.height > 1 else "$accent underline"  # no room for the mark below
         lines = []
         for row in range(height):
@@ -56,7 +56,7 @@ class Plot(Widget):
             for span, size in drawn:
                 level = max(1, round(8 * height * size / (top or 1))) - 8 * (height - 1 - row)
                 color = chosen if self._chosen in span else "$primary 55%"
-                parts.append((_EIGHTHS[max(0, min(8, level))] * thick + gap, color))
+                parts += [(_EIGHTHS[max(0, min(8, level))] * thick, color), (gap, "")]
             lines.append(Content.assemble(*parts))
         marks = "".join(("▲" if self._chosen in span else " ").center(thick) + gap for span, _ in drawn)
         lines.append(Content.assemble((f"{'tokens a call':>{_MARGIN - 1}} ", "$muted"), (marks, "$accent")))

@@ -12,6 +12,8 @@ from amph_tui.run.commands import Change
 from amph_tui.run.events import EditPreviewed
 from amph_tui.run.state import RunState
 
+_COMPRESSES = "The model sums up the older steps first, in one more call. What that saves cannot be previewed."
+
 
 class Preview(TextView):
     DEFAULT_CSS = """
@@ -34,9 +36,11 @@ class Preview(TextView):
         if changes:
             change = (f"({signed(answer.tokens - answer.tokens_before)})", "bold $operator")
             self.border_title = Content.assemble(title, f" → ~{answer.tokens:,} tokens ", change)
+            if any(change.field == "history.compress" for change in changes):
+                differences.insert(0, Block(_COMPRESSES, "$warning"))
             differences = differences or [Block("The next prompt stays as it is.", "$muted")]
             whole = [Block("── the whole prompt, with the changes ──", "$muted", "heading"), *prompt_blocks(after)]
-            self.show([*differences, *_caveats(changes), *whole])
+            self.show([*differences, *whole])
         else:
             self.border_title = Content.assemble(title, " tokens")
             self.show(prompt_blocks(after))
@@ -55,8 +59,3 @@ class Preview(TextView):
     def go_to(self, section: str) -> None:
         if section in self._sections:
             self.call_after_refresh(self.scroll_to_block, 2 * self._sections.index(section))
-
-
-def _caveats(changes: list[Change]) -> list[Block]:
-    compresses = any(change.field == "history.compress" for change in changes)
-    return [Block("\nThe model first folds the older steps into the summary: one more call.", "$muted")] * compresses

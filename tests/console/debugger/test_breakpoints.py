@@ -123,7 +123,10 @@ async def test_a_budget_pauses_the_run_until_it_is_lifted(budget, limit):
         await set_on_b(op, ("budget", budget), limit)
         await stops_for(op, "budget")
         assert len(desk.llm.requests) == 1
-        await op.press("b", "x")
+        await op.press("b", "enter", "enter")
+        await op.sees("x remove")
+        assert op.state.controls != Controls()
+        await op.press("x")
         await op.until(lambda: op.state.controls == Controls())
         await op.press("escape")
         assert "space resumes" in op.notices[-1]

@@ -79,7 +79,7 @@ async def test_it_opens_on_the_call_that_decided_the_selected_step_and_goes_to_a
         await op.sees("has made 4 calls")
         await op.press("backspace", "3", "enter")
         await op.sees("call 3 of 4")
-        await op.pilot.click("Plot", offset=(15, 0))
+        await op.pilot.click("Plot", offset=(20, 0))
         await op.sees("call 1 of 4")
 
 

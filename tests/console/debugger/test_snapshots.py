@@ -35,7 +35,7 @@ SCENES = {
     "editor_in_a_phase": (lambda: office(PhasedPacker), ["e", PREVIEW, "!", ("+Goal",)]),
     "editor_fault": (office, ["e", PREVIEW, "tab", "tab", "x", ("valid integer",)]),
     "editor_step": (office, ["e", PREVIEW, "ctrl+l", "slash", "3", "enter", ("step 3",), "space", ("→ ~",)]),
-    "editor_tiers": (office, ["e", PREVIEW, "ctrl+l", "end", *["up"] * 5, "space", ("one more call",)]),
+    "editor_tiers": (office, ["e", PREVIEW, "ctrl+l", "end", *["up"] * 5, "space", ("sums up",)]),
     "editor_skill": (office, ["e", PREVIEW, "ctrl+l", *["down"] * 7, "space", ("disclosures · new",)]),
     "editor_kept_draft": (office, ["e", PREVIEW, "!", "escape", "e", PREVIEW]),
     "prompt": (analyst, ["p"]),
