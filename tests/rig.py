@@ -92,3 +92,9 @@ class Rig:
     @property
     def state(self):
         return RunState.of(ev.parse_event(ev.dump_event(event)) for event in self.journal)
+
+
+async def assert_checks(start, first):
+    """The run of `first` replays against the code that `start(past, **wiring)` runs."""
+    ended = await start(first.journal, checking=True).end()
+    assert ended.status == "finished", f"{ended.reason}\n{ended.detail}"

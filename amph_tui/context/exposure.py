@@ -7,7 +7,7 @@ import typing
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, Self, TypeVar, overload
 
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import core_schema
 
 from amph_tui.context.values import as_text, one_line, to_json_or_text
@@ -68,7 +68,14 @@ class Exposure(Generic[T]):
     def _rebuild(cls, item: Any) -> Any:
         kind: type = cls
         adapter = _item_adapter(kind)
-        return adapter.validate_python(item) if adapter and isinstance(item, dict | list) else item
+        if adapter is None or not isinstance(item, dict | list | str | int):
+            return item
+        try:
+            return adapter.validate_python(item, by_name=True)
+        except ValidationError:
+            if isinstance(item, dict | list):
+                raise
+            return item  # `add` may know what to do with it, as with the path of a skill
 
     @classmethod
     def _coerce(cls, value: Any) -> Self:

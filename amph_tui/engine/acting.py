@@ -10,7 +10,7 @@ from amph_tui.context.data import ActionResult, ActionStepResult, Step, ToolCall
 from amph_tui.context.function_tools import as_spec
 from amph_tui.context.step_text import REMARKS
 from amph_tui.context.tools import ToolSpec
-from amph_tui.context.values import own_copy, suggest
+from amph_tui.context.values import own_copy, suggest, to_json_or_text
 from amph_tui.engine.builtin_tools import OwnEffect
 from amph_tui.engine.hooks import overrides, settled, worker_then_agent
 from amph_tui.engine.turn import Call, Decision, Turn, Unit
@@ -60,8 +60,16 @@ async def _typed_output(unit: Unit, output: Any) -> Any:
     output = output if replaced is None else replaced
     if not overrides(agent, "action_custom_output"):
         return output
-    effect = OwnEffect("action_custom_output", agent.action_custom_output, (output, unit.context), {}, default=output)
-    return await unit.mind.seam.tools.invoke(effect, {}, "output")
+    name, arguments = "action_custom_output", {"output": to_json_or_text(output)}
+    for earlier in unit.ran_before_retry:
+        if (earlier.tool_name, earlier.tool_arguments) == (name, arguments):
+            return earlier.tool_result
+    effect = OwnEffect(name, agent.action_custom_output, (output, unit.context), {}, default=output)
+    result = await unit.mind.seam.tools.invoke(effect, {}, "output")
+    unit.ran_before_retry.append(
+        ActionStepResult(tool_id=None, tool_name=name, tool_arguments=arguments, tool_result=result)
+    )
+    return result
 
 
 async def _tickets(unit: Unit, calls: list[Call], remarks: list[str]) -> list[Ticket]:

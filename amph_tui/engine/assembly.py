@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import copy
 import inspect
+from contextlib import suppress
+from datetime import date, time
 from typing import Any
+from uuid import UUID
 
 from pydantic import ValidationError
 
@@ -13,10 +16,11 @@ from amph_tui.context.context import CognitiveContext, exposure_fields, require_
 from amph_tui.context.data import Skill, Step
 from amph_tui.context.exposure import Exposure
 from amph_tui.context.function_tools import as_spec
-from amph_tui.context.values import explain, own_copy
+from amph_tui.context.values import explain, own_copy, to_json
 from amph_tui.engine.hooks import overrides
 from amph_tui.engine.modes import RunMode
 from amph_tui.run.mirror import typed_value
+from amph_tui.run.recorder import REDACTED
 
 
 def make_context(
@@ -47,6 +51,24 @@ def _add_missing(exposure: CognitiveTools | CognitiveSkills, key: str, items: li
             exposure.add(item)
 
 
+def drawn_defaults(context: CognitiveContext) -> dict[str, Any]:
+    """The single values that default factories gave and the model sees, such as today's date or a random id."""
+    left_alone = {*context.model_fields_set, *context.get_hidden_fields()}
+    return {
+        name: to_json(value)
+        for name, field in type(context).model_fields.items()
+        if field.default_factory and not field.exclude and name not in left_alone
+        if isinstance(value := getattr(context, name), str | int | float | date | time | UUID)
+    }
+
+
+def draw_again(context: CognitiveContext, recorded: dict[str, Any]) -> None:
+    for name, today in drawn_defaults(context).items():
+        if recorded.get(name, today) != today and REDACTED not in str(recorded[name]):
+            with suppress(ValidationError):  # the field's type has changed, which the replay will report
+                vars(context)[name] = typed_value(context, name, recorded[name])
+
+
 def choose_mode(agent: object, asked: RunMode) -> RunMode:
     name, has_agent, has_workflow = type(agent).__name__, overrides(agent, "on_agent"), overrides(agent, "on_workflow")
     if has_workflow and not inspect.isasyncgenfunction(getattr(agent, "on_workflow")):  # noqa: B009
@@ -69,16 +91,12 @@ def fresh_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fresh(value: Any) -> Any:
-    if isinstance(value, CognitiveContext):
-        return value.model_copy(update=fresh_keywords(dict(value)))
-    if isinstance(value, Exposure):
-        exposure = copy.copy(value)
-        vars(exposure).update(fresh_keywords(vars(value)))
-        return exposure
+    if isinstance(value, CognitiveContext | Exposure | Step | Skill):
+        fresh = copy.copy(value)
+        vars(fresh).update(fresh_keywords(vars(value)))
+        return fresh
     if type(value) is list:
         return [_fresh(item) for item in value]
     if type(value) is dict:
         return {key: _fresh(item) for key, item in value.items()}
-    if isinstance(value, Step | Skill):
-        return value.model_copy(update=fresh_keywords(dict(value)))
     return own_copy(value)

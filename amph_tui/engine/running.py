@@ -16,7 +16,7 @@ from amph_tui.context.context import CognitiveContext
 from amph_tui.context.history import compressor
 from amph_tui.context.values import as_text
 from amph_tui.engine import narration
-from amph_tui.engine.assembly import choose_mode, make_context
+from amph_tui.engine.assembly import choose_mode, draw_again, drawn_defaults, make_context
 from amph_tui.engine.builtin_tools import current_mind
 from amph_tui.engine.hooks import settled
 from amph_tui.engine.memory import compress
@@ -133,6 +133,8 @@ async def _carry_out(plan: Plan, approver: Approver | None) -> None:
 async def _run_on(seam: Seam, plan: Plan) -> ev.RunFinished:
     mind = Mind(seam, plan.agent, plan.context)
     seam.histories.of(plan.context.cognitive_history)
+    if seam.state.started:
+        draw_again(plan.context, seam.state.started.drawn)
 
     async def body() -> ev.RunFinished:
         await plan.work(mind)
@@ -148,16 +150,19 @@ async def _run_on(seam: Seam, plan: Plan) -> ev.RunFinished:
         model=plan.agent.llm.name if plan.agent.llm else None,
         mode=plan.mode.value,
         context_schema=context_schema(type(plan.context)),
+        drawn=drawn_defaults(plan.context),
     )
     with _at_work(mind, traced=plan.traced):
         return await seam.run(started, body)
 
 
 async def _run_inside(seam: Seam, plan: Plan) -> None:
-    schema = context_schema(type(plan.context))
+    schema, drawn = context_schema(type(plan.context)), drawn_defaults(plan.context)
     opened = await seam.tell(
-        "open", lambda: ev.ContextOpened(context=len(seam.state.contexts), agent=plan.name, context_schema=schema)
+        "open",
+        lambda: ev.ContextOpened(context=len(seam.state.contexts), agent=plan.name, context_schema=schema, drawn=drawn),
     )
+    draw_again(plan.context, opened.drawn)
     tape = tape_of(current_lane().name)
     mind = Mind(seam, plan.agent, plan.context, opened.context, tape, current_mind.get())
     failed = True

@@ -53,6 +53,8 @@ class RunStarted(Event):
     model: str | None = None
     mode: str = "agent"
     context_schema: dict[str, Any] = Field(default_factory=dict)
+    drawn: dict[str, Any] = Field(default_factory=dict)
+    """The fields whose defaults come from a clock or from chance. A replay starts from these values."""
     origin: dict[str, Any] = Field(default_factory=dict)
     """How the run was launched: the agent's source, its folders and its options."""
 
@@ -107,6 +109,7 @@ class ContextOpened(Event):
     context: int
     agent: str
     context_schema: dict[str, Any] = Field(default_factory=dict)
+    drawn: dict[str, Any] = Field(default_factory=dict)
 
 
 class ContextClosed(Event):
@@ -420,6 +423,8 @@ class Accepted(Event):
 
     type: Literal["command_accepted"] = "command_accepted"
     command: str
+    goal: str | None = None
+    """Of a follow-up."""
 
 
 class CommandRefused(Event):

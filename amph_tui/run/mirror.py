@@ -219,7 +219,7 @@ class Subject(ABC):
 def typed_value(context: CognitiveContext, name: str, value: Any) -> Any:
     """`value` as the context's own types and validators would have it."""
     trial = context.model_copy()
-    type(context).__pydantic_validator__.validate_assignment(trial, name, value)
+    type(context).__pydantic_validator__.validate_assignment(trial, name, value, by_name=True)
     return getattr(trial, name)
 
 

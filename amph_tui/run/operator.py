@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final
 
@@ -49,7 +49,7 @@ class Operator:
         """A run that starts paused has not yet come to where it waits, which is where a `resume` or `step` is meant."""
         self.paused = False
         self.present = seam.wiring.attended
-        self.follow_ups: deque[str] = deque()
+        self.follow_ups = _follow_ups_due(seam.wiring.past)
 
     def post(self, item: Posted) -> None:
         self._posted.append(item)
@@ -121,7 +121,7 @@ class Operator:
                 self._resume(cmd.Resume())
             case cmd.FollowUp():
                 self.follow_ups.append(item.goal)
-                seam.record(ev.Accepted(command="follow_up", **echo(item)))
+                seam.record(ev.Accepted(command="follow_up", goal=item.goal, **echo(item)))
             case cmd.Edit() | cmd.Note() | cmd.Undo() | cmd.Rethink():
                 seam.editing.carry_out(item)
             case cmd.Approve() | cmd.Reject() | cmd.AddRule() | cmd.RemoveRule():
@@ -234,6 +234,16 @@ class Operator:
             if spot.live:
                 self._seam.sync()
                 await self.admit(spot, budgeted=True)
+
+
+def _follow_ups_due(past: Sequence[ev.Event]) -> deque[str]:
+    due: deque[str] = deque()
+    for event in past:
+        if isinstance(event, ev.Accepted) and event.goal:
+            due.append(event.goal)
+        elif isinstance(event, ev.FollowedUp) and due:
+            due.popleft()
+    return due
 
 
 def _enclosing(spot: Spot) -> list[Spot]:

@@ -15,6 +15,7 @@ from amph_tui.run.wiring import JournalError, Wiring
 
 REDACTED = "[redacted key]"
 SHORTEST_SECRET = 8
+SHORTEST_PART = 16
 
 
 class Recorder:
@@ -33,6 +34,9 @@ class Recorder:
     def scrub(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, REDACTED)
+            if secret[:SHORTEST_PART] in text or secret[-SHORTEST_PART:] in text:  # a clipped result can cut a key
+                for length in range(len(secret) - 1, SHORTEST_PART - 1, -1):
+                    text = text.replace(secret[:length], REDACTED).replace(secret[-length:], REDACTED)
         return text
 
     def record(self, events: Iterable[ev.Event]) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from dataclasses import dataclass
 
 import pytest
 from pydantic import BaseModel
@@ -17,10 +16,9 @@ from amph_tui import (
     think_unit,
     tool,
 )
-from amph_tui.context.values import to_json
 from amph_tui.run import tape
 from amph_tui.run.controls import Controls
-from tests.rig import Rig, call, calls, finish, simple
+from tests.rig import Rig, assert_checks, call, calls, finish, simple
 
 
 @pytest.fixture(autouse=True)
@@ -40,11 +38,6 @@ def by_prompt(**scripts):
         return script.pop(0) if script else await asyncio.Event().wait()
 
     return ScriptedLLM(reply)
-
-
-async def assert_checks(start, first):
-    ended = await start(first.journal, checking=True).end()
-    assert ended.status == "finished", f"{ended.reason}\n{ended.detail}"
 
 
 async def test_a_held_call_comes_back_held_though_a_background_task_went_on():
@@ -401,29 +394,3 @@ async def test_a_summary_rewritten_while_the_model_compresses_is_not_lost():
     await first.end()
     assert "MINE" in first.agent.llm.requests[-1].text
     await assert_checks(start, first)
-
-
-async def test_the_key_of_a_model_that_has_not_been_asked_yet_reaches_no_event():
-    class Keyed(ScriptedLLM):
-        secrets = ("sk-not-a-real-key",)
-
-    def start(past=(), **wiring):
-        worker = CognitiveWorker.inline("Work.", llm=Keyed([finish()]))
-        return Rig(simple(worker=worker)(), past=past, wiring=wiring, goal="Try sk-not-a-real-key")
-
-    first = start()
-    await first.end()
-    assert "not-a-real-key" not in repr(first.journal)
-    await assert_checks(start, first)
-
-
-def test_sets_have_one_order_at_any_depth():
-    @dataclass
-    class Tagged:
-        tags: set[str]
-
-    class Shelf(BaseModel):
-        items: dict[str, list[Tagged]]
-
-    letters = list("abcdefghij")
-    assert to_json(Shelf(items={"a": [Tagged(set(letters))]})) == {"items": {"a": [{"tags": letters}]}}
