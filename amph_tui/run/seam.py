@@ -99,6 +99,8 @@ class Seam:
             finished = await body()
             self.raise_if_halted()
             self.replay.compare_end(finished.answer)
+            if self.wiring.checking:  # running out of attempts as the recorded run did is a match too
+                finished = ev.RunFinished(status="finished", answer=finished.answer)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             finished = self._ended_by(error)
         finally:

@@ -141,3 +141,12 @@ def test_sets_have_one_order_at_any_depth():
 
     letters = list("abcdefghij")
     assert to_json(Shelf(items={"a": [Tagged(set(letters))]})) == {"items": {"a": [{"tags": letters}]}}
+
+
+async def test_a_run_that_used_up_its_attempts_passes_a_check():
+    def start(past=(), **wiring):
+        return Rig(simple(2)(llm=ScriptedLLM([{"step_content": "Hm."}] * 2)), past=past, wiring=wiring, goal="g")
+
+    first = start()
+    assert (await first.end()).status == "exhausted"
+    await assert_checks(start, first)
