@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import fcntl
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -25,6 +26,7 @@ BARE_APP = [sys.executable, "-m", "benchmarks.bare_app"]
 FOOTER = "quit"
 """On the last line of every first frame."""
 PATIENCE = 120
+_DRAWING = re.compile(r"(\x1b\[[0-9;?]*[a-zA-Z]|[\s─-╿])+")
 
 
 class Terminal:
@@ -69,7 +71,8 @@ class Terminal:
                     tail = (tail + data)[-len(wanted) :]
                 seen = len(self._output)
                 if time.monotonic() > deadline or not (self._painted.wait(1) or self._reader.is_alive()):
-                    last = b"".join(data for _, data in self._output)[-1500:]
+                    output = b"".join(data for _, data in self._output).decode(errors="replace")
+                    last = _DRAWING.sub(" ", output)[-1500:]
                     raise RuntimeError(f"{self.process.args!r} never painted {text!r}. It ended with {last!r}")
 
     @property

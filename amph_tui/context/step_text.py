@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from amph_tui.context.data import ActionStepResult, Step, calls_of
-from amph_tui.context.values import as_text, clip_middle, one_line
+from amph_tui.context.values import as_json, as_text, clip_middle, one_line
 
 REMARKS = "remarks"
 """The key of a step's metadata for what the engine tells the model about it, such as an operator's change."""
@@ -13,7 +13,7 @@ NO_LIMIT = 2**62
 
 
 def signature(call: ActionStepResult, limit: int = NO_LIMIT) -> str:
-    arguments = ", ".join(f"{name}={as_text([value])[1:-1]}" for name, value in call.tool_arguments.items())
+    arguments = ", ".join([f"{name}={as_json(value)}" for name, value in call.tool_arguments.items()])
     return f"{call.tool_name}({clip_middle(arguments, limit)})"
 
 
@@ -31,7 +31,8 @@ def remarks(step: Step) -> list[str]:
 def brief(index: int, step: Step) -> str:
     """One line: the reasoning and which calls worked, without results."""
     calls = [f"{one_line(signature(call), 100)} {'ok' if call.success else 'FAILED'}" for call in calls_of(step)]
-    return " ".join(filter(None, [f"[{index}]", one_line(step.content, 600), f"| {'; '.join(calls)}" if calls else ""]))
+    line = f"[{index}] {one_line(step.content, 600)}".rstrip()
+    return f"{line} | {'; '.join(calls)}" if calls else line
 
 
 def detailed(index: int, step: Step, budget: int = NO_LIMIT, tool_budgets: Mapping[str, int] | None = None) -> str:

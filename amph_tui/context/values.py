@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import difflib
+import functools
 import json
 import math
 import re
@@ -14,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class NoJsonFormError(ValueError):
@@ -112,8 +114,14 @@ def _copied(value: Any) -> Any:
 
 def as_text(value: Any) -> str:
     """Text as it is, and anything else as JSON."""
+    if type(value) is str:
+        return storable(value)
     plain = to_json_or_text(value)
-    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    return plain if isinstance(plain, str) else _encode(plain)
+
+
+def as_json(value: Any) -> str:
+    return str(value) if type(value) is int else _encode(to_json_or_text(value))
 
 
 def clip_middle(text: str, limit: int, how_to_get: str = "") -> str:
@@ -126,6 +134,11 @@ def clip_middle(text: str, limit: int, how_to_get: str = "") -> str:
 
 
 def one_line(text: str, limit: int) -> str:
+    return _one_line(text[: limit * 2 + 1], limit)
+
+
+@functools.lru_cache(maxsize=512)  # a step is put this way again for each request that lists it
+def _one_line(text: str, limit: int) -> str:
     line = " ".join(text[: limit * 2].split())
     return line if len(line) <= limit and len(text) <= limit * 2 else line[: limit - 1] + "…"
 

@@ -7,6 +7,7 @@ those events are read as plain JSON, and their rows stay packed in the views. Ev
 from __future__ import annotations
 
 import functools
+import itertools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +29,7 @@ LEFT_TO_FOLD = 200
 """The last events are not skimmed."""
 _ROWS_A_PAGE = 500
 _SEQ = (1 << SEQ_BITS) - 1
+_PACKED = {"model_requested", "model_replied", "tool_finished", "step_added"}
 _ROWS = "SELECT * FROM amph_events WHERE key BETWEEN ? AND ? ORDER BY key LIMIT ?"
 _LAST_CYCLE = "SELECT key FROM amph_events WHERE key BETWEEN ? AND ? AND type = ? ORDER BY key DESC LIMIT 1"
 
@@ -49,17 +51,20 @@ def skim(store: Store, run: str, left: int = LEFT_TO_FOLD) -> RunState:
 
 
 def _skim_page(state: RunState, run: str, rows: list[Row]) -> None:
-    page = Page(rows, functools.partial(_read, run))
+    bulky = [row for row in rows if row[2] in _PACKED]
+    page = Page(bulky, functools.partial(_read, run))
     page.compress_meanwhile()
-    for index, row in enumerate(rows):
+    packed = map(Packed, itertools.repeat(page), range(len(bulky)))
+    for row in rows:
         key, time, kind, body = row
+        payload = next(packed) if kind in _PACKED else None
         # A page's last row is folded as usual, which for the last page resets all that skimming leaves out.
         if (fold := _SKIMS.get(kind)) is None or state.unwound or row is rows[-1]:
             state.apply(from_rows(run, [row])[0])
             continue
         state.seq, state.time = key & _SEQ, time
         try:
-            fold(state, from_json(body), Packed(page, index))
+            fold(state, from_json(body), payload)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise StoreError(f"Event {state.seq} of run {run} is damaged, so the run cannot be read.") from error
 
@@ -120,7 +125,7 @@ def _step_added(state: RunState, event: Fields, packed: Any) -> None:
     add_step(state, event.get("history", 0), StepView(event["index"], packed, state.seq, state.cycle, None, failed))
 
 
-_SKIMS: dict[str, Callable[[RunState, Fields, Packed], None]] = {
+_SKIMS: dict[str, Callable[[RunState, Fields, Any], None]] = {
     "cycle_started": _cycle_started,
     "model_requested": _model_requested,
     "model_replied": _model_replied,

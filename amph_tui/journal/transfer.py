@@ -164,11 +164,15 @@ def _fold(event: ev.Event, state: RunState, prompt_lines: dict[int | None, int])
 
 def _count_lines(request: ev.ModelRequested, in_base: int) -> int:
     """Deltas that each repeat their base would unfold into a prompt that fills the memory."""
-    base = range(in_base)
-    count = sum(
-        len(base[part[0] : part[1]]) if isinstance(part, tuple) and isinstance(part[0], int) else 1
-        for part in request.delta
-    )
+    base, count = range(in_base), 0
+    for part in request.delta:
+        match part:
+            case (int(start), int(stop)):
+                count += len(base[start:stop])
+            case (int(line), _, _) if line not in base:
+                raise ValueError
+            case _:
+                count += 1
     if count > _MOST_PROMPT_LINES:
         raise ValueError
     return count

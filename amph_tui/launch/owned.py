@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 BACKLOG = 1000
 """Events that the run may be ahead of whoever follows it."""
+GATHERING_SECONDS = 0.005
+"""Events come in bursts, and waking the follower for each costs the run more than recording it does."""
 GRACE_SECONDS = 1.5
 """How long an interrupted run has to end by itself. Agent code that blocks its loop never hears the interrupt."""
 TIDYING_SECONDS = 6.0
@@ -76,6 +78,7 @@ class OwnedRun:
         try:
             while news := self._take():
                 deliver(news)
+                self._ended.wait(GATHERING_SECONDS)
         finally:
             if not self._ended.is_set():
                 self.close()

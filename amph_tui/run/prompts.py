@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -13,8 +14,12 @@ SCHEMA_ROLE = "schema"
 
 Heading: TypeAlias = tuple[str, str]
 Line: TypeAlias = str | Heading
-Delta: TypeAlias = list[str | tuple[int, int] | Heading]
-"""A line of text, a (start, stop) range of the base's lines, or the (name, role) that opens a section."""
+Delta: TypeAlias = list[str | tuple[int, int] | tuple[int, int, str] | Heading]
+"""A line of text, a (start, stop) range of the base's lines, a line that is (which line of the base, how many of its
+characters, the rest), or the (name, role) that opens a section."""
+
+_OPENING = 48
+"""Two lines that open with so many characters in common are worth comparing."""
 
 SectionName = Literal[
     "instructions",
@@ -91,12 +96,18 @@ def to_sections(lines: Iterable[Line]) -> list[Section]:
 
 def make_delta(base: list[Line], lines: list[Line]) -> Delta:
     first_at = {line: index for index, line in reversed(list(enumerate(base)))}
+    opens_at = {line[:_OPENING]: index for index, line in enumerate(base) if len(line) >= _OPENING}
     delta: Delta = []
     at = 0
     while at < len(lines):
         start = first_at.get(lines[at])
         if start is None:
-            delta.append(lines[at])
+            line, like = lines[at], opens_at.get(lines[at][:_OPENING])
+            if like is None or not isinstance(line, str):
+                delta.append(line)
+            else:
+                shared = _shared(line, str(base[like]))
+                delta.append((like, shared, line[shared:]))
             at += 1
             continue
         stop = start
@@ -107,10 +118,16 @@ def make_delta(base: list[Line], lines: list[Line]) -> Delta:
     return delta
 
 
+def _shared(one: str, other: str) -> int:
+    return bisect_left(range(1, min(len(one), len(other)) + 1), True, key=lambda length: one[:length] != other[:length])
+
+
 def apply_delta(base: list[Line], delta: Delta) -> list[Line]:
     lines: list[Line] = []
     for part in delta:
-        if isinstance(part, tuple) and isinstance(part[0], int):
+        if isinstance(part, tuple) and len(part) == 3:
+            lines.append(str(base[part[0]])[: part[1]] + part[2])
+        elif isinstance(part, tuple) and isinstance(part[0], int):
             lines += base[part[0] : part[1]]
         else:
             lines.append(part)
