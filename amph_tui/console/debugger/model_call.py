@@ -11,7 +11,6 @@ from textual.content import Content
 from amph_tui.console.debugger.prompt_text import diff_blocks
 from amph_tui.console.text import duration, safe_line
 from amph_tui.console.widgets.text_view import Block, heading
-from amph_tui.models.base import Usage
 from amph_tui.run import events as ev
 from amph_tui.run.prompts import SCHEMA_ROLE, Section, to_messages
 from amph_tui.run.state import RunState
@@ -66,7 +65,7 @@ class ModelCall:
         else:
             asked, reply = self.request.asked, self.request.reply
             first = [asked.model, f"cycle {self.request.cycle:,}", _PURPOSES[asked.purpose]]
-            second = f"{duration(reply.seconds)} · {_usage(reply.usage)}" if reply else _outcome(self.request)
+            second = f"{duration(reply.seconds)} · {_usage(reply)}" if reply else _outcome(self.request)
         parts = [safe_line(first[0], "$secondary"), *(Content(part) for part in (*first[1:], size) if part)]
         return Content("\n").join([Content.styled(" · ", "$muted").join(parts), safe_line(second, "$muted")])
 
@@ -101,7 +100,7 @@ class ModelCall:
             title = f"Round {nth} · call {request.asked.request:,}" + " (this one)" * (request is self.request)
             blocks += [heading(title), Block(_outcome(request))]
             if reply := request.reply:
-                blocks.append(Block(f"{duration(reply.seconds)} · {_usage(reply.usage)}", "$muted"))
+                blocks.append(Block(f"{duration(reply.seconds)} · {_usage(reply)}", "$muted"))
         return blocks or [Block("The model has not been asked in this cycle.", "$muted")]
 
 
@@ -121,7 +120,8 @@ def _parsed(text: str) -> object:
         return text
 
 
-def _usage(usage: Usage) -> str:
+def _usage(reply: ev.ModelReplied) -> str:
+    usage = reply.usage
     mark, source = ("~", "estimated") if usage.tokens_estimated else ("", "reported")
     cost = "cost unknown" if usage.cost is None else f"${usage.cost:.{4 if usage.cost else 2}f}"
     cost = f"~{cost} (estimated)" if usage.cost_estimated and usage.cost is not None else cost

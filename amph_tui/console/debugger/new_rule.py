@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -19,7 +20,6 @@ from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count, safe, safe_line
 from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.hints import Hint
-from amph_tui.context.values import suggest
 from amph_tui.run.commands import AddRule
 from amph_tui.run.rules import Rule
 from amph_tui.run.state import RunState
@@ -142,7 +142,8 @@ def _remark(state: RunState, rule: Rule) -> Content:
     tools = state.context.exposures.get("tools", [])
     matching = [item for item in tools if fnmatchcase(item.name, rule.tool)]
     if not matching:
-        return safe(f"! It matches no tool of this run.{suggest(rule.tool, [item.name for item in tools])}", "$warning")
+        close = difflib.get_close_matches(rule.tool, [item.name for item in tools], n=1)
+        return safe("! It matches no tool of this run." + (f" Did you mean {close[0]!r}?" if close else ""), "$warning")
     known = {name for item in matching for name in json.loads(item.content or "{}").get("properties", {})}
     if unknown := [name for name in rule.arguments if name not in known]:
         has = f"It has: {', '.join(sorted(known))}." if known else ""
