@@ -374,6 +374,8 @@ class ToolFinished(Event):
     """False where the value had no JSON form, and `result` only describes it."""
     result_type: str | None = None
     """The name of the value's type, unless it was plain JSON."""
+    inner_types: list[Any] | None = None
+    """Those of its parts, if it was a container."""
 
 
 class OutcomeUnknown(Event):

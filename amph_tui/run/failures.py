@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from amph_tui.context.tools import ToolError
-from amph_tui.context.values import storable
+from amph_tui.context.values import storable, to_json_or_text
 from amph_tui.models.base import ModelError
 from amph_tui.run.records import Raised
 
+LONGEST_ATTRIBUTE = 500
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -69,7 +70,14 @@ def as_runtime_error(error: Exception) -> RuntimeError:
 
 
 def note_of(error: BaseException) -> Raised:
-    return Raised(module=type(error).__module__, name=type(error).__qualname__, message=storable(str(error)))
+    held = vars(error) | ({"errno": error.errno, "filename": error.filename} if isinstance(error, OSError) else {})
+    attributes = {
+        name: to_json_or_text(value)
+        for name, value in held.items()
+        if isinstance(value, str | int | float) and not name.startswith("_") and len(str(value)) <= LONGEST_ATTRIBUTE
+    }
+    kind = type(error)
+    return Raised(module=kind.__module__, name=kind.__qualname__, message=storable(str(error)), attributes=attributes)
 
 
 def like(raised: Raised) -> Exception:
@@ -85,6 +93,10 @@ def like(raised: Raised) -> Exception:
     except TypeError:
         error = RuntimeError()
     error.args = (raised.message,)
+    for name, value in raised.attributes.items():
+        with contextlib.suppress(AttributeError, TypeError):
+            if not name.startswith("_"):
+                setattr(error, name, value)
     return error
 
 

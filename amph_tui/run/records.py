@@ -65,3 +65,5 @@ class Raised(Data):
     module: str
     name: str
     message: str
+    attributes: dict[str, str | int | float | bool] = Field(default_factory=dict)
+    """Those that hold one plain value, such as a status code."""

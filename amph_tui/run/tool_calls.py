@@ -7,20 +7,15 @@ import contextlib
 import contextvars
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from datetime import date, datetime, timedelta
-from decimal import Decimal
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
-
-from pydantic import TypeAdapter
 
 from amph_tui.context.tools import CallChannel, OutcomeUnknownError, ToolError, ToolSpec, channel
-from amph_tui.context.values import NoJsonFormError, own_copy, to_json, to_json_or_text
+from amph_tui.context.values import own_copy, to_json_or_text
 from amph_tui.run import events as ev
 from amph_tui.run.failures import headline, like, note_of
 from amph_tui.run.places import current_lane
 from amph_tui.run.records import CallKind
+from amph_tui.run.results import CannotRebuildError, put_result, result_from
 from amph_tui.run.spot import Spot
 from amph_tui.run.tickets import MAY_HAVE_HAPPENED, Batch, Outcome, Ticket, rejection_text
 
@@ -28,10 +23,6 @@ if TYPE_CHECKING:
     from amph_tui.run.seam import Seam
 
 _cleared: contextvars.ContextVar[Batch | None] = contextvars.ContextVar("cleared", default=None)
-# What clocks, random numbers and the standard library return, which carries no annotation.
-_KNOWN_TYPES: dict[str, Any] = {
-    kind.__name__: kind for kind in (tuple, set, frozenset, bytes, float, date, datetime, timedelta, Decimal, UUID)
-} | {"PosixPath": Path, "WindowsPath": Path}
 
 
 class ToolCalls:
@@ -164,33 +155,18 @@ class ToolCalls:
         finished = ev.ToolFinished(call=ticket.call, success=outcome.error is None, error=outcome.error)
         finished.seconds = round(time.monotonic() - began, 4)
         finished.raised = note_of(outcome.exception) if outcome.exception else None
-        try:
-            finished.result = to_json(outcome.value)
-        except NoJsonFormError:
-            finished.result, finished.exact = to_json_or_text(outcome.value), False
-        if not finished.exact or type(finished.result) is not type(outcome.value) or finished.result != outcome.value:
-            finished.result_type = type(outcome.value).__name__
-        spot.record(finished)
         outcome.value = own_copy(outcome.value)  # the tool may change it later, and the history must not follow
+        put_result(finished, outcome.value)
+        spot.record(finished)
         return outcome
 
     def _served(self, ticket: Ticket, spec: ToolSpec, event: ev.ToolFinished) -> Outcome:
         if not event.success:
             return Outcome(error=event.error, exception=like(event.raised) if event.raised else None)
-        value = to_json_or_text(event.result)
-        cannot = f"The recorded result of {ticket.tool} cannot be rebuilt: it was a {event.result_type}"
-        if not event.exact:
-            self._seam.replay.mismatch(
-                f"{cannot} with no JSON form. Have the tool return plain data or a pydantic model."
-            )
-        if event.result_type:
-            with contextlib.suppress(Exception):
-                value = spec.rebuild(value)
-            if type(value).__name__ != event.result_type and (known := _KNOWN_TYPES.get(event.result_type)):
-                with contextlib.suppress(ValueError):
-                    value = TypeAdapter(known).validate_python(value)
-            if type(value).__name__ != event.result_type and event.result_type not in ("dict", "list"):
-                self._seam.replay.mismatch(f"{cannot}. Give the tool that return annotation, and resume.")
+        try:
+            value = result_from(event, spec)
+        except CannotRebuildError as what:
+            self._seam.replay.mismatch(f"The recorded result of {ticket.tool} cannot be rebuilt: it was {what}")
         spec.replayed(ticket.arguments, value)
         return Outcome(value)
 
@@ -216,8 +192,10 @@ class ToolCalls:
                 return
             self._seam.sync()
             task = spot.start(_caught(hooks), contextvars.copy_context())
-            await spot.finish()
-            spot.settle()
+            try:
+                await spot.finish()
+            finally:
+                spot.settle()
             error = task.result().exception
             spot.record(ev.Observed(raised=note_of(error) if error else None))
             if error:
