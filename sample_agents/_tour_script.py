@@ -63,7 +63,7 @@ class Prompt:
         return max(calls, key=lambda call: (call.step, len(call.outcome)), default=None)
 
     def result(self, tool: str) -> dict[str, Any]:
-        return call.result if (call := self.last(tool)) else {}
+        return made.result if (made := self.last(tool)) else {}
 
     def lacks(self, skill: str) -> bool:
         return "details" in self.open and f"Skill: {skill}" not in self.text

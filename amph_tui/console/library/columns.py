@@ -37,7 +37,8 @@ def contrasted(old: str, new: str, width: int) -> tuple[Content, Content]:
     # More than will show, or a word that the edge cuts would count as changed.
     lines = [clip(safe_line(text), width + 40) for text in (old, new)]
     words = [list(_WORD.finditer(line.plain)) for line in lines]
-    matcher = difflib.SequenceMatcher(None, *([word[0] for word in side] for side in words), autojunk=False)
+    before, after = ([word[0] for word in side] for side in words)
+    matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
     spans: list[list[Span]] = [[], []]
     for verb, *ends in matcher.get_opcodes():
         for side, style in enumerate(("bold $error", "bold $success")):

@@ -17,6 +17,7 @@ from amph_tui.console.panes.pane import paragraph, wrapped
 from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.screens.viewer import Viewer, copy_text, save_text
 from amph_tui.console.text import count, gist, pretty, safe_line, signature
+from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import spread
 from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
 from amph_tui.console.widgets.status import STATUSES, status_label
@@ -159,7 +160,8 @@ def _answers(found: Comparison, width: int) -> list[Row]:
     a, b = ([line for line in (side.answer or "(none)").split("\n") if line.strip()] for side in (found.a, found.b))
     lines = []
     for old, new in list(zip_longest(a, b, fillvalue=""))[:_ANSWER_LINES]:
-        signs = [Content.styled("  " if old == new else f"{s} ", c) for s, c in (("-", "$error"), ("+", "$success"))]
+        sides = ((old, "- ", "$error"), (new, "+ ", "$success"))
+        signs = [Content.styled(sign if text and old != new else "  ", color) for text, sign, color in sides]
         left, right = contrasted(old, new, half - 2)
         lines.append(side_by_side(signs[0] + left, signs[1] + right, width))
     if (more := max(len(a), len(b)) - _ANSWER_LINES) > 0:
@@ -201,7 +203,7 @@ class DiffScreen(Dialog[None]):
     BINDINGS = [bind("copy"), bind("save"), bind("quit", "cancel")]
 
     def __init__(self, a: str, b: str) -> None:
-        hints = [("detail", "in full"), ("bottom", "totals"), "copy", "save", ("cancel", "back")]
+        hints: list[Hint] = [("detail", "in full"), ("bottom", "totals"), "copy", "save", ("cancel", "back")]
         super().__init__("Compare two runs", hints, full=True)
         self._runs, self._heads, self.differences = (a, b), Heads(), Differences()
 

@@ -92,7 +92,7 @@ def _described(run: RunInfo) -> list[Block]:
 
 
 async def _leave_run_in_view(app: ConsoleApp) -> bool:
-    return app.run_screen is None or await steering._leave(app.run_screen.run, "Leave")
+    return app.run_screen is None or await steering.leave(app.run_screen.run, "Leave")
 
 
 def _show(app: ConsoleApp, opener: Callable[[], RunLink]) -> None:

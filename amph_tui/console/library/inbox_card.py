@@ -13,7 +13,7 @@ from textual.widgets import Static
 from amph_tui.console import details
 from amph_tui.console.library.inbox import Entry
 from amph_tui.console.panes.card import GUARD_SECONDS, remarks, title_of
-from amph_tui.console.screens.asking import AskText
+from amph_tui.console.screens.asking import AskText, Choice, Choose
 from amph_tui.console.screens.verdicts import Always, Modify
 from amph_tui.console.screens.viewer import Viewer
 from amph_tui.console.text import count, safe_line, signature
@@ -132,6 +132,10 @@ class InboxCard(Vertical):
     def decide(self, action: str) -> None:
         entry, app = self.entry, self.console_app
         if entry is None or not entry.is_open:
+            return
+        if action == "note" and entry.call:  # a dialog takes what is typed next, in which an `a` would be a verdict
+            why = "This is a call, not a question. To leave the agent a note, open its run."
+            app.push_screen(Choose("Nothing to answer", why, [Choice("", "", "Back")]))
             return
         if abs(app.clock() - self._seen_at) < GUARD_SECONDS:
             app.notify("That key came just as the card appeared, so it was no verdict.", timeout=3)

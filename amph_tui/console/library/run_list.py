@@ -88,7 +88,7 @@ def _columns(run: RunInfo, width: int, now: float) -> tuple[Content, Content]:
         safe_line(run.goal, "$muted"),
     )
     spent = f"{count(run.steps, 'step'):>12}{run.tokens:>11,} tok{run.cost_text:>14}" if wide else ""
-    return left, Content.styled(f"{spent}{age(now - run.updated):>{9 if wide else 6}}", "$muted")
+    return left, Content.styled(f"{spent} {age(now - run.updated):>{8 if wide else 6}}", "$muted")
 
 
 class PickRun(Dialog[str]):

@@ -9,7 +9,6 @@ from collections.abc import Coroutine
 from typing import Any
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Static
 
@@ -46,7 +45,8 @@ class RunsScreen(Dialog[None]):
         bind("maximize", "read"),
         bind("continue", "resume"),
         bind("diff", "compare"),
-        Binding("D,delete", "delete", show=False, id="delete"),
+        bind("delete"),
+        bind("search", "filter"),
         bind("pane_goal", "go_to('Inbox')"),
         bind("pane_history", "go_to('RunList')"),
         bind("quit", "cancel"),
@@ -125,11 +125,15 @@ class RunsScreen(Dialog[None]):
             hints.append(("pane_history", "all runs"))
         elif run:
             resume: list[Hint] = [("continue", "resume")] if errands.can_resume(run) else []
-            hints = ["detail", *resume, "diff", ("D", "delete"), ("search", "filter"), *hints]
+            hints = ["detail", *resume, "diff", "delete", ("search", "filter"), *hints]
         self.hints.show([*hints, ("cancel", "back")])
 
     def action_go_to(self, name: str) -> None:
         self.query_one(name).focus()
+
+    def action_filter(self) -> None:
+        self.list.focus()
+        self.list.action_filter()
 
     def action_decide(self, action: str) -> None:
         self.card.decide(action)

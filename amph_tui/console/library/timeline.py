@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from bisect import bisect_right
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,10 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.library.past import Past
 from amph_tui.console.screens.asking import AskText
+from amph_tui.console.screens.run import SETTLING_EVENTS
 from amph_tui.console.text import count
 from amph_tui.journal.errors import StoreError
+from amph_tui.journal.rows import collector_off
 from amph_tui.launch.options import LaunchError
 
 if TYPE_CHECKING:
@@ -93,8 +96,15 @@ class Timeline(Widget, can_focus=True):
 
     async def _read(self) -> None:
         desk, run = self.run.app.desk, self.run.state.run
+
+        def extend() -> None:
+            with collector_off():
+                self._past.extend(events := desk.store.events(run, self._past.seq))
+                if len(events) >= SETTLING_EVENTS:  # or a collection would walk them all while a key waits
+                    gc.freeze()
+
         try:
-            await asyncio.to_thread(lambda: self._past.extend(desk.store.events(run, self._past.seq)))
+            await asyncio.to_thread(extend)
         except (LaunchError, StoreError) as error:
             self.run.app.notify(f"The run's past cannot be read. {error}", severity="error")
         else:

@@ -211,6 +211,3 @@ async def leave(run: RunHandle, verb: str) -> bool:
             wait.close()
         run.app.detached = run.link.run
     return choice is not None
-
-
-_leave = leave

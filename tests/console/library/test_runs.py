@@ -1,5 +1,8 @@
 import asyncio
 
+import pytest
+from textual.events import Key
+
 from amph_tui.launch.options import RunOptions
 from amph_tui.run.commands import Reject
 from tests.console.harness import console
@@ -155,3 +158,26 @@ async def test_the_cursor_keeps_its_run_among_many_and_a_filter_finds_one(desk):
         await op.sees("The goal differs")
         await op.press("escape", "enter")
         await op.until(lambda: op.app.run_screen and op.state.run == "r42")
+
+
+@pytest.mark.parametrize("opener", "xmi/j")
+async def test_text_typed_in_a_burst_is_no_verdict(desk, waiting, opener):
+    waiting("Oslo"), waiting("Bergen")
+    async with console(desk=desk) as op:
+        screen = await runs_screen(op, "Inbox · 2 waiting")
+        op.app.clock.now += 1
+        for key in opener + "banana":
+            op.app.post_message(Key("slash" if key == "/" else key, key))
+        await op.until(lambda: op.app.screen is not screen or op.notices)
+        assert [entry.is_open for entry in screen.inbox.entries] == [True, True]
+
+
+async def test_a_verdict_wakes_a_parked_run_in_the_background(desk, waiting, shipped):
+    link = waiting("Oslo")
+    link.hang_up()
+    await asyncio.to_thread(link.wait)
+    async with console(desk=desk) as op:
+        await runs_screen(op, "resumes this run in the background")
+        await op.press("a")
+        await op.sees("All runs · 1 ended")
+    assert shipped() == ["Oslo 3"]
