@@ -15,7 +15,7 @@ from amph_tui.cli.printing import say
 from amph_tui.launch import model_choice, telemetry, terminal
 from amph_tui.launch.folders import data_folder
 from amph_tui.launch.options import LaunchError, RunOptions
-from amph_tui.launch.settings import PROJECT_FILE, UserFileError, user_settings_path
+from amph_tui.launch.settings import PROJECT_FILE, Settings, UserFileError, user_settings_path
 
 if TYPE_CHECKING:
     from amph_tui.launch.desk import Desk
@@ -62,12 +62,23 @@ def _even_if_refused(findings: Iterator[Finding]) -> Iterator[Finding]:
 
 def _settings(desk: Desk) -> Iterator[Finding]:
     files = [str(path) for path in (desk.project / PROJECT_FILE, user_settings_path()) if path.exists()]
-    yield from (("FAULT", problem) for problem in desk.settings.problems)
-    if not desk.settings.problems:
+    problems = [*desk.settings.problems, *_console_problems(desk.settings)]
+    yield from (("FAULT", problem) for problem in problems)
+    if not problems:
         yield "ok", ", ".join(files) or f"None yet. Yours would go in {user_settings_path()}"
     if desk.settings.withheld:
         asks = "".join(f"\n  - {line}" for line in desk.settings.withheld)
         yield "note", f"This folder is not trusted, so it may not:{asks}\nTo agree, run: amph-tui trust"
+
+
+def _console_problems(settings: Settings) -> list[str]:
+    from amph_tui.console.keys import check_keymap
+    from amph_tui.console.theming import load_themes
+
+    themes, problems = load_themes()
+    if settings.theme and settings.theme not in themes:
+        problems.append(f"No theme is called {settings.theme!r}. The themes: {', '.join(themes)}.")
+    return problems + check_keymap(settings.keys)[1]
 
 
 def _store(desk: Desk) -> Iterator[Finding]:

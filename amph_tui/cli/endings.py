@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from amph_tui.launch.options import LaunchError
+
 if TYPE_CHECKING:
+    from amph_tui.launch.desk import Desk
     from amph_tui.run.events import RunFinished
 
 EXIT_STATUS = {"finished": 0, "failed": 1, "stopped": 1, "parked": 3, "exhausted": 4, "interrupted": 130}
+
+
+def attached_status(desk: Desk, run: str) -> tuple[int, str]:
+    """For whoever followed a run in another process: the exit status, and why they are not staying, if it goes on."""
+    try:
+        status = desk.info(run).status
+    except LaunchError:  # it was deleted meanwhile
+        return 1, ""
+    if status in ("waiting", "paused"):
+        return EXIT_STATUS["parked"], f"Run {run} needs a person. Attach, on a terminal, with: amph-tui open {run}"
+    return 1 if status == "crashed" else EXIT_STATUS.get(status, 0), ""
 
 
 def way_on(end: RunFinished) -> str:

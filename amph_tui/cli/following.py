@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import errno
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from amph_tui.cli import endings
 from amph_tui.cli.consent import with_consent
+from amph_tui.cli.printing import note
 from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
 from amph_tui.launch import terminal
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Desk
+    from amph_tui.launch.desk import Desk, Link
     from amph_tui.run.events import Event
-    from amph_tui.run.link import RunLink
 
 Mode = Literal["headless", "json", "detach"]
 _FLUSH_SECONDS = 2.0
@@ -24,12 +25,13 @@ class Front(Protocol):
     def deliver(self, events: list[Event]) -> None: ...
 
 
-def follow(desk: Desk, start: Callable[[], RunLink], mode: Mode) -> int:
+def follow(desk: Desk, start: Callable[[], Link], mode: Mode) -> int:
     """Returns the exit status."""
     with interrupting(desk), terminal.taken() as real:
-        link, signalled = None, False
+        signalled, attached = False, None
         try:
             link = with_consent(start, real)
+            attached = link.run if link.live and not link.owned else None
             signalled = not _until_it_ends(link, _front(link, mode, real))
         except Interrupted:
             signalled = True
@@ -38,10 +40,15 @@ def follow(desk: Desk, start: Callable[[], RunLink], mode: Mode) -> int:
         end = desk.latest.finished if desk.latest else None
         if signalled or (end and end.status in ("interrupted", "stopped")):
             end_children()
-    return endings.EXIT_STATUS[end.status] if end else INTERRUPTED if signalled else 0
+    if end or signalled:
+        return endings.EXIT_STATUS[end.status] if end else INTERRUPTED
+    status, why = endings.attached_status(desk, attached) if attached else (0, "")
+    if why:
+        note(why)
+    return status
 
 
-def _front(link: RunLink, mode: Mode, real: terminal.Terminal) -> Front:
+def _front(link: Link, mode: Mode, real: terminal.Terminal) -> Front:
     if mode == "json":
         from amph_tui.cli.json_lines import JsonLines
 
@@ -51,15 +58,18 @@ def _front(link: RunLink, mode: Mode, real: terminal.Terminal) -> Front:
     return Headless(link, real, quiet=mode == "detach")
 
 
-def _until_it_ends(link: RunLink, front: Front) -> bool:
+def _until_it_ends(link: Link, front: Front) -> bool:
     """False if a signal came first. The run is followed in a thread, so that a signal never cuts a line in half."""
-    done, faults = threading.Event(), []
+    done = threading.Event()
+    faults: list[BaseException] = []
 
     def work() -> None:
         try:
             link.follow(front.deliver)
-        except OSError:  # nobody reads any more, as after `| head`
+        except OSError as error:  # nobody reads any more, as after `| head`
             link.close()
+            if error.errno == errno.ENOSPC:
+                faults.append(error)
         except BaseException as error:
             faults.append(error)
         finally:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 import time
+from typing import TYPE_CHECKING
 
 from amph_tui.cli import dialogues, endings
 from amph_tui.cli.consent import can_ask
@@ -16,15 +17,17 @@ from amph_tui.launch.folders import files_folder, log_path
 from amph_tui.launch.owned import OwnedRun
 from amph_tui.launch.terminal import Terminal
 from amph_tui.run import events as ev
-from amph_tui.run.link import RunLink
 from amph_tui.run.state import RunState
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Link
 
 SETTLE_SECONDS = 0.3
 """A line that arrives this soon after a held call appears was not typed in answer to it."""
 
 
 class Headless:
-    def __init__(self, link: RunLink, terminal: Terminal, *, quiet: bool = False) -> None:
+    def __init__(self, link: Link, terminal: Terminal, *, quiet: bool = False) -> None:
         self._link, self._terminal, self._quiet = link, terminal, quiet
         self._state, self._progress = RunState(), Progress(terminal.errors)
         self._unwanted = link.already_told if isinstance(link, OwnedRun) else 0
@@ -48,22 +51,26 @@ class Headless:
                 self._state.apply(event)
                 self._unwanted -= 1
                 if self._unwanted < 0:
-                    self._tell(event)
+                    self._tell(event, is_latest=event is events[-1])
                     self._is_current |= isinstance(event, ev.RunStarted | ev.RunResumed)
                 if event.id == self._awaited:
                     self._awaited = None
             if self._asks and self._is_current:
                 self._ask()
 
-    def _tell(self, event: ev.Event) -> None:
+    def _tell(self, event: ev.Event, *, is_latest: bool) -> None:
         self._progress.hear(event)
         if self._quiet:
             if isinstance(event, ev.Warned):
                 note(labelled("warning", event.text), self._terminal.errors)
             elif isinstance(event, ev.RunFinished) and event.status not in ("parked", "finished"):
                 note(endings.summary(event), self._terminal.errors)
+        elif isinstance(event, ev.RunFinished) and not is_latest and event.status != "finished":
+            self._say(labelled("ended", f"{event.status}. {event.reason}".strip()))  # it has gone on since
         elif isinstance(event, ev.RunFinished):
             self._say(self._ending(event))
+        elif isinstance(event, ev.ApprovalRequested | ev.OutcomeUnknown) and self._asks and self._link.owned:
+            pass  # its card says it all
         elif line := narrate(event, self._state):
             self._say(line)
 
@@ -130,5 +137,4 @@ class Headless:
 
     def _hang_up(self) -> None:
         self._asks = False
-        if isinstance(self._link, OwnedRun):
-            self._link.hang_up()
+        self._link.hang_up()

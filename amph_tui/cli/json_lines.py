@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
 from amph_tui.cli.line_input import read_lines
 from amph_tui.cli.printing import json_line
@@ -11,15 +12,17 @@ from amph_tui.launch.owned import OwnedRun
 from amph_tui.launch.terminal import Terminal
 from amph_tui.run import events as ev
 from amph_tui.run.commands import BadCommandError, parse_command
-from amph_tui.run.link import RunLink
+
+if TYPE_CHECKING:
+    from amph_tui.launch.desk import Link
 
 
 class JsonLines:
-    def __init__(self, link: RunLink, terminal: Terminal) -> None:
+    def __init__(self, link: Link, terminal: Terminal) -> None:
         self._link, self._output, self._progress = link, terminal.output.buffer, Progress(terminal.errors)
         self._unwanted = link.already_told if isinstance(link, OwnedRun) else 0
         self._seq = 0
-        read_lines(terminal.input, self._hear, link.hang_up if isinstance(link, OwnedRun) else lambda: None)
+        read_lines(terminal.input, self._hear, link.hang_up)
 
     def deliver(self, events: list[ev.Event]) -> None:
         events, self._unwanted = events[self._unwanted :], max(0, self._unwanted - len(events))

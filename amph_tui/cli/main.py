@@ -77,6 +77,13 @@ class _LazyGroup(click.Group):
         except LaunchError as error:
             report(error)
             ctx.exit(2)
+        except BrokenPipeError:  # as after `| head`, which click knows how to end quietly
+            raise
+        except OSError as error:  # such as a full disk behind `>`
+            where = f"{error.filename}: " if error.filename else ""
+            report(LaunchError(f"{where}{error.strerror or error}."))
+            _drop_unwritten_output()
+            ctx.exit(1)
         except KeyboardInterrupt:
             ctx.exit(130)
 
@@ -110,6 +117,14 @@ def main() -> None:
         if leaving.code and "amph_tui.launch.owned" in sys.modules:
             _leave_despite_threads(leaving.code if isinstance(leaving.code, int) else 1)
         raise
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try again at exit, complain, and change the exit status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _leave_despite_threads(status: int) -> None:

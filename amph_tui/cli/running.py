@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -24,13 +25,12 @@ from amph_tui.launch.options import LaunchError, RunOptions
 
 if TYPE_CHECKING:
     from amph_tui.cli.following import Mode
-    from amph_tui.launch.desk import Desk
-    from amph_tui.run.link import RunLink
+    from amph_tui.launch.desk import Desk, Link
 
 NOT_UNDONE = "A fork does not undo what tools did: files that they wrote and requests that they sent stay as they are."
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @click.argument("agent", shell_complete=complete_agents)
 @click.argument("goal", required=False)
 @run_options
@@ -40,6 +40,8 @@ def run(**flags: Any) -> None:
     """Run AGENT: a sample's name, file.py, file.py:name or file.toml. GOAL replaces the agent's own."""
     from amph_tui.launch.sources import find_agent
 
+    if more := click.get_current_context().args:
+        raise click.UsageError(f"Put the goal in quotes: {shlex.quote(' '.join([flags['goal'], *more]))}")
     desk, options, mode = open_desk(), to_options(**flags), mode_of(flags)
     find_agent(flags["agent"], desk.project)
     _leave(attend(desk, lambda: desk.start(options), options, mode, flags))
@@ -95,13 +97,11 @@ def mode_of(flags: dict[str, Any]) -> Mode | None:
     return "headless" if flags.get("headless") or not screen.is_available() else None
 
 
-def attend(
-    desk: Desk, start: Callable[[], RunLink], options: RunOptions, mode: Mode | None, flags: dict[str, Any]
-) -> int:
+def attend(desk: Desk, start: Callable[[], Link], options: RunOptions, mode: Mode | None, flags: dict[str, Any]) -> int:
     """Start a run and stay with it. Returns the exit status."""
     consent.ask_ahead(desk, options, downloads=False)  # a download waits until the agent's file shows that it is needed
     if mode is None:
-        return screen.show(desk, start, theme=flags.get("theme"), options=options)
+        return screen.show(desk, start, theme=flags.get("theme"), options=options, leave_answer=not flags.get("watch"))
     from amph_tui.cli.following import follow
 
     options.pause_on_budget = False

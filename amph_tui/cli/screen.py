@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from amph_tui.cli import endings
-from amph_tui.cli.printing import note
+from amph_tui.cli.printing import note, say
 from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
 from amph_tui.launch import terminal
 from amph_tui.launch.options import RunOptions
@@ -30,8 +30,9 @@ def show(
     theme: str | None = None,
     options: RunOptions | None = None,
     over_launcher: Callable[[ConsoleApp], object] | None = None,
+    leave_answer: bool = True,
 ) -> int:
-    """Returns the exit status."""
+    """Returns the exit status. The answer stays in the terminal, since the screen is gone with all that it showed."""
     from amph_tui.console.app import run_console
 
     was_signalled = False
@@ -49,6 +50,8 @@ def show(
         if end and end.run in desk.detached:
             note(f"Run {end.run} goes on in the background. Attach with: amph-tui open {end.run}")
             return 0
+        if end and end.answer and leave_answer:
+            say(end.answer.replace("\r\n", "\n").rstrip() + "\n")
         if end:
             note(endings.summary(end))
     return endings.EXIT_STATUS[end.status] if end else INTERRUPTED if was_signalled else 0

@@ -34,5 +34,5 @@ def watch(
     if asyncio._get_running_loop():
         raise RuntimeError("watch() runs an event loop of its own: call it from plain code, without `await`.")
     desk, options = Desk(Path.cwd()), RunOptions()
-    attend(desk, lambda: desk.start(options, launch=launch), options, mode_of({}), {})
+    attend(desk, lambda: desk.start(options, launch=launch), options, mode_of({}), {"watch": True})
     return desk.latest.finished.answer if desk.latest and desk.latest.finished else None

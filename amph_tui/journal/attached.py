@@ -51,8 +51,8 @@ class StoredRun:
         self._pass_on(self._store.events(self.run, self._seq), deliver)
         if self.info.status == "queued":
             deliver([self._own(ev.Progressed(message="Queued: waiting for its turn"))])
-        wait, warned = BRISK_POLL_SECONDS, False
-        while not self._closed and reachable(self.info) and not self._is_stranded():
+        wait, warned, is_quiet = BRISK_POLL_SECONDS, False, False
+        while not self._closed and reachable(self.info) and not self._is_stranded(is_quiet):
             if self._stirred.wait(wait):
                 self._stirred.clear()
                 wait = BRISK_POLL_SECONDS
@@ -67,7 +67,7 @@ class StoredRun:
                     deliver([self._own(ev.Warned(text=f"{error} Still trying."))])
                 warned = True
                 continue
-            self.info, warned = info, False
+            self.info, warned, is_quiet = info, False, not events
             self._pass_on(events, deliver)
             wait = BRISK_POLL_SECONDS if events else min(wait * 1.2, POLL_SECONDS)
             if info.status == "crashed" and not reachable(info):
@@ -88,17 +88,23 @@ class StoredRun:
         threading.Thread(target=self._post_next, name=f"command for {self.run}", daemon=False).start()
 
     def hang_up(self) -> None:
-        """No more commands will come from here, so following ends once the run has parked."""
+        """No more commands will come from here, so following ends once the run needs a person."""
         self._hung_up = True
 
     def close(self) -> None:
         self._closed = True
         self._stirred.set()
 
-    def _is_stranded(self) -> bool:
+    def _is_stranded(self, is_quiet: bool) -> bool:
+        """`is_quiet` says that no event is newer than `info`."""
         with self._posting:
             expects_more = bool(self._unanswered) or not self._outbox.empty()
-        return self._hung_up and not expects_more and self.info.status == "parked" and self._told_end()
+        if not self._hung_up or expects_more:
+            return False
+        if self.info.status == "parked":
+            return self._told_end()
+        is_stepping = isinstance(self._last, ev.Accepted | ev.ModelRequested | ev.ToolStarted)
+        return is_quiet and (self.info.status == "waiting" or (self.info.status == "paused" and not is_stepping))
 
     def _told_end(self) -> bool:
         """A background run that could not be launched, or that a budget kept from starting, has no event to say so."""

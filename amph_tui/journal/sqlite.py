@@ -52,8 +52,9 @@ class SqliteDatabase(Database):
         return lambda statement: statement.format_map(_WORDS)
 
     def connect(self) -> sqlite3.Connection:
-        # Even a reader needs side files, unless it is told that nothing can change.
-        frozen = not os.access(self.path.parent, os.W_OK) and not self._has_log()
+        # Even a reader makes side files, unless it is told that nothing can change. Those of a read-only file would be
+        # read-only too, and would keep the store so after the file had been made writable.
+        frozen = not all(os.access(path, os.W_OK) for path in (self.path, self.path.parent)) and not self._has_log()
         driver = self._open("immutable=1" if frozen else "mode=rw")
         try:
             driver.executescript(_SETTINGS)

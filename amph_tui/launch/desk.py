@@ -14,13 +14,15 @@ from amph_tui.launch.options import Consent, LaunchError, RunOptions
 from amph_tui.launch.settings import Settings, load_settings
 
 if TYPE_CHECKING:
+    from amph_tui.journal.attached import StoredRun
     from amph_tui.journal.store import RunInfo, Store
     from amph_tui.launch.launch import Launch
     from amph_tui.launch.owned import OwnedRun
     from amph_tui.launch.sources import AgentSource
     from amph_tui.run.commands import Command
     from amph_tui.run.events import Event
-    from amph_tui.run.link import RunLink
+
+    Link = OwnedRun | StoredRun
 
 
 class Desk:
@@ -74,7 +76,7 @@ class Desk:
         with store_faults():
             return self._own(fork(self, self.store.resolve(run), at, options))
 
-    def open(self, run: str) -> RunLink:
+    def open(self, run: str) -> StoredRun:
         from amph_tui.journal.attached import StoredRun
 
         def wake(run: str) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli import forked
+
 COMMAND = [sys.executable, "-m", "amph_tui"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals or a pseudo-terminal")
 
@@ -106,9 +108,11 @@ class Project:
         return [json.loads(line) for line in self.lines("requests.jsonl")]
 
     def amph(self, *arguments, status=0, input="", cwd=None, command=COMMAND):
-        done = subprocess.run(
-            [*command, *map(str, arguments)], cwd=cwd or self.folder, input=input, capture_output=True, encoding="utf-8"
-        )
+        arguments, cwd = [*map(str, arguments)], cwd or self.folder
+        if command is COMMAND and os.name == "posix":
+            done = forked.run(arguments, cwd, input)
+        else:
+            done = subprocess.run([*command, *arguments], cwd=cwd, input=input, capture_output=True, encoding="utf-8")
         assert done.returncode == status, done.stdout[-3000:] + done.stderr
         assert "Traceback" not in done.stderr
         return done

@@ -2,6 +2,7 @@ import pytest
 
 from amph_tui.models.local.source import local_available
 from tests.cli.driver import APPEND, PAY, calls, finish, posix_only
+from tests.models.local.conftest import hub, tiny_model  # noqa: F401
 
 needs_local_extra = pytest.mark.skipif(not local_available(), reason="needs the `local` extra")
 
@@ -20,6 +21,7 @@ def test_with_no_terminal_it_parks_and_says_how_to_go_on(project):
     assert "amph-tui resume" in project.amph("run", "agent.py", "--headless", input="a\nyes\n", status=3).stdout
     assert project.lines() == []
     assert "Settled." in project.amph("resume", "last", "--headless", "--yes").stdout
+    assert "needs a person" not in project.amph("open", "last").stdout
 
 
 @posix_only
@@ -94,3 +96,24 @@ def test_the_download_can_be_declined(project, amph_home, flags, no):
         terminal.types("q")
     terminal.ends(2)
     assert not (amph_home / "models").exists()
+
+
+@posix_only
+@needs_local_extra
+def test_an_accepted_download_shows_its_progress_and_is_asked_about_once(project, hub):  # noqa: F811
+    more = """
+        class Clerk(Clerk):
+            async def on_agent(self, ctx):
+                await self.llm.achat("Hello")
+        KEYWORDS["llm"] = LLM("local:acme/tiny", max_tokens=2)
+    """
+    project.agent(more=more)
+    hub.files["acme/tiny/tokenizer.json"] += b" " * 2**25  # a small file gets no progress
+    terminal = project.on_terminal("run", "agent.py", "--headless")
+    terminal.answers("Download the local model? [y/N]", "y")
+    terminal.sees("Downloading acme/tiny")
+    terminal.sees("%")
+    terminal.ends(0)
+    downloads = len(hub.gets)
+    assert "Download" not in project.amph("run", "agent.py").stderr
+    assert len(hub.gets) == downloads

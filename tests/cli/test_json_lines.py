@@ -77,3 +77,14 @@ def test_a_second_console_attaches_and_its_verdict_counts(project):
     owner.ends(0)
     assert guest.ends(0)["status"] == "finished"
     assert project.lines() == ["paid 5"]
+
+
+def test_a_guest_with_no_more_commands_leaves_when_the_run_needs_a_person(project):
+    project.agent(calls(PAY), calls(("pay", {"amount": 6})), finish())
+    owner = project.start("run", "agent.py")
+    first = owner.expect("approval_requested")["call"]
+    assert "amph-tui open" in project.amph("open", "last", status=3).stderr
+    *_, second = project.events("open", "last", commands=[{"type": "approve", "call": first}], status=3)
+    assert (second["type"], second["arguments"]) == ("approval_requested", {"amount": 6})
+    assert project.events("open", "last", commands=[{"type": "stop"}], status=1)[-1]["status"] == "stopped"
+    owner.ends(1)

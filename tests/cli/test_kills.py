@@ -1,16 +1,16 @@
-"""SIGKILL at 50 seeded points of one run. Processes are forked from a warm one, which spares each its imports."""
+"""SIGKILL at 50 seeded points of one run."""
 
 import contextlib
 import json
-import multiprocessing
 import os
 import random
 import signal
-import sys
 from collections import Counter
+from multiprocessing import Pipe
 
 from amph_tui.journal.store import open_store
 from amph_tui.run.state import RunState
+from tests.cli import forked
 from tests.cli.driver import PAY, Conversation, calls, finish, posix_only
 
 KILLS = 50
@@ -68,22 +68,9 @@ SCRIPT = [
 EFFECTS = [*"abcdef", "paid 5"]
 
 
-def command(arguments, folder, environment, commands, events):
-    from amph_tui.cli.main import main
-
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(environment)
-    os.dup2(commands.fileno(), 0)
-    os.dup2(events.fileno(), 1)
-    sys.stdout = open(1, "w", encoding="utf-8", closefd=False)  # noqa: SIM115
-    sys.argv = ["amph-tui", *arguments, "--json"]
-    main()
-
-
 class Trial:
-    def __init__(self, forks, folder, agent, kill_at):
-        self.forks, self.folder, self.agent, self.kill_at = forks, folder, agent, kill_at
+    def __init__(self, folder, agent, kill_at):
+        self.folder, self.agent, self.kill_at = folder, agent, kill_at
         self.repeats_allowed = Counter()
         folder.mkdir()
 
@@ -98,12 +85,9 @@ class Trial:
         """One process, with an operator who edits the goal once, and then agrees to everything."""
         before = self.state()
         arguments = ["resume", "last"] if before.started else ["run", str(self.agent)]
-        (their_input, commands), (events, their_output) = self.forks.Pipe(False), self.forks.Pipe(False)
+        (their_input, commands), (events, their_output) = Pipe(False), Pipe(False)
         environment = os.environ | {"AMPH_HOME": str(self.folder / "home"), "KILL_AT": str(self.kill_at)}
-        process = self.forks.Process(
-            target=command, args=(arguments, self.folder, environment, their_input, their_output)
-        )
-        process.start()
+        process = forked.start([*arguments, "--json"], self.folder, environment, their_input, their_output)
         their_input.close()
         their_output.close()
         with (
@@ -135,18 +119,15 @@ class Trial:
 
 @posix_only
 def test_a_run_that_is_killed_anywhere_resumes_to_the_same_history(project):
-    forks = multiprocessing.get_context("forkserver")
-    warm = ["cli.main", "cli.running", "cli.following", "cli.json_lines", "launch.starting", "journal.writer"]
-    forks.set_forkserver_preload([f"amph_tui.{module}" for module in warm] + [__name__])
     agent = project.agent(*SCRIPT, more=MORE)
-    unbroken = Trial(forks, project.folder / "unbroken", agent, kill_at=0)
+    unbroken = Trial(project.folder / "unbroken", agent, kill_at=0)
     assert unbroken.operate() == 0
     assert unbroken.state().history.shape.compressed_count
     assert any(EDITED in request for request in unbroken.lines("requests.jsonl"))
     points = len(unbroken.lines("points.txt")[0])
 
     for kill_at in random.Random(3).sample(range(1, points), KILLS):
-        trial = Trial(forks, project.folder / f"killed-at-{kill_at}", agent, kill_at)
+        trial = Trial(project.folder / f"killed-at-{kill_at}", agent, kill_at)
         assert trial.operate() == -signal.SIGKILL, kill_at
         assert trial.operate() == 0, (kill_at, trial.state().finished)
         assert trial.outcome() == unbroken.outcome(), kill_at

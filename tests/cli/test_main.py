@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 import sys
 
 import pytest
@@ -33,6 +35,7 @@ def test_quick_commands_load_nothing_heavy(project, arguments):
         (["rnu"], "Did you mean 'run'?"),
         ([], "needs a terminal"),
         (["run", "asistant"], "Did you mean 'assistant'?"),
+        (["run", "assistant", "fix", "it"], "in quotes: 'fix it'"),
         (["run", "gone.py"], "no agent file"),
         (["run", "assistant", "--break", "cycle:x"], "cycle:N"),
         (["run", "assistant", "--max-cost", "nan"], "amount"),
@@ -92,6 +95,13 @@ def test_doctor_names_each_fault(project):
     assert "amph.toml:1: thme: there is no such setting. Did you mean 'theme'?" in found
 
 
+def test_doctor_checks_themes_and_keys(project, amph_home):
+    project.write(amph_home / "settings.toml", 'theme = "sepia"\n[keys]\npauze = "f2"')
+    project.write(amph_home / "themes/mine.toml", '[colors]\nprimary = "blurple"')
+    found = project.amph("doctor", "--offline", "--model", "openai/any", status=1).stdout
+    assert all(text in found for text in ("'sepia'", "pauze", "mine.toml:2"))
+
+
 def test_a_cloned_folder_starts_nothing_until_it_is_trusted(project):
     def offer(marker):
         server = {"command": sys.executable, "args": ["-c", f"open('{marker}', 'w')"]}
@@ -121,3 +131,23 @@ def test_the_console_paints_before_the_agent_file_has_loaded(project):
     terminal.types("q")
     terminal.sees("agent.py could not be loaded")
     terminal.ends(2)
+
+
+@posix_only
+def test_the_answer_stays_in_the_terminal_after_the_console(project):
+    project.agent(finish("Settled in full."))
+    terminal = project.on_terminal("run", "agent.py")
+    terminal.sees("finished")
+    terminal.types("q")
+    terminal.sees("\x1b[?1049l")
+    terminal.sees("Settled in full.")
+    terminal.ends(0)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_an_error_that_says_so(project):
+    project.agent(finish())
+    for arguments in (["run", "agent.py", "--json"], ["export", "last"]):
+        with open("/dev/full", "wb") as full:
+            process = project.spawn(arguments, stdin=subprocess.DEVNULL, stdout=full, stderr=subprocess.PIPE)
+        assert (process.stderr.read(), process.wait()) == (b"Error: No space left on device.\n", 1)

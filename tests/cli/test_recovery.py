@@ -1,9 +1,11 @@
+import os
+import shutil
 import signal
 
 import psutil
 import pytest
 
-from tests.cli.driver import APPEND, PAY, calls, finish, of_type, posix_only, until
+from tests.cli.driver import APPEND, COMMAND, PAY, calls, finish, of_type, posix_only, until
 
 SLOW = """
     def slow() -> str:
@@ -180,3 +182,22 @@ def test_a_follow_up_goes_on_in_the_same_context(project):
     assert project.events("resume", "last", "--follow-up", "File it")[-1]["answer"] == "Filed."
     assert "File it" in project.requests[-1]
     assert "added one" in project.requests[-1]
+
+
+@posix_only
+@pytest.mark.parametrize("part", ["runs.db", "."])
+def test_a_read_only_store_is_read_and_nothing_runs_unrecorded(project, amph_home, part):
+    command = COMMAND
+    if os.geteuid() == 0:  # root writes to anything, unless it gives up that right
+        command = [shutil.which("setpriv") or pytest.skip("needs setpriv"), "--bounding-set=-dac_override", *COMMAND]
+    project.agent(calls(PAY), finish())
+    project.events("run", "agent.py", status=3)
+    path = amph_home / "journal" / part
+    mode = path.stat().st_mode
+    path.chmod(mode & ~0o222)
+    assert "parked" in project.amph("runs", command=command).stdout
+    assert "is read-only" in project.amph("resume", "last", "--yes", command=command, status=2).stderr
+    assert project.lines() == []
+    path.chmod(mode)
+    project.amph("resume", "last", "--yes", command=command)
+    assert project.lines() == ["paid 5"]

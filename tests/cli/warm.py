@@ -1,0 +1,21 @@
+"""Imported by the process that commands are forked from. It does once what each of them would do again."""
+
+import contextlib
+import importlib
+
+from amph_tui.run.commands import parse_command
+from amph_tui.run.events import parse_event
+from amph_tui.run.records import Data
+
+for module in ("main", "running", "records", "following", "headless", "json_lines"):
+    importlib.import_module(f"amph_tui.cli.{module}")
+for module in ("launch.starting", "launch.checking", "journal.writer", "journal.sqlite", "journal.rows"):
+    importlib.import_module(f"amph_tui.{module}")
+
+kinds = [Data]
+for kind in kinds:
+    kind.model_rebuild()
+    kinds += kind.__subclasses__()
+for parse in (parse_event, parse_command):
+    with contextlib.suppress(ValueError):
+        parse('{"type": "pause"}')
