@@ -20,6 +20,8 @@ from amph_tui.run.events import Event
 from amph_tui.run.wiring import POSTED, LeaseLostError
 
 POLL_SECONDS = 0.25
+RESTING_POLL_SECONDS = 0.8
+"""While the run waits for a person. It can for hours, and each look costs more than the idle screen does."""
 BRISK_POLL_SECONDS = 0.04
 BRISK_FOR_SECONDS = 5.0
 """One command is usually followed by others."""
@@ -157,7 +159,7 @@ class Writer:
     def _keep(self) -> None:
         beat = self._lease_seconds / 6
         renewed, brisk_until = time.time(), 0.0  # by the wall clock, which also counts a laptop's sleep
-        while not self._released.wait(min(beat, BRISK_POLL_SECONDS if time.time() < brisk_until else POLL_SECONDS)):
+        while not self._released.wait(min(beat, BRISK_POLL_SECONDS if time.time() < brisk_until else self._poll)):
             with contextlib.suppress(StoreError):  # the next append reports it
                 if not 0 <= time.time() - renewed < beat:
                     if not self._renew():
@@ -167,6 +169,10 @@ class Writer:
                     brisk_until = time.time() + BRISK_FOR_SECONDS
         if self._on_lost and not self._released.is_set():
             self._on_lost()
+
+    @property
+    def _poll(self) -> float:
+        return RESTING_POLL_SECONDS if self._summary.paused or self._summary.inbox else POLL_SECONDS
 
     def _renew(self) -> bool:
         values = (self._lease_seconds, self._number, self._lease)
