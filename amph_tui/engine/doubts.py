@@ -3,7 +3,6 @@
 It answers without a result that has left its view, makes up a value that a lookup would give, or goes in circles.
 """
 
-import re
 from collections.abc import Iterator
 
 from amph_tui.context import step_text
@@ -12,8 +11,8 @@ from amph_tui.context.data import calls_of
 from amph_tui.context.values import as_text
 from amph_tui.engine import repeats
 from amph_tui.engine.material import gather
-from amph_tui.engine.styles.offers import instead_of
-from amph_tui.engine.styles.relevance import best_matches, only_looks, words
+from amph_tui.engine.styles.offers import instead_of, may_pass, own_calls
+from amph_tui.engine.styles.relevance import best_matches, words
 from amph_tui.engine.tool_text import arguments_schema
 from amph_tui.engine.turn import Call, Decision, Turn, Unit
 from amph_tui.run import events as ev
@@ -22,7 +21,6 @@ from amph_tui.run.mirror import disclosure
 STEPS_RECALLED = 3
 STEPS_SEARCHED = 200
 _LONGEST_NAME = 40
-_PASSING_FAULT = re.compile(r"again|retry|temporar|timed? ?out|busy|unavailable", re.IGNORECASE)
 
 
 def about(turn: Turn, decision: Decision) -> ev.PolicyFired | ev.ReplyRefused | None:
@@ -45,8 +43,7 @@ def _slip(turn: Turn, call: Call) -> str | None:
         still_a_repeat = repeats.policy(turn) == "finish" and call in repeats.since_the_last_change(unit)
         return f"you already have the result of {call.tool}" if still_a_repeat else None
     if call in unit.failed:
-        errors = " ".join(made.error or "" for made in calls_of(unit.context.cognitive_history[-1]))
-        return None if _PASSING_FAULT.search(errors) else f"that call to {call.tool} has already failed"
+        return None if any(map(may_pass, own_calls(unit)[-1:])) else f"that call to {call.tool} has already failed"
     if name := next(_made_up(turn, call), None):
         return f"you do not know the {name} yet; look it up"
     return None
@@ -60,11 +57,12 @@ def _made_up(turn: Turn, call: Call) -> Iterator[str]:
     material, history, schema = gather(turn), turn.unit.context.cognitive_history, arguments_schema(spec)
     told = [turn.unit.instructions, material.goal, material.observation, *material.tools, *material.disclosed]
     told += [*material.long_term, *material.fields, *material.notes, *material.reworded.values()]
-    before_an_edit = range(turn.unit.first_step, turn.unit.own_steps.start)  # those looked up something else
-    for step in (history[index] for index in history._tiers.working if index not in before_an_edit):
+    replaced = turn.unit.steps_for_a_replaced_goal
+    for step in (history[index] for index in history._tiers.working if index not in replaced):
         told += [as_text(made.tool_result)[:100_000] for made in calls_of(step) if made.success]
-        told += [made.error or "" for made in calls_of(step) if made.tool_name == call.tool and only_looks(spec)]
     known = words("\n".join(told))
+    for failed in own_calls(turn.unit):  # an error may name the right value, and often echoes the wrong one
+        known |= words(failed.error or "") - words(as_text(failed.tool_arguments))
     for name in schema.get("required", ()):
         value = call.tool_arguments.get(name)
         text = str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -118,6 +118,11 @@ class Unit:
         return range(pursuit.first_step if pursuit and same else len(history), len(history))
 
     @property
+    def steps_for_a_replaced_goal(self) -> range:
+        """Those that this unit took before its goal was edited."""
+        return range(self.first_step, self.own_steps.start)
+
+    @property
     def has_model(self) -> bool:
         return bool(self.worker.llm or self.mind.model)
 

@@ -12,7 +12,7 @@ from amph_tui.engine.replies import CUT_OFF, UnreadableError, find_object, nativ
 from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.styles.decision import DecisionStyle, closed_object
 from amph_tui.engine.styles.examples import EXAMPLES, FINISH, call_text
-from amph_tui.engine.styles.offers import hidden_fields, offer
+from amph_tui.engine.styles.offers import hidden_fields, offer, what_did_not_happen
 from amph_tui.engine.styles.relevance import excerpt
 from amph_tui.engine.tool_text import arguments_schema, type_text
 from amph_tui.engine.turn import Decision, Turn, Wanted
@@ -29,6 +29,7 @@ ASKS = {
     "rehearsal": 'Add "rehearsal": what you predict the call will do.',
     "reflection": 'Add "reflection": whether what you know is enough.',
 }
+NEW_GOAL = "This goal is new: first look up what it needs."
 ROOM_FOR_EXAMPLES = 2048
 
 
@@ -45,6 +46,7 @@ class ActionStyle:
         window = unit.model().window if unit.has_model else None
         tools = parts.section("tools", "user", "Tools:", [*material.tools, *_own_tools(turn)])
         skills = parts.section("skills", "user", "Skills:", material.skills)
+        just_edited = unit.steps_for_a_replaced_goal and not unit.own_steps
         earlier = _as_facts(turn, material, [index for index in working if index not in unit.own_steps])
         turns = [s for index in working if index in unit.own_steps for s in _as_turns(turn, material, index)]
         asks = [ASKS[policy] for policy in turn.open if policy in ASKS][:1]
@@ -56,7 +58,7 @@ class ActionStyle:
             *parts.reworded(material, "skills", skills, "skills", "user"),
             *parts.reworded(material, HISTORY, parts.older_history(material) + earlier, "working", "user"),
             *parts.disclosed(material),
-            *parts.section("goal", "user", "", [material.goal]),
+            *parts.section("goal", "user", "", [material.goal, NEW_GOAL if just_edited else ""]),
             *([] if HISTORY in material.reworded else turns),
             *parts.situation(material),
             *parts.section("policies", "user", "", [*parts.this_cycle(turn), *asks]),
@@ -66,7 +68,11 @@ class ActionStyle:
     def closing(self, turn: Turn, material: Material) -> list[Section]:
         history = turn.unit.context.cognitive_history
         steps = parts.older_history(material) + _as_facts(turn, material, history._shown(history._tiers.working))
-        return parts.closing(turn, material, parts.reworded(material, HISTORY, steps, "working", "user"))
+        admission = what_did_not_happen(turn.unit)
+        return [
+            *parts.closing(turn, material, parts.reworded(material, HISTORY, steps, "working", "user")),
+            *parts.section("policies", "user", "", [admission and f'Begin your answer with "{admission}".']),
+        ]
 
     def schema(self, turn: Turn) -> dict[str, Any]:
         offered, skills = offer(turn), turn.unit.context.skills
@@ -79,7 +85,10 @@ class ActionStyle:
             where = {"field": {"enum": offered.fields}, "index": {"type": "integer"}}
             options.append(_call("acquire", closed_object(where), {}))
         if offered.finish:
-            options.append(_call("finish", closed_object({"answer": {"type": "string"}}), {}))
+            answer = {"type": "string"}
+            if admission := what_did_not_happen(turn.unit):
+                answer["pattern"] = rf'^{admission}, so [^"\\\x00-\x1f]+$'
+            options.append(_call("finish", closed_object({"answer": answer}), {}))
         return {"anyOf": options}
 
     def read(self, reply: ModelReply, turn: Turn) -> Decision:
@@ -136,7 +145,9 @@ def _as_facts(turn: Turn, material: Material, steps: list[int]) -> list[Section]
             continue
         lines += [f"{step_text.signature(c, budget)} -> {_outcome(turn, material, index, c)}" for c in calls_of(step)]
         lines += [step.content, *step_text.remarks(step)]
-    return parts.section("working", "user", "Results so far:", lines)
+    replaced = turn.unit.steps_for_a_replaced_goal and not turn.closing
+    heading = "Results for a goal that has since been replaced:" if replaced else "Results so far:"
+    return parts.section("working", "user", heading, lines)
 
 
 def _outcome(turn: Turn, material: Material, index: int, call: ActionStepResult) -> str:

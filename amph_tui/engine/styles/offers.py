@@ -12,10 +12,21 @@ from amph_tui.context.tools import ToolSpec
 from amph_tui.context.values import as_text
 from amph_tui.engine.builtin_tools import request_human_tool
 from amph_tui.engine.styles.decision import acquirable
-from amph_tui.engine.styles.relevance import best_matches, changes_things, is_named, is_question, only_looks
+from amph_tui.engine.styles.relevance import (
+    asks_for,
+    best_matches,
+    changes_things,
+    is_named,
+    is_question,
+    only_looks,
+    words,
+)
+from amph_tui.engine.tool_text import tool_text
 from amph_tui.engine.turn import Call, Turn, Unit
 
-SHORT_SKILL = 1500
+SHORT_TEXT = 1500
+_PASSING_FAULT = re.compile(r"again|retry|temporar|timed? ?out|busy|unavailable", re.IGNORECASE)
+_UNKNOWN_OUTCOME = re.compile(r"\bmay (?:have|or may not)")
 _ABOUT_PEOPLE = re.compile(r"\b(?:ask|confirm|clarif|request_human|human|operator)", re.IGNORECASE)
 
 
@@ -37,11 +48,14 @@ def offer(turn: Turn) -> Offer:
     tools = _fitting_tools(unit)
     if turn.faults and turn.refused and (others := instead_of(unit, turn.refused[0])):
         return Offer(others, finish=turn.refused[0] in unit.succeeded)
-    if error := _first_failure(unit):
+    if error := _last_failure(unit):
+        if unit.failed.count(Call(error.tool_name, error.tool_arguments)) > 1 and not may_pass(error):
+            return Offer([spec for spec in tools if spec.tool_name != error.tool_name], unread, finish=True)
         named = [s for s in unit.tools if s.tool_name != error.tool_name and is_named(s, error.error or "")]
         if untried := [spec for spec in named if spec.tool_name not in _worked(unit)] or named:
             return Offer(untried, finish=any(not only_looks(spec) for spec in untried))
-        return Offer(tools, unread, finish=not tools)
+        if any(spec.tool_name == error.tool_name and _safe_to_retry(spec, error) for spec in tools):
+            return Offer([spec for spec in tools if only_looks(spec) or spec.tool_name == error.tool_name], unread)
     return Offer(tools, unread, hidden_fields(turn) if acquiring else [], finish=True)
 
 
@@ -49,8 +63,29 @@ def instead_of(unit: Unit, doubted: Call) -> list[ToolSpec]:
     """The tools to choose from in place of a call that was made before, or whose arguments were made up."""
     worked = _worked(unit) | {doubted.tool, request_human_tool.tool_name}
     unused = [spec for spec in _fitting_tools(unit) if spec.tool_name not in worked]
-    # With no way to finish, the model has to take one of them, so none may have an effect.
-    return unused if doubted in unit.succeeded else [spec for spec in unused if only_looks(spec)]
+    if doubted not in unit.succeeded:
+        # With no way to finish, the model has to take one of them, so none may have an effect.
+        lookups, missing = [spec for spec in unused if only_looks(spec)], words(" ".join(doubted.tool_arguments))
+        return [spec for spec in lookups if words(tool_text(spec)) & missing or not _worked(unit)]
+    found = (as_text(call.tool_result)[:SHORT_TEXT] for call in own_calls(unit)[-1:])
+    in_hand = words(" ".join([str(unit.context.goal), unit.instructions, *_skills_read(unit), *found]))
+    return [spec for spec in unused if words(tool_text(spec)) & in_hand]
+
+
+def may_pass(failure: ActionStepResult) -> bool:
+    return _PASSING_FAULT.search(failure.error or "") is not None
+
+
+def what_did_not_happen(unit: Unit) -> str:
+    """The words that an answer has to open with after an action came to nothing. Left alone, it says "Done"."""
+    actions = {spec.tool_name: spec for spec in unit.tools if not only_looks(spec)}
+    last = next((call for call in reversed(own_calls(unit)) if call.tool_name in actions), None)
+    if last is None or last.success:
+        return ""
+    name = re.sub(r"\W", " ", last.tool_name)
+    if (last.error or "").startswith("Not run"):
+        return f"The call to {name} was not allowed"
+    return f"The call to {name} gave an error" if changes_things(actions[last.tool_name]) else ""
 
 
 def hidden_fields(turn: Turn) -> list[str]:
@@ -70,29 +105,44 @@ def _worked(unit: Unit) -> set[str]:
     return {call.tool_name for call in own_calls(unit) if call.success}
 
 
-def _first_failure(unit: Unit) -> ActionStepResult | None:
+def _last_failure(unit: Unit) -> ActionStepResult | None:
     """The last call, if it failed and there is reason to try something else before giving up."""
     calls = own_calls(unit)
-    if not calls or calls[-1].success or unit.turned_down or len(unit.failed) > 2:
+    if not calls or calls[-1].success or unit.turned_down or len(unit.failed) > 3:
         return None
     return calls[-1]
+
+
+def _safe_to_retry(spec: ToolSpec, failure: ActionStepResult) -> bool:
+    """With `finish` withheld the model has to try again, and nothing that could do harm may be forced on it."""
+    risky = changes_things(spec) or spec.options.needs_approval or _UNKNOWN_OUTCOME.search(failure.error or "")
+    return only_looks(spec) or not risky
 
 
 def _skills_to_begin_with(unit: Unit) -> list[int]:
     """Those that share words with the goal. Failing that, those that cost little to read in vain."""
     skills = [unit.context.skills[index] for index in unit.skills]
     matches = best_matches(str(unit.context.goal), [f"{skill.name} {skill.description}" for skill in skills])
-    short = [n for n, skill in enumerate(skills) if len(skill.content) <= SHORT_SKILL]
+    short = [n for n, skill in enumerate(skills) if len(skill.content) <= SHORT_TEXT]
     return [unit.skills[n] for n in matches[:3] or short]
+
+
+def _skills_read(unit: Unit) -> list[str]:
+    skills = unit.context.skills
+    return [skills[index].content for index in unit.skills if index in skills._disclosed]
 
 
 def _fitting_tools(unit: Unit) -> list[ToolSpec]:
     context, tools = unit.context, unit.tools
     told = [unit.instructions, str(context.goal), *unit.mind.seam.editing.notes.values()]
-    told += [context.skills[index].content for index in unit.skills if index in context.skills._disclosed]
+    told += _skills_read(unit)
     said = "\n".join([*told, *(call.error or "" for call in own_calls(unit) if not unit.turned_down)])
     if is_question(str(context.goal)):
         tools = [spec for spec in tools if not changes_things(spec) or is_named(spec, said)]
+    worked = _worked(unit)
+    if any(changes_things(spec) and spec.tool_name in worked for spec in tools):
+        # Its work done, a small model goes on down the list of tools: it upgrades a user, and then deletes them.
+        tools = [spec for spec in tools if not changes_things(spec) or spec.tool_name in worked or asks_for(said, spec)]
     if len(tools) > 1 and unit.tool_names is None and not _ABOUT_PEOPLE.search(said) and len(unit.failed) < 3:
         tools = [spec for spec in tools if spec is not request_human_tool]
     return tools

@@ -21,6 +21,7 @@ _CHANGES = frozenset(
         "publish refund remove rename reserve reset restart save sell send set ship submit transfer update write"
     )
 )
+_DESTROYS = frozenset(_WORD.findall("cancel clean clear delete drop erase purge remove reset wipe"))
 _QUESTION = re.compile(r"\s*(?:how|wh(?:at|en|ere|ich|o|ose|y)|is|are|was|were|does|did)\b[^?]*\?\s*", re.IGNORECASE)
 _PASSAGE = re.compile(r"[^\n]{1,240}?(?:\n|\Z|\}, |[.;] )|[^\n]{1,240}")
 _LONGEST_SEARCHED = 1_000_000
@@ -62,6 +63,12 @@ def only_looks(spec: ToolSpec) -> bool:
 
 def changes_things(spec: ToolSpec) -> bool:
     return not spec.options.read_only and _verb(spec) in _CHANGES
+
+
+def asks_for(text: str, spec: ToolSpec) -> bool:
+    """Whether a text seems to call for a tool. One that destroys something needs a word to that effect."""
+    about = " ".join(_DESTROYS) if _verb(spec) in _DESTROYS else f"{spec.tool_name} {spec.tool_description}"
+    return bool(words(text) & words(about))
 
 
 def is_question(goal: str) -> bool:

@@ -1,0 +1,227 @@
+import re
+
+import pytest
+
+from amph_tui import ActionResult, ActionStepResult, CognitiveHistory, ScriptedLLM, Skill, Step, ToolError, tool
+from amph_tui.engine.styles.relevance import excerpt
+from tests.rig import Rig, simple
+
+SKILLS = [
+    Skill(name="refunds", description="When a refund is due", content="Within 45 days."),
+    Skill(name="tone", description="How to write", content="Be brief."),
+]
+
+
+def act(name, /, **arguments):
+    return {"tool": name, "arguments": arguments}
+
+
+DONE = act("finish", answer="done")
+
+
+def get_user(email: str) -> dict:
+    """Look up a user."""
+    return {"id": 77}
+
+
+def get_plan(user_id: int) -> str:
+    """Look up a user's plan."""
+    return "free"
+
+
+def set_plan(user_id: int, plan: str) -> str:
+    """Change a user's plan."""
+    return "ok"
+
+
+def delete_user(user_id: int) -> str:
+    """Delete a user."""
+    return "ok"
+
+
+@tool(needs_approval=True)
+def pay(amount: int) -> str:
+    return f"paid {amount}"
+
+
+def start(replies, *tools, small=False, window=None, worker=None, **keywords):
+    llm = ScriptedLLM(replies, reply_style="action", window=window)
+    llm.small = small
+    return Rig(simple(worker=worker)(llm=llm), tools=list(tools), **{"goal": "Help ana", **keywords}), llm.requests
+
+
+def offered(request):
+    return {o["properties"]["tool"]["const"]: o["properties"]["arguments"] for o in request.schema["anyOf"]}
+
+
+def ran(rig):
+    return [event.tool for event in rig.of("tool_started")]
+
+
+async def test_a_call_and_its_result_are_turns_and_the_prompt_only_grows():
+    rig, requests = start([act("get_user", email="ana"), DONE], get_user)
+    assert (await rig.end()).answer == "done"
+    assert requests[1].messages[:-2] == requests[0].messages
+    assert [(m.role, m.content) for m in requests[1].messages[-2:]] == [
+        ("assistant", '{"tool": "get_user", "arguments": {"email": "ana"}}'),
+        ("user", 'Result: {"id": 77}'),
+    ]
+
+
+async def test_the_examples_give_way_to_a_tiny_window():
+    rig, requests = start([DONE], window=512)
+    await rig.end()
+    assert [message.role for message in requests[0].messages] == ["system", "user"]
+
+
+async def test_a_repeated_call_is_not_run_and_leads_to_a_closing_round():
+    again = act("get_user", email="ana")
+    rig, requests = start([again, again, "It is 77."], get_user, get_plan)
+    assert (await rig.end()).answer == "It is 77."
+    assert ran(rig) == ["get_user"]
+    assert requests[2].schema is None and '{"id": 77}' in requests[2].text and "get_plan" not in requests[2].text
+
+
+async def test_a_lookup_may_be_made_again_after_an_action_but_the_action_may_not():
+    look, change = act("get_plan", user_id=77), act("set_plan", user_id=77, plan="pro")
+    rig, _ = start([look, change, look, change, "Changed."], get_plan, set_plan)
+    await rig.end()
+    assert ran(rig) == ["get_plan", "set_plan", "get_plan"]
+
+
+async def test_a_skill_that_fits_the_goal_is_all_that_is_offered_at_first():
+    rig, requests = start(
+        [act("read_skill", name="refunds"), DONE], get_user, skills=SKILLS, goal="Can ana be refunded?"
+    )
+    await rig.end()
+    assert list(offered(requests[0])) == ["read_skill"]
+    assert offered(requests[0])["read_skill"]["properties"]["name"] == {"enum": ["refunds"]}
+    assert "45 days" not in requests[0].text and "45 days" in requests[1].text
+    assert list(offered(requests[1])) == ["get_user", "finish"]
+
+
+async def test_a_reply_outside_the_offer_is_still_carried_out():
+    rig, _ = start([act("get_user", email="ana"), DONE], get_user, skills=SKILLS)
+    assert (await rig.end()).answer == "done"
+    assert ran(rig) == ["get_user"]
+
+
+@pytest.mark.parametrize(
+    ("error", "then"), [("Call get_user first.", ["get_user"]), ("Try 'B'.", ["read_note", "get_user", "get_plan"])]
+)
+async def test_after_an_error_giving_up_is_not_offered(error, then):
+    def read_note(name: str) -> str:
+        raise ToolError(error)
+
+    rig, requests = start([act("read_note", name="A"), DONE], read_note, get_user, get_plan)
+    await rig.end()
+    assert list(offered(requests[1])) == then
+
+
+async def test_a_failed_action_is_never_forced_on_the_model_again():
+    def send_money(amount: int) -> str:
+        raise ToolError("Declined.")
+
+    rig, requests = start([act("send_money", amount=5), DONE], send_money)
+    await rig.end()
+    assert "gave an error" in offered(requests[1])["finish"]["properties"]["answer"]["pattern"]
+
+
+@pytest.mark.parametrize(
+    ("goal", "first", "after_the_change"),
+    [
+        ("Which plan is ana on?", {"get_user"}, {"get_user"}),
+        ("Move user ana to pro.", {"get_user", "set_plan", "delete_user"}, {"get_user", "set_plan"}),
+        ("Ask, change the plan, then remove ana.", *[{"get_user", "set_plan", "delete_user", "request_human"}] * 2),
+    ],
+)
+async def test_actions_that_the_goal_does_not_call_for_are_not_offered(goal, first, after_the_change):
+    rig, requests = start([act("set_plan", user_id=77, plan="pro"), DONE], get_user, set_plan, delete_user, goal=goal)
+    await rig.end()
+    assert [set(offered(request)) - {"finish"} for request in requests] == [first, after_the_change]
+
+
+async def test_a_rejected_call_is_not_put_to_the_operator_again_and_must_be_admitted():
+    rig, requests = start([act("pay", amount=5), act("pay", amount=5), "Not paid."], pay)
+    rig.send("reject", call=(await rig.next("approval_requested")).call, reason="too much")
+    assert (await rig.end()).answer == "Not paid."
+    pattern = offered(requests[1])["finish"]["properties"]["answer"]["pattern"]
+    assert re.match(pattern, "The call to pay was not allowed, so I paid nothing.") and not re.match(pattern, "Paid.")
+    assert "too much" in requests[1].text and "was not allowed" in requests[2].text
+    assert ran(rig) == []
+
+
+async def test_a_modified_call_is_not_followed_by_the_original():
+    rig, requests = start([act("pay", amount=5), act("pay", amount=5), "Paid 3."], pay)
+    rig.send("approve", call=(await rig.next("approval_requested")).call, arguments={"amount": 3})
+    await rig.end()
+    assert [event.arguments for event in rig.of("tool_started")] == [{"amount": 3}]
+    assert "amount from 5 to 3" in requests[1].text
+
+
+async def test_after_an_edit_the_new_goal_comes_after_the_work_for_the_old_one():
+    rig, requests = start([act("pay", amount=5), DONE], pay)
+    held = await rig.next("approval_requested")
+    await rig.edit("goal", "Help bo")
+    rig.send("approve", call=held.call)
+    await rig.end()
+    last = requests[1].messages[-1].content
+    assert last.index("paid 5") < last.index("Goal: Help bo") and "Help ana" not in requests[1].text
+
+
+def test_an_excerpt_keeps_both_ends_and_what_bears_on_the_goal():
+    text = "\n".join(f"part {n} is in bin {n + 1000}" for n in range(500))
+    kept = excerpt(text, 400, "Where is part 250?", "acquire it")
+    assert kept.startswith("part 0 ") and "bin 1499" in kept and "part 250 is in bin 1250" in kept
+    assert "acquire it" in kept and len(kept) < 500
+
+
+GUESS = [act("set_plan", user_id=1, plan="pro"), act("get_user", email="ana"), act("set_plan", user_id=77, plan="pro")]
+
+
+async def test_a_small_model_is_sent_to_look_up_a_value_that_it_made_up():
+    rig, requests = start([*GUESS, DONE], get_user, set_plan, small=True, goal="Move ana to pro")
+    await rig.end()
+    assert ran(rig) == ["get_user", "set_plan"]
+    assert list(offered(requests[1])) == ["get_user"] and "do not know the user_id" in requests[1].text
+
+
+async def test_another_model_is_taken_at_its_word():
+    rig, _ = start([*GUESS, DONE], get_user, set_plan, goal="Move ana to pro")
+    await rig.end()
+    assert ran(rig) == ["set_plan", "get_user", "set_plan"]
+
+
+async def test_a_small_model_that_insists_is_doubted_only_once():
+    rig, _ = start([GUESS[0], GUESS[0], DONE], get_user, set_plan, small=True)
+    await rig.end()
+    assert ran(rig) == ["set_plan"]
+
+
+async def test_a_repeat_does_not_close_while_a_tool_for_the_goal_is_unused():
+    again = act("get_user", email="ana")
+    replies = [again, again, act("get_plan", user_id=77), DONE]
+    rig, requests = start(replies, get_user, get_plan, small=True, goal="Which plan is ana on?")
+    await rig.end()
+    assert ran(rig) == ["get_user", "get_plan"]
+    assert list(offered(requests[2])) == ["get_plan", "finish"]
+
+
+async def test_old_steps_that_bear_on_the_goal_are_acquired_before_a_small_model_answers():
+    history = CognitiveHistory(working_memory_size=1)
+    for name, result in (("door_code", "code 7391"), ("weather", "sleet"), ("time", "noon")):
+        call = ActionStepResult(tool_id="", tool_name=name, tool_arguments={}, tool_result=result)
+        history.add(Step(result=ActionResult(results=[call])))
+    replies = [act("finish", answer="1234"), act("finish", answer="7391")]
+    rig, requests = start(replies, small=True, goal="What was the door code?", cognitive_history=history)
+    assert (await rig.end()).answer == "7391"
+    assert "7391" not in requests[0].text and "7391" in requests[1].text and "sleet" not in requests[1].text
+
+
+async def test_doubts_replay_from_the_journal_whatever_the_model_is_now():
+    first, _ = start([*GUESS, act("pay", amount=77)], get_user, set_plan, pay, small=True, goal="Move ana to pro")
+    await first.next("approval_requested")
+    second, requests = start([DONE], get_user, set_plan, pay, goal="Move ana to pro", past=await first.crash())
+    second.send("approve", call=(await second.next("approval_requested")).call)
+    assert (await second.end()).answer == "done"
+    assert ran(second) == ["pay"] and len(requests) == 1
