@@ -1,0 +1,1 @@
+"""Tool tasks with checkable outcomes, run on a real model."""
