@@ -8,14 +8,15 @@ import json
 import shutil
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TextIO
 
-from amph_tui.cli.printing import clip, json_line, note, say, table, visible
+from amph_tui.cli.printing import clip, json_line, note, say, table
 from amph_tui.journal.jobs import Batch
 from amph_tui.journal.listing import RunInfo
 from amph_tui.launch.fleet.orders import Orders
+from amph_tui.run.escapes import escaped
 
 Form = Literal["table", "json", "csv"]
 PLAIN_LINE_SECONDS = 2.0
@@ -72,13 +73,17 @@ def tally(runs: Sequence[RunInfo]) -> str:
     return f"{', '.join(f'{counts[s]:,} {s}' for s in statuses)}; {sum(run.tokens for run in runs):,} tokens, {cost}"
 
 
-def way_on(batch: Batch, runs: Sequence[RunInfo]) -> str:
+def way_on(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str]) -> str:
     statuses, lines = {run.status for run in runs}, [f"Batch {batch.id}: {tally(runs)}"]
-    if "parked" in statuses:
+    parked = [run for run in runs if run.status == "parked"]
+    if any(run.id in in_inbox for run in parked):
         lines.append("Parked runs need a person. Answer in the inbox of `amph-tui`, or by: amph-tui open RUN")
+    if stuck := [run for run in parked if run.id not in in_inbox]:
+        lines.append(f"{len(stuck):,} parked with nothing for the inbox. The first, {stuck[0].id}: {stuck[0].reason}")
+        lines.append("Lift a pause or a breakpoint by: amph-tui open RUN")
     if batch.host is None and statuses & {"queued", "running"}:
         lines.append(f"The workers go on with it. To end it: amph-tui batch --stop {batch.id}")
-    elif statuses & {"queued", "failed", "exhausted", "interrupted", "crashed"}:
+    elif stuck or statuses & {"queued", "failed", "exhausted", "interrupted", "crashed"}:
         more = " --max-tokens N (or --max-cost)" * any("batch's budget" in run.reason for run in runs)
         lines.append(f"Go on with: amph-tui batch --resume {batch.id}{more}")
     elif "parked" in statuses:
@@ -145,6 +150,6 @@ def _csv(records: Sequence[Mapping[str, Any]]) -> str:
 def _cell(value: Any) -> str:
     """A spreadsheet would run a cell that starts like a formula, unless an apostrophe says that it is text."""
     if not isinstance(value, str):
-        return "" if value is None else visible(json.dumps(value, ensure_ascii=False))
-    text = visible(value.replace("\r\n", "\n"))
+        return "" if value is None else escaped(json.dumps(value, ensure_ascii=False))
+    text = escaped(value.replace("\r\n", "\n"))
     return f"'{text}" if text.lstrip().startswith(_STARTS_A_FORMULA) or text.startswith("\t") else text

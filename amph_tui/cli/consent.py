@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from amph_tui.cli.printing import note, visible
+from amph_tui.cli.printing import note
 from amph_tui.launch.options import Consent, ConsentNeededError, LaunchError, RunOptions
 from amph_tui.launch.terminal import Terminal
+from amph_tui.run.escapes import escaped
 
 if TYPE_CHECKING:
     from amph_tui.launch.desk import Desk
@@ -25,7 +26,7 @@ def can_ask(terminal: Terminal) -> bool:
 
 
 def confirm(question: str, terminal: Terminal) -> bool:
-    print(f"{visible(question)} [y/N] ", end="", file=terminal.errors, flush=True)
+    print(f"{escaped(question)} [y/N] ", end="", file=terminal.errors, flush=True)
     return terminal.input.readline().strip().lower() in ("y", "yes")
 
 

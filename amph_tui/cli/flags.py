@@ -33,10 +33,11 @@ def open_desk() -> Desk:
 def complete_agents(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
     from click.shell_completion import CompletionItem
 
-    from amph_tui.cli.printing import clip, visible
+    from amph_tui.cli.printing import clip
     from amph_tui.launch.catalog import list_agents
+    from amph_tui.run.escapes import escaped
 
-    entries = [e for e in list_agents(Path.cwd()) if e.spec.startswith(typed) and e.spec == visible(e.spec)]
+    entries = [e for e in list_agents(Path.cwd()) if e.spec.startswith(typed) and e.spec == escaped(e.spec)]
     return [CompletionItem(e.spec, help=clip(e.description, 60)) for e in entries] or [CompletionItem(typed, "file")]
 
 

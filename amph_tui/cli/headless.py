@@ -11,12 +11,13 @@ from amph_tui.cli import dialogues, endings
 from amph_tui.cli.consent import can_ask
 from amph_tui.cli.line_input import read_lines
 from amph_tui.cli.narration import labelled, narrate
-from amph_tui.cli.printing import note, say, visible
+from amph_tui.cli.printing import note, say
 from amph_tui.cli.progress import Progress
 from amph_tui.launch.folders import files_folder, log_path
 from amph_tui.launch.owned import OwnedRun
 from amph_tui.launch.terminal import Terminal
 from amph_tui.run import events as ev
+from amph_tui.run.escapes import escaped
 from amph_tui.run.state import RunState
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ class Headless:
         self._show(next(self._dialogue))
 
     def _show(self, prompt: str) -> None:
-        print(visible(prompt), end="", file=self._terminal.errors, flush=True)
+        print(escaped(prompt), end="", file=self._terminal.errors, flush=True)
         self._prompt = self._last_prompt = prompt.rpartition("\n")[2]
 
     def _hear(self, line: bytes) -> None:

@@ -1,29 +1,20 @@
-"""Text for a terminal. Whatever came from outside goes through `visible`."""
+"""Text for a terminal. Whatever came from outside goes through `escaped`."""
 
 from __future__ import annotations
 
-import re
 import sys
 import unicodedata
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, TextIO
 
+from amph_tui.run.escapes import HIDDEN, escaped
+
 if TYPE_CHECKING:
     from amph_tui.launch.options import LaunchError
 
-_HIDDEN = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
-    "\U000e0000-\U000e007f]"
-)
-
-
-def visible(text: str) -> str:
-    """The text with every character that a terminal would obey or hide written as its escape."""
-    return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text)
-
 
 def say(text: str, stream: TextIO | None = None) -> None:
-    print(visible(text), file=stream or sys.stdout, flush=True)
+    print(escaped(text), file=stream or sys.stdout, flush=True)
 
 
 def note(text: str, stream: TextIO | None = None) -> None:
@@ -43,7 +34,7 @@ def cells(text: str) -> int:
 
 def clip(text: str, width: int) -> str:
     """On one line, in at most `width` cells."""
-    line = visible(" ".join(text[: width * 8].split()))
+    line = escaped(" ".join(text[: width * 8].split()))
     if cells(line) <= width:
         return line
     line = line[:width]
@@ -73,5 +64,5 @@ def json_line(line: str) -> bytes:
     import json
 
     if not line.isascii() or "\x7f" in line:
-        line = _HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), line)
+        line = HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), line)
     return line.encode() + b"\n"

@@ -8,23 +8,19 @@ from typing import Any
 
 from textual.content import Content, Span
 
-# Controls, direction overrides, invisible separators and tags, and lone surrogates. Joiners stay: scripts need them.
-_HIDDEN = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f"
-    "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
-)
+from amph_tui.run.escapes import HIDDEN, escaped
+
 _ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
 _LINE_LIMIT = 400
 _TEXT_LIMIT = 20_000
 
 
 def visible(text: str) -> str:
-    """The text with every character that a terminal would obey or hide written as its escape."""
-    return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text).expandtabs(4)
+    return escaped(text).expandtabs(4)
 
 
 def has_hidden(text: str) -> bool:
-    return _HIDDEN.search(text) is not None
+    return HIDDEN.search(text) is not None
 
 
 def mark_escapes(content: Content) -> Content:

@@ -1,17 +1,14 @@
 """Values and calls as words, for the reports on a run."""
 
 import json
-import re
 from typing import Any
 
+from amph_tui.run.escapes import escaped
 from amph_tui.run.records import CallData
-
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def visible(text: str) -> str:
-    """With the characters that would act on a terminal, or turn the text around, spelt out."""
-    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+    return escaped(text.replace("\r\n", "\n"))
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
