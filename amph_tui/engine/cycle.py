@@ -51,7 +51,8 @@ async def run_cycle_without_thinking(unit: Unit, decision: Decision) -> CycleEnd
 
 async def take_late_tools(unit: Unit) -> None:
     seam, late = unit.mind.seam, unit.mind.seam.wiring.late_tools
-    if late and unit.mind.parent is None:
+    # A phase with tools of its own did not ask for more, and would drop them as it ends.
+    if late and unit.mind.parent is None and not any("tools" in phase.saved for phase in unit.mind.phases):
         joined = await seam.maybe("tools", lambda: ev.ToolsJoined(tools=list(late)) if late else None)
         for name in joined.tools if joined else ():
             unit.context.tools.add(late.pop(name))

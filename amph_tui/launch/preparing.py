@@ -209,7 +209,7 @@ def _skills(plan: Plan, settings: Settings, warnings: list[str]) -> list[Skill]:
         files = {name: project / file if file else None for name, file in plan.origin.skills.items()}
         skills = [*supplies.skills_again(files, plan.past), *supplies.skills_in(plan.options.skills, warnings)]
         return list({skill.name: skill for skill in skills}.values())
-    usual = [] if plan.is_tour else supplies.usual_skill_folders(project)
+    usual = [] if plan.is_tour else supplies.usual_skill_folders(project, project / plan.origin.workspace)
     return supplies.skills_in([*plan.options.skills, *settings.skills, *usual], warnings)
 
 

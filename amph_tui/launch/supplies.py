@@ -34,8 +34,8 @@ def toolkit_tools(names: Iterable[str], workspace: Path, hide_env: Sequence[str]
     return tools
 
 
-def usual_skill_folders(project: Path) -> list[Path]:
-    folders = dict.fromkeys(base / ".agents" / "skills" for base in (project, Path(os.path.expanduser("~"))))
+def usual_skill_folders(*projects: Path) -> list[Path]:
+    folders = dict.fromkeys(base / ".agents" / "skills" for base in (*projects, Path(os.path.expanduser("~"))))
     return [folder for folder in folders if os.path.isdir(folder)]
 
 

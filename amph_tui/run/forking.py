@@ -13,7 +13,7 @@ def fork_events(events: Sequence[ev.Event], at: int, run: str) -> list[ev.Event]
     """A copy of everything up to and including step `at - 1`, under a new id."""
     steps = {e.index: n for n, e in enumerate(events) if isinstance(e, ev.StepAdded) and e.history == 0}
     if not events or not 0 <= at <= len(steps):
-        raise ValueError(f"The run has {len(steps)} steps, so a fork can be at 0 to {len(steps)}, not at {at}.")
+        raise ValueError(f"A fork of this run can be at step 0 to {len(steps)}, not at {at}.")
     cut = 1
     if at:
         later = range(steps[at - 1] + 1, len(events))

@@ -187,11 +187,11 @@ def test_a_follow_up_goes_on_in_the_same_context(project):
 @posix_only
 @pytest.mark.parametrize("part", ["runs.db", "."])
 def test_a_read_only_store_is_read_and_nothing_runs_unrecorded(project, amph_home, part):
-    command = COMMAND
+    command = [*COMMAND]  # not forked, so that it closes the store as it exits
     if os.geteuid() == 0:  # root writes to anything, unless it gives up that right
         command = [shutil.which("setpriv") or pytest.skip("needs setpriv"), "--bounding-set=-dac_override", *COMMAND]
     project.agent(calls(PAY), finish())
-    project.events("run", "agent.py", status=3)
+    project.events("run", "agent.py", command=command, status=3)
     path = amph_home / "journal" / part
     mode = path.stat().st_mode
     path.chmod(mode & ~0o222)

@@ -92,3 +92,12 @@ def test_what_a_server_prints_reaches_the_log_without_keys(project, desk, server
     mcp = servers({"env": {"TICKET": "${OPENAI_API_KEY}", "DESK_TOKEN": "typed-in-the-file"}}, chatty="server.py")
     run = to_the_end(desk.start(RunOptions("agent.py", mcp=mcp))).run
     assert desk.log_path(run).read_text(encoding="utf-8").strip() == "token: *** ***"
+
+
+def test_late_tools_wait_out_a_phase_that_has_its_own(project, desk, servers):
+    project.agent(calls(PAY), finish(), finish())
+    narrowed = "async with self.snapshot(tools=[pay]):\n            await self.work\n        await self.work"
+    project.change("await self.work", narrowed)
+    to_the_end(desk.start(RunOptions("agent.py")))
+    to_the_end(desk.resume("last", RunOptions(yes=True, mcp=servers(new="server.py"))))
+    assert ["new__ping" in text for text in project.requests] == [False, False, True]

@@ -97,19 +97,21 @@ def test_a_toml_agent_has_phases_policies_tiers_and_skills(project, desk, script
     assert (state.finished.answer, state.history.shape.working_memory_size) == ("Tidy.", 2)
 
 
-def test_skills_come_from_flag_project_and_home_and_stay_the_same_on_resume(project, desk, amph_home):
+def test_skills_come_from_flag_project_workspace_and_home_and_stay_the_same_on_resume(project, desk, amph_home):
     def skill(folder, name, description):
         project.write(folder / name / "SKILL.md", f"---\nname: {name}\ndescription: {description}\n---\nText.")
 
     home = amph_home / ".agents/skills"
     skill(project.folder / "given", "a", "flag")
     skill(project.folder / ".agents/skills", "b", "project")
+    skill(project.folder / "work/.agents/skills", "w", "workspace")
     skill(home, "b", "shadowed")
     skill(home, "c", "home")
     project.write(home / "broken/SKILL.md", "no front matter")
     project.agent(calls(APPEND), calls(PAY), finish())
-    state = to_the_end(desk.start(RunOptions("agent.py", skills=(project.folder / "given",))))
-    assert [item.description for item in state.context.exposures["skills"]] == ["flag", "project", "home"]
+    options = RunOptions("agent.py", skills=(project.folder / "given",), workspace=project.folder / "work")
+    state = to_the_end(desk.start(options))
+    assert [item.description for item in state.context.exposures["skills"]] == ["flag", "project", "workspace", "home"]
     assert "broken" in state.warnings[0].text
     skill(home, "d", "installed since")
     (home / "c/SKILL.md").unlink()

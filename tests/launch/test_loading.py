@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from amph_tui.launch.catalog import list_agents
 from amph_tui.launch.loading import load
 from amph_tui.launch.options import LaunchError, RunOptions
 from amph_tui.launch.sources import find_agent
@@ -128,8 +127,3 @@ def test_a_scripts_own_arun_is_not_run_and_that_is_said(project, desk):
     (warning,) = load(find_agent("script.py", desk.project), desk.project).warnings
     assert "script.py:6" in warning
     assert "Launch(" in warning
-
-
-def test_an_agent_with_a_syntax_error_stays_in_the_list(project):
-    project.write("bad.py", CLASSES + "    def f(:")
-    assert list_agents(project.folder)[0].description == "Has a syntax error on line 5."

@@ -103,6 +103,10 @@ def test_agents_are_listed_without_running_them(project):
     project.write("other.toml", "x = 1")
     entries = list_agents(project.folder)
     own = [(entry.spec, entry.description, entry.goal) for entry in entries if entry.kind == "project"]
-    assert own == [("agent.py", "A clerk for tests.", "Settle the account"), ("agents/scout.toml", "Scouts.", "")]
+    assert own == [
+        ("agent.py", "A clerk for tests.", "Settle the account"),
+        ("broken.py", "Has a syntax error on line 1.", ""),
+        ("agents/scout.toml", "Scouts.", ""),
+    ]
     assert "assistant" in [entry.spec for entry in entries]
     assert not (project.folder / "ran").exists()
