@@ -23,10 +23,10 @@ from amph_tui.engine.styles.relevance import (
 )
 from amph_tui.engine.tool_text import tool_text
 from amph_tui.engine.turn import Call, Turn, Unit
+from amph_tui.run.tickets import MAY_HAVE_HAPPENED
 
 SHORT_TEXT = 1500
 _PASSING_FAULT = re.compile(r"again|retry|temporar|timed? ?out|busy|unavailable", re.IGNORECASE)
-_UNKNOWN_OUTCOME = re.compile(r"\bmay (?:have|or may not)")
 _ABOUT_PEOPLE = re.compile(r"\b(?:ask|confirm|clarif|request_human|human|operator)", re.IGNORECASE)
 
 
@@ -115,7 +115,7 @@ def _last_failure(unit: Unit) -> ActionStepResult | None:
 
 def _safe_to_retry(spec: ToolSpec, failure: ActionStepResult) -> bool:
     """With `finish` withheld the model has to try again, and nothing that could do harm may be forced on it."""
-    risky = changes_things(spec) or spec.options.needs_approval or _UNKNOWN_OUTCOME.search(failure.error or "")
+    risky = changes_things(spec) or spec.options.needs_approval or MAY_HAVE_HAPPENED in (failure.error or "")
     return only_looks(spec) or not risky
 
 
