@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import time
 from pathlib import Path
@@ -15,8 +16,9 @@ from amph_tui.cli.flags import complete_agents, open_desk, some_options, to_opti
 from amph_tui.cli.printing import note, say
 
 if TYPE_CHECKING:
-    from amph_tui.cli.batch_report import Form
+    from amph_tui.cli.batch_report import BatchProgress, Form
     from amph_tui.journal.jobs import Batch
+    from amph_tui.journal.store import Store
     from amph_tui.launch.desk import Desk
     from amph_tui.launch.terminal import Terminal
 
@@ -110,7 +112,9 @@ def _prepare(desk: Desk, flags: dict[str, Any], real: Terminal) -> tuple[Batch, 
     if flags["agent"]:
         works = desk.store.url is None if flags["worker"] is None else flags["worker"]
         options, file = to_options(**flags), flags["goals_file"]
-        return consent.with_consent(lambda: batches.submit(desk, options, file, limits, own_worker=works), real), works
+        warn = functools.cache(lambda text: note(text, real.errors))  # once, though a consent has the file read again
+        submit = functools.partial(batches.submit, desk, options, file, limits, own_worker=works, warn=warn)
+        return consent.with_consent(submit, real), works
     stored = Jobs(desk.store).batch(flags["show"] or flags["resume"] or flags["stop"] or "")
     if flags["stop"]:
         batches.stop(desk, stored)
@@ -124,8 +128,6 @@ def _attend(desk: Desk, queued: Batch, works: bool, wait: bool, form: Form, real
     from amph_tui.cli.batch_report import BatchProgress, exit_status, print_results, way_on
     from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children
     from amph_tui.journal.jobs import Jobs
-    from amph_tui.journal.roster import Roster
-    from amph_tui.journal.store import StoreError
     from amph_tui.launch import background, terminal
     from amph_tui.launch.fleet.batches import own_worker
 
@@ -133,30 +135,38 @@ def _attend(desk: Desk, queued: Batch, works: bool, wait: bool, form: Form, real
     terminal.pin_log(background.batch_log_path(queued.id))
     try:
         with own_worker(desk, queued.id, warn=progress.say) if works else contextlib.nullcontext():
-            while True:
-                try:
-                    demand, runs = jobs.demand(batch=queued.id), store.runs(batch=queued.id)
-                    progress.show(runs)
-                    if not (
-                        demand or jobs.demand(batch=queued.id) or (wait and any(r.status == "parked" for r in runs))
-                    ):
-                        break
-                    if (
-                        demand
-                        and not any(run.held for run in demand)
-                        and not Roster(store).alive(queued.id, queued.agent)
-                    ):
-                        if store.url is None and queued.host:
-                            break
-                        progress.say(f"No worker has {queued.agent} yet. Start one with: amph-tui worker AGENT")
-                except StoreError as error:
-                    progress.say(f"{error} Still trying.")
-                time.sleep(POLL_SECONDS)
+            _follow(store, queued, wait, progress)
     except Interrupted:
         interrupted = True
         end_children()
     progress.close()
     runs = store.runs(batch=queued.id)[::-1]
     print_results(runs, jobs.orders_in(queued.id), form, real.output)
-    note(way_on(queued, runs), real.errors)
+    note(way_on(queued, runs, {item.run.id for item in store.inbox()}), real.errors)
     return INTERRUPTED if interrupted else exit_status(runs)
+
+
+def _follow(store: Store, queued: Batch, wait: bool, progress: BatchProgress) -> None:
+    from amph_tui.journal.jobs import Jobs
+    from amph_tui.journal.roster import Roster
+    from amph_tui.journal.store import StoreError
+
+    was_still = False
+    while True:
+        began, is_still = time.thread_time(), False
+        try:
+            demand, runs = Jobs(store).demand(batch=queued.id), store.runs(batch=queued.id)
+            progress.show(runs)
+            statuses = {run.status for run in runs}
+            is_still = not demand and not (wait and "parked" in statuses)
+            if demand and not any(run.held for run in demand) and not Roster(store).alive(queued.id, queued.agent):
+                is_still = store.url is None and queued.host is not None  # its own worker has gone
+                if not is_still:
+                    progress.say(f"No worker has {queued.agent} yet. Start one with: amph-tui worker AGENT")
+            # Twice, since a run that a worker is putting back in the queue looks ended for a moment.
+            if statuses <= {"finished"} or (is_still and was_still):
+                return
+        except StoreError as error:
+            progress.say(f"{error} Still trying.")
+        was_still = is_still
+        time.sleep(max(POLL_SECONDS, 10 * (time.thread_time() - began)))  # a long batch takes a while to list

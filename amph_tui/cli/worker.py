@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import time
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,9 @@ import click
 from amph_tui.cli import consent
 from amph_tui.cli.flags import complete_agents, open_desk, some_options, to_options
 from amph_tui.cli.printing import note
+
+DRAIN_SECONDS = 25
+"""Less than the 30 that Kubernetes leaves between SIGTERM and SIGKILL."""
 
 
 @click.command()
@@ -24,7 +28,7 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
     """Work on the queued runs of these agents, and of no others, until interrupted.
 
     With AMPH_DATABASE_URL set to PostgreSQL, start it on any number of machines. A batch's own --model and
-    --base-url outrank the worker's. On Ctrl-C or SIGTERM its runs go back to the queue.
+    --base-url outrank the worker's. On Ctrl-C or SIGTERM the calls in flight finish, and its runs go back to the queue.
     """
     from amph_tui.launch.fleet.tickets import require_dbos
 
@@ -53,11 +57,30 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
             note(f"{time.strftime('%H:%M:%S')}  {line}", real.errors)
 
         try:
-            with Worker(desk, serves, concurrency, report=report, warn=report):
+            with Worker(desk, serves, concurrency, report=report, warn=report) as working:
+                signals = _catch_first_signal()
                 report(f"Working on {', '.join(serves)} from {desk.store.name}, {concurrency} at a time. Log: {log}")
-                while True:
-                    time.sleep(0.5)
+                while not signals:
+                    time.sleep(0.1)
+                report(f"Stopping. Calls in flight have {DRAIN_SECONDS} seconds to finish; Ctrl-C cuts them off.")
+                working.drain(DRAIN_SECONDS)
+                raise Interrupted
         except Interrupted:
             end_children()
             report("Stopped. The runs in hand are back in the queue.")
             raise
+
+
+def _catch_first_signal() -> list[int]:
+    """The list gets the first Ctrl-C or SIGTERM. Later ones go to the handlers that were there before."""
+    caught: list[int] = []
+
+    def catch(number: int, frame: object) -> None:
+        caught.append(number)
+        for each, handler in before.items():
+            signal.signal(each, handler)
+
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in before:
+        signal.signal(number, catch)
+    return caught

@@ -104,6 +104,11 @@ class Jobs:
             if (held := is_held(current, process)) or wants
         ]
 
+    def at_work(self, batch: str) -> int:
+        """How many of a batch's runs have a process."""
+        leased = f"SELECT {LEASE_IS_CURRENT}, process FROM amph_runs WHERE batch = ? AND lease IS NOT NULL AND {_OPEN}"
+        return sum(is_held(current, process) for current, process in self._database.rows(leased, batch))
+
     def wants_process(self, run: str) -> bool:
         """Whoever has its lease."""
         return bool(self._database.rows(f"SELECT 1 FROM amph_runs WHERE id = ? AND {_WANTS_A_PROCESS}", run))

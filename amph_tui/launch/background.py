@@ -18,10 +18,10 @@ from amph_tui.journal.leases import name_process
 from amph_tui.journal.roster import Roster
 from amph_tui.launch.children import spared
 from amph_tui.launch.fleet.orders import Orders
-from amph_tui.launch.fleet.turns import HANDOVER
+from amph_tui.launch.fleet.turns import bring_to_rest
 from amph_tui.launch.folders import data_folder, log_path, run_home
 from amph_tui.launch.options import LaunchError, RunOptions
-from amph_tui.run.commands import Command, Pause
+from amph_tui.run.commands import Command
 
 if TYPE_CHECKING:
     from amph_tui.launch.desk import Desk
@@ -35,8 +35,7 @@ def detach(desk: Desk, run: str) -> None:
     """Carry on with a run in the background. If it is live in this process, the calls in flight finish here first."""
     live = [link for link in desk.owned if link.run == run and link.live and not link.closing.is_set()]
     for link in live:
-        link.send(Pause(id=HANDOVER))
-        link.hang_up()
+        bring_to_rest(link)
     for link in [link for link in desk.owned if link.run == run]:
         link.wait()
     _adopt(desk, run, unpaused_at=0 if live else desk.store.last_seq(run))
@@ -52,7 +51,7 @@ def _adopt(desk: Desk, run: str, unpaused_at: int = 0) -> None:
     jobs.add([Job(run, info.agent, info.goal, orders.dump())])
     jobs.mark(run, "queued")
     if info.batch is None or is_ours_to_serve(desk, info.batch):
-        _start_once(desk, run, [], ["run", run], log_path(run))
+        _start_once(desk, run, [], ["unattended", "run", run], log_path(run))
 
 
 def send(desk: Desk, run: str, command: Command, seconds: float = ANSWER_SECONDS) -> Event | None:
@@ -88,7 +87,12 @@ def wake(desk: Desk, run: str) -> None:
         if demand.held:
             return
         if demand.batch is None:
-            _start_once(desk, run, [run], ["run", run], log_path(run))
+            if not (run_home(run).is_dir() or Roster(desk.store).alive(run)):
+                raise LaunchError(
+                    f"Run {run} has no process, and began on another machine. "
+                    f"Your command is kept until someone there runs: amph-tui resume {run} --detach"
+                )
+            _start_once(desk, run, [run], ["unattended", "run", run], log_path(run))
         elif not demand.queued:
             start_worker(desk, demand.batch, takes_queued=False)
 
@@ -97,7 +101,13 @@ def start_worker(desk: Desk, batch: str, *, takes_queued: bool) -> None:
     """A worker for a batch that brings its own. It leaves when the batch has nothing more for it."""
     if is_ours_to_serve(desk, batch):
         rivals = [] if takes_queued else [batch, Jobs(desk.store).batch(batch).agent]
-        _start_once(desk, batch, rivals, ["batch" if takes_queued else "woken", batch], batch_log_path(batch))
+        kind = "batch" if takes_queued else "woken"
+        _start_once(desk, batch, rivals, ["unattended", kind, batch], batch_log_path(batch))
+
+
+def start_sleeper(desk: Desk, run: str) -> None:
+    """A small process that keeps this one's environment for a parked run."""
+    _start_once(desk, run, [], ["sleeper", run], log_path(run))
 
 
 def batch_log_path(name: str) -> Path:
@@ -119,10 +129,10 @@ def _start_once(desk: Desk, serves: str, rivals: list[str], arguments: list[str]
     with _waking:
         if rivals and roster.alive(*rivals):
             return
-        roster.enter(name_process(_spawn(arguments, log)), [serves])
+        roster.enter(name_process(_spawn(log, *arguments)), [serves])
 
 
-def _spawn(arguments: list[str], log: Path) -> int:
+def _spawn(log: Path, module: str, *arguments: str) -> int:
     apart: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
         apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
@@ -133,7 +143,7 @@ def _spawn(arguments: list[str], log: Path) -> int:
         with open(log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as output, spared():
             process = subprocess.Popen(
                 # -P keeps the current folder off the import path, where a cloned project could stand in for us.
-                [sys.executable, "-P", "-m", "amph_tui.launch.fleet.unattended", *arguments],
+                [sys.executable, "-P", "-m", f"amph_tui.launch.fleet.{module}", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -67,7 +67,7 @@ def address_for(name: str, settings: Settings, flag: str | None = None) -> str |
     layers = settings.layers or [SettingsFile("the settings", settings.model, settings.base_url)]
     owner = next((layer for layer in layers if layer.model == name), None)
     for rank, layer in enumerate(layers):
-        is_general = layer.model is None and not _is_at_provider(name)
+        is_general = layer.model is None and not is_at_provider(name)
         fits = "/" not in name or (name.startswith("openai/") and rank == 0)
         if layer.base_url and (layer is owner or is_general or (owner is None and fits)):
             return _checked(layer.base_url, f"The base URL in {layer.source}", layer.source == ENVIRONMENT)
@@ -102,7 +102,7 @@ def secrets(*models: Model | None) -> list[str]:
     return sorted({value.strip() for value in found if len(value.strip()) >= SHORTEST_SECRET}, key=len, reverse=True)
 
 
-def _is_at_provider(name: str) -> bool:
+def is_at_provider(name: str) -> bool:
     from amph_tui.models.providers import PROVIDERS
 
     provider, slash, _ = name.partition("/")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
+from numbers import Number
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +22,8 @@ from amph_tui.models.scripted import ScriptedLLM
 
 if TYPE_CHECKING:
     from amph_tui.launch.desk import Desk
+
+_POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
 class FleetAgent:
@@ -46,7 +50,7 @@ class FleetAgent:
             raise UserFileError(path, "this agent needs a `goal`, and none is given here", goal.line)
         known = custom_fields(self._context)
         fields = {}
-        as_headings = {_as_heading(name): name for name in known} if goal.from_cells else {}
+        as_headings = {_as_heading(name): name for name in known} if goal.delimiter else {}
         for given, value in goal.fields.items():
             name = given if given in known else as_headings.get(_as_heading(given), given)
             if name in fields:
@@ -55,12 +59,14 @@ class FleetAgent:
                 hint = suggest(name, ["goal", *known]) or f" It takes: {', '.join(['goal', *known])}."
                 raise UserFileError(path, f"{self.title} has no field {name!r}.{hint}", goal.line)
             try:
-                fields[name] = self._checked(name, value, goal.from_cells)
+                fields[name] = self._checked(name, value, goal.delimiter)
             except ValidationError as error:
                 raise UserFileError(path, f"bad {name}: {explain(error)}", goal.line) from None
+            except ValueError as error:
+                raise UserFileError(path, f"bad {name}: {error}", goal.line) from None
         return fields
 
-    def _checked(self, name: str, value: Any, is_cell: bool) -> Any:
+    def _checked(self, name: str, value: Any, delimiter: str) -> Any:
         if name not in self._adapters:
             field = self._context.model_fields[name]
             self._adapters[name] = None
@@ -70,11 +76,17 @@ class FleetAgent:
         if (adapter := self._adapters[name]) is None:
             return value
         try:
-            adapter.validate_python(value)
+            read = adapter.validate_python(value)
         except ValidationError:
-            if not (is_cell and (spelt := _as_json(value)) is not None):
+            if not (delimiter and (spelt := _as_json(value)) is not None):
                 raise
-            adapter.validate_python(value := spelt)
+            adapter.validate_python(spelt)
+            return spelt
+        # Where semicolons part the cells, a point parts the thousands. Nobody writes a whole number as 2.000 either.
+        is_doubtful = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
+        if delimiter and is_doubtful and _POINT_OR_THOUSANDS.fullmatch(value):
+            number = value + "0" if value[-1] != "0" else f"{float(value):g}"
+            raise ValueError(f"{value} can be read in two ways. Write {value.replace('.', '')}, or {number}")
         return value
 
 

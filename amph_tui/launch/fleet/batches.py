@@ -41,13 +41,21 @@ class Limits:
         return replace(batch, **{name: value for name, value in vars(self).items() if value is not None})
 
 
-def submit(desk: Desk, options: RunOptions, file: Path, limits: Limits, *, own_worker: bool) -> Batch:
+def submit(
+    desk: Desk,
+    options: RunOptions,
+    file: Path,
+    limits: Limits,
+    *,
+    own_worker: bool,
+    warn: Callable[[str], None] = print,
+) -> Batch:
     """Queue every goal, or none: whatever can be found wrong without running is found first."""
     has_paths = bool(options.skills or options.mcp or options.workspace)
     if has_paths and not own_worker:
         raise LaunchError("--skills, --mcp and --workspace name files, so give them to `amph-tui worker` instead.")
     try:
-        goals = read_goals(file)
+        goals = read_goals(file, warn)
         agent = FleetAgent(desk, options.agent or "")
         each = [replace(options, agent=agent.spec, goal=g.text, fields=agent.fields_of(g, file)) for g in goals]
     except UserFileError as error:

@@ -6,13 +6,14 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from amph_tui.context.user_files import UserFileError, parse_json, read_text
 from amph_tui.context.values import to_json_or_text
+from amph_tui.launch.fleet.totals import is_total
 
 MOST_BYTES = 64 * 2**20
 MOST_GOALS = 20_000
@@ -25,15 +26,15 @@ class Goal:
     text: str | None
     """None leaves the agent's own goal."""
     fields: dict[str, Any] = field(default_factory=dict)
-    from_cells: bool = False
-    """Whether the fields are a table's text, which may spell a number or a list."""
+    delimiter: str = ""
+    """Set where the fields are a table's text, which may spell a number or a list."""
 
 
-def read_goals(path: Path) -> list[Goal]:
+def read_goals(path: Path, warn: Callable[[str], None] = print) -> list[Goal]:
     """The kind goes by the suffix. Raises `UserFileError`."""
     text, suffix = read_text(path, MOST_BYTES), path.suffix.lower()
     if suffix in (".csv", ".tsv"):
-        goals = list(_table(text, path))
+        goals = list(_table(text, path, warn))
     elif suffix in _JSON and text.lstrip().startswith("["):
         goals = [_from_json(item, path, 0) for item in parse_json(text, path)]
     elif suffix in _JSON or _looks_like_json(text):
@@ -80,7 +81,7 @@ def _from_json(item: Any, path: Path, number: int) -> Goal:
     return Goal(number, goal, fields)
 
 
-def _table(text: str, path: Path) -> Iterator[Goal]:
+def _table(text: str, path: Path, warn: Callable[[str], None]) -> Iterator[Goal]:
     head = text.lstrip("\n").partition("\n")[0]
     # Spreadsheets write semicolons where the comma is the decimal mark.
     delimiter = "\t" if path.suffix.lower() == ".tsv" else max(",;\t", key=head.count)
@@ -89,14 +90,19 @@ def _table(text: str, path: Path) -> Iterator[Goal]:
     csv.field_size_limit(MOST_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     names: list[str] = []
+    above: list[dict[str, str]] = []
     line = 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
-                if names:
-                    yield _from_cells(names, cells, path, line)
-                else:
-                    names = _header(cells, path, line)
+            if not names and any(cell.strip() for cell in cells):
+                names = _header(cells, path, line)
+            elif is_total(row := _by_column(names, cells, path, line), above):
+                warn(f"{path}:{line}: left out, since it is a row of totals.")
+            elif row:
+                if "goal" in names and "goal" not in row:
+                    raise UserFileError(path, "this row's goal is blank", line)
+                above.append(row)
+                yield Goal(line, row.get("goal"), {name: row[name] for name in row if name != "goal"}, delimiter)
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserFileError(path, f"this row's quotes do not match ({error})", line) from None
@@ -110,7 +116,7 @@ def _header(cells: list[str], path: Path, line: int) -> list[str]:
     return names
 
 
-def _from_cells(names: list[str], cells: list[str], path: Path, line: int) -> Goal:
+def _by_column(names: list[str], cells: list[str], path: Path, line: int) -> dict[str, str]:
     fields = {}
     for column, cell in enumerate(cell.strip() for cell in cells):
         if cell and not (column < len(names) and names[column]):
@@ -121,6 +127,4 @@ def _from_cells(names: list[str], cells: list[str], path: Path, line: int) -> Go
             raise UserFileError(path, cause, line)
         if cell:
             fields[names[column]] = cell
-    if "goal" in names and "goal" not in fields:
-        raise UserFileError(path, "this row's goal is blank", line)
-    return Goal(line, fields.pop("goal", None), fields, from_cells=True)
+    return fields

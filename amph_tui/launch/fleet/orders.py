@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from amph_tui.context.values import explain
+from amph_tui.launch.model_choice import is_at_provider
 from amph_tui.launch.options import LaunchError, RunOptions
 
 if TYPE_CHECKING:
@@ -49,6 +50,21 @@ class Orders(BaseModel):
             return self.model_dump_json(exclude_defaults=True)
         except ValueError as error:
             raise LaunchError(f"The goal or an option is not valid text: {error}") from None
+
+
+def on_a_worker(ordered: RunOptions, own: RunOptions) -> RunOptions:
+    """A batch's options over a worker's. The address of the worker's model is not that of another at a provider."""
+    goes_elsewhere = own.model and ordered.model and ordered.model != own.model and is_at_provider(ordered.model)
+    return replace(
+        ordered,
+        agent=own.agent,
+        model=ordered.model or own.model,
+        base_url=ordered.base_url or (None if goes_elsewhere else own.base_url),
+        reply_style=ordered.reply_style or own.reply_style,
+        skills=ordered.skills or own.skills,
+        mcp=ordered.mcp or own.mcp,
+        workspace=ordered.workspace or own.workspace,
+    )
 
 
 def _absolute(path: Path) -> Path:

@@ -40,13 +40,19 @@ class Tickets:
 
         @DBOS.step(name="turn")
         def take_turn(run: str) -> None:
-            turn(run)
+            self._in_hand.add(run)
+            try:
+                turn(run)
+            finally:
+                self._in_hand.discard(run)
 
         @DBOS.workflow(name="ticket", serialization_type=WorkflowSerializationFormat.PORTABLE)
         def ticket(run: str) -> None:
             take_turn(run)
 
-        self._ticket = ticket
+        self._ticket, self._worker = ticket, worker
+        self._in_hand: set[str] = set()
+        self._unserved: set[str] = set()
         # DBOS keeps a queue's limit in the database, so workers with different limits need different queues.
         self._name = f"amph-{slots}-{hashlib.sha256(repr(sorted(serves)).encode()).hexdigest()[:16]}"
         try:
@@ -90,8 +96,13 @@ class Tickets:
 
         taken = self._list(["PENDING"])
         living = alive()  # asked after, so that a worker that has just started is in it
-        if orphans := [ticket.workflow_id for ticket in taken if ticket.executor_id not in living]:
-            DBOS.cancel_workflows(orphans)
+        orphans = {ticket.workflow_id for ticket in taken if ticket.executor_id not in living}
+        # If the database goes away just as it hands over a ticket, that stays taken, and fills a slot, with no turn.
+        ours = [ticket for ticket in taken if ticket.executor_id == self._worker]
+        unserved = {ticket.workflow_id for ticket in ours if ticket.deduplication_id not in self._in_hand}
+        dropped, self._unserved = unserved & self._unserved, unserved
+        if orphans or dropped:
+            DBOS.cancel_workflows([*orphans, *dropped])
         if spent := [ticket.workflow_id for ticket in self._list(_SPENT)]:
             DBOS.delete_workflows(spent)
 

@@ -7,15 +7,16 @@ import math
 import threading
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from amph_tui.journal.jobs import Jobs
 from amph_tui.journal.store import RunBusyError, StoreError
-from amph_tui.launch.fleet.orders import Orders
+from amph_tui.launch.fleet.orders import Orders, on_a_worker
 from amph_tui.launch.model_choice import secrets
 from amph_tui.launch.options import LaunchError, RunOptions
 from amph_tui.run import events as ev
+from amph_tui.run.commands import Pause
 from amph_tui.run.state import RunState
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from amph_tui.launch.owned import OwnedRun
 
 HANDOVER = "handover"
-"""The id of the pause that only brings a run to rest, to be moved to the background."""
+"""The id of the pause that only brings a run to rest, to be moved to another process."""
 MOST_ATTEMPTS = 5
 """A run that takes down every process that touches it must not be handed round for ever."""
 
@@ -48,7 +49,7 @@ class Turn:
         self._desk, self._run, self._patience, self._own = desk, run, patience, own
         self._jobs = Jobs(desk.store)
         self._state = RunState()
-        self._operated = self._answered = self._ending = self._unrecorded = False
+        self._operated = self._answered = self._ending = self._unrecorded = self._handing_over = False
         self._link: OwnedRun | None = None
         self._parking: threading.Timer | None = None
         self._batch: str | None = None
@@ -85,7 +86,7 @@ class Turn:
             leaving.callback(link.wait)
             leaving.callback(link.close)
             # Only with the lease in hand is it certain that nobody else has just done this turn, or filled the batch.
-            if self._ending or not jobs.wants_process(run) or self._batch_is_overfull():
+            if self._ending or self._handing_over or not jobs.wants_process(run) or self._batch_is_overfull():
                 return False
             if jobs.count_attempt(run) > MOST_ATTEMPTS:
                 leaving.close()
@@ -103,9 +104,15 @@ class Turn:
             jobs.clear_attempts(run)
         if self._own and told_to_end:
             jobs.mark(run, "queued", only_from=["interrupted"])
-        if self._unrecorded:  # it parked for the store's sake, and no person is needed
+        if self._unrecorded or self._handing_over:  # it parked for the store's sake, or ours, and needs no person
             jobs.mark(run, "queued", only_from=["parked"])
         return True
+
+    def hand_over(self) -> None:
+        """From any thread: let the calls in flight finish, and then put the run back in the queue."""
+        self._handing_over = True
+        if self._link:
+            bring_to_rest(self._link)
 
     def end(self) -> None:
         """From any thread: interrupt the run. One in a batch goes back to the queue."""
@@ -119,16 +126,7 @@ class Turn:
         options = orders.options
         desk.agreed_downloads.update(orders.downloads)
         if own := self._own:
-            options = replace(
-                options,
-                agent=own.agent,
-                model=options.model or own.model,
-                base_url=options.base_url or own.base_url,
-                reply_style=options.reply_style or own.reply_style,
-                skills=options.skills or own.skills,
-                mcp=options.mcp or own.mcp,
-                workspace=options.workspace or own.workspace,
-            )
+            options = on_a_worker(options, own)
         if not (past := desk.store.events(run)):
             return desk.start(options, run=run)
         self._past = past[-1].seq
@@ -136,6 +134,8 @@ class Turn:
         again = RunOptions(
             agent=options.agent if own else None,
             base_url=options.base_url,
+            mcp=own.mcp if own else (),
+            workspace=own.workspace if own else None,
             paused=_was_paused(past[orders.unpaused_at :]),
             yes=bool(controls and controls.yes),
             pause_on_budget=False,
@@ -153,8 +153,10 @@ class Turn:
         return self._jobs.mark(self._run, "failed", reason)
 
     def _batch_is_overfull(self) -> bool:
-        limit = self._batch and self._jobs.batch(self._batch).concurrency
-        return bool(limit) and sum(demand.held for demand in self._jobs.demand(batch=self._batch)) > int(limit or 0)
+        if self._batch is None:
+            return False
+        limit = self._jobs.batch(self._batch).concurrency
+        return limit is not None and self._jobs.at_work(self._batch) > limit
 
     def _keep_budget(self, event: ev.Event) -> None:
         """On the run's own loop, so that the run ends before its next request and with no tool under way."""
@@ -190,6 +192,12 @@ class Turn:
         waits = [timeout + 1 for timeout in timeouts if timeout <= patience.timed_question]
         # Not at once: a woken run announces its held call before it takes up the verdict that woke it.
         return max(0.1, patience.waiting, patience.operated * self._operated, *waits)
+
+
+def bring_to_rest(link: OwnedRun) -> None:
+    """Park a run once its calls in flight have finished, so that another process can go on with it."""
+    link.send(Pause(id=HANDOVER))
+    link.hang_up()
 
 
 def _was_paused(past: Sequence[ev.Event]) -> bool:

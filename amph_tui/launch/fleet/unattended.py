@@ -15,23 +15,21 @@ from amph_tui.journal.leases import this_process
 from amph_tui.journal.roster import Roster
 from amph_tui.journal.store import StoreError, UnknownRunError
 from amph_tui.launch import terminal
-from amph_tui.launch.background import batch_log_path
+from amph_tui.launch.background import batch_log_path, start_sleeper
 from amph_tui.launch.children import end_children
 from amph_tui.launch.desk import Desk
 from amph_tui.launch.fleet.batches import own_worker
 from amph_tui.launch.fleet.orders import Orders
 from amph_tui.launch.fleet.turns import Patience, Turn
+from amph_tui.launch.folders import run_home
 from amph_tui.launch.model_choice import secrets
 from amph_tui.launch.options import LaunchError
 
-DETACHED_SECONDS = 3600.0
-"""Until then the run keeps its process, and so the keys and the environment that it was started with."""
+DETACHED = Patience(waiting=600, operated=600, timed_question=math.inf)
+"""Long enough for someone who is about to attach. Waking replays the run, against its agent's file as it is by then."""
 
 
-def carry_run(desk: Desk, run: str, leaving: threading.Event) -> None:
-    # A console on another machine could not start this process again, so with a shared store it stays.
-    seconds = math.inf if desk.store.url else DETACHED_SECONDS
-    patience = Patience(waiting=seconds, operated=seconds, timed_question=math.inf)
+def carry_run(desk: Desk, run: str, leaving: threading.Event, patience: Patience = DETACHED) -> None:
     turn = Turn(desk, run, patience)
 
     def end_when_told() -> None:
@@ -42,15 +40,27 @@ def carry_run(desk: Desk, run: str, leaving: threading.Event) -> None:
     while not leaving.is_set():
         try:
             if not turn.take():
-                Roster(desk.store).leave(this_process())
-                if all(demand.held for demand in Jobs(desk.store).demand(run=run)):
+                if _may_leave(desk, run):
                     return
+                leaving.wait(1)  # its batch has no slot free
         except UnknownRunError:
             return
         except StoreError as error:
             print(error, file=sys.stderr)
+            if not run_home(run).is_dir():
+                return
             leaving.wait(5)
         turn = Turn(desk, run, patience)
+
+
+def _may_leave(desk: Desk, run: str) -> bool:
+    """Whoever sends the next command starts a process, unless they could lack this one's keys, or its machine."""
+    info = desk.store.info(run)
+    needs_sleeper = info.status == "parked" and not (info.batch or info.live) and bool(desk.store.url or secrets())
+    if needs_sleeper:
+        start_sleeper(desk, run)
+    Roster(desk.store).leave(this_process())
+    return needs_sleeper or all(demand.held for demand in Jobs(desk.store).demand(run=run))
 
 
 def carry_batch(desk: Desk, batch: str, takes_queued: bool, leaving: threading.Event) -> None:

@@ -71,6 +71,14 @@ class Worker:
         with contextlib.suppress(StoreError):
             self._roster.leave(self._process)
 
+    def drain(self, seconds: float) -> None:
+        """Take no more runs, and give the calls in flight this long to finish, so that no outcome is left unknown."""
+        with self._changed:
+            self._leaving = True
+            for turn in self._turns:
+                turn.hand_over()
+            self._changed.wait_for(lambda: not self._turns, timeout=seconds)
+
     def is_idle(self) -> bool:
         return not self._turns and not any(self._takes_queued or not run.queued for run in self._demand())
 
@@ -99,6 +107,7 @@ class Worker:
     def _sweep(self) -> None:
         tidied, fault = 0.0, None
         while not self._leaving:
+            began = time.thread_time()
             try:
                 if time.monotonic() - tidied > TIDY_SECONDS:
                     self._roster.enter(self._process, self._serves)
@@ -111,6 +120,7 @@ class Worker:
                 if cause != fault and not self._leaving:
                     self._warn(f"Still trying: {cause}")
                 fault = cause
+            time.sleep(4 * (time.thread_time() - began))  # a long queue must not take the processor from the runs
             self._stirred.wait(SWEEP_SECONDS)
             self._stirred.clear()
 

@@ -1,7 +1,8 @@
 """An agent with a scripted model and real side effects: each leaves a line in effects.txt, beside this file.
 
 Words in the goal steer it: `ship` needs approval, `ask` asks a question, `crash` kills the process, and `gate` stays
-inside a tool, after its effect, until the file `open` exists. The model waits while the file `think` is missing.
+inside a tool, after its effect, until the file `open` exists. So does `lock`, until the file `key` does.
+The model waits while the file `think` is missing.
 """
 
 import asyncio
@@ -24,8 +25,9 @@ def stamp(errand: str) -> str:
     """Stamp the papers."""
     leave_mark(f"stamp {errand}")
     print("stamping", errand)
-    while "gate" in errand and not (HERE / "open").exists():
-        time.sleep(0.02)
+    for word, file in (("gate", "open"), ("lock", "key")):
+        while word in errand and not (HERE / file).exists():
+            time.sleep(0.02)
     return "STAMPED"
 
 

@@ -1,12 +1,19 @@
+import os
 import subprocess
 import sys
 import threading
 
+import psutil
 import pytest
 
+from amph_tui.journal.jobs import Job, Jobs
 from amph_tui.journal.leases import whoami
+from amph_tui.journal.roster import Roster
+from amph_tui.launch import model_choice
 from amph_tui.launch.fleet.batches import Limits, submit
+from amph_tui.launch.fleet.orders import Orders
 from amph_tui.launch.fleet.turns import Patience, Turn
+from amph_tui.launch.fleet.unattended import carry_run
 from amph_tui.launch.options import LaunchError, RunOptions
 from amph_tui.run import events as ev
 from amph_tui.run.commands import Approve, Edit, Pause, Reject, Resume
@@ -31,6 +38,54 @@ def test_two_consoles_on_a_detached_run_and_the_first_verdict_wins(either, offic
     assert office.desk.store.info(run).answer == "Edited x1 []"
     assert office.effects() == ["ship errand 1-ship", "stamp errand 1-ship"]
     assert "stamping errand 1-ship" in office.desk.log_path(run).read_text(encoding="utf-8")
+
+
+def park_detached(office):
+    """The run, and the processes that are left for it once its own has tired of waiting."""
+    store, orders = office.desk.store, Orders.of(office.desk, RunOptions(agent="errands.py", goal="errand 1-ship"))
+    Jobs(store).add([Job("r1", "Errands", "errand 1-ship", orders.dump())])
+    carry_run(office.desk, "r1", threading.Event(), Patience(0, 0, 0))
+    assert office.statuses() == ["parked"]
+    return [psutil.Process(int(name.split()[0])) for name in Roster(store).alive("r1")]
+
+
+@pytest.fixture
+def keyless(monkeypatch):
+    for name in [name for name, value in os.environ.items() if value.strip() in model_choice.secrets()]:
+        monkeypatch.delenv(name)
+
+
+def test_a_parked_run_that_any_console_can_wake_leaves_no_process(keyless, office):
+    assert park_detached(office) == []
+    office.desk.send("r1", Approve(call=office.desk.store.inbox()[0].id))
+    office.reaches("finished")
+
+
+def test_a_parked_run_keeps_its_keys_or_its_machine_in_a_small_process(keyless, either, office, monkeypatch):
+    store = office.desk.store
+    if not store.url:
+        monkeypatch.setenv("SHOP_API_KEY", "a-made-up-key")
+    (sleeper,) = park_detached(office)
+    store.post("r1", Approve(call=store.inbox()[0].id))  # as from elsewhere: nothing is started here
+    office.reaches("finished")
+    eventually(lambda: not sleeper.is_running())
+    assert office.effects() == ["ship errand 1-ship", "stamp errand 1-ship"]
+
+
+def test_deleting_a_parked_run_ends_its_process(office, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "a-made-up-key")
+    (sleeper,) = park_detached(office)
+    office.desk.delete("r1")
+    eventually(lambda: not sleeper.is_running())
+
+
+def test_a_detached_run_of_another_machine_is_not_woken_here(office):
+    store = office.desk.store
+    keep(store, numbered([started(), *held(), ev.RunFinished(status="parked")]))
+    Jobs(store).add([Job("r1", "Errands", "", Orders.of(office.desk, RunOptions()).dump())])
+    with pytest.raises(LaunchError, match="Your command is kept"):
+        office.desk.send("r1", Approve(call="c9"))
+    assert (Roster(store).alive(), Jobs(store).wants_process("r1")) == (set(), True)
 
 
 def test_detaching_keeps_yes(office):
@@ -85,6 +140,11 @@ def test_a_pause_outlasts_parking_until_a_person_lifts_it(office, breakpoint):
     assert turn(Edit(field="answer", value="Edited")) == (True, "parked")
     assert office.effects() == []
     assert turn(Resume()) == (True, "finished")
+
+
+def test_a_sleeper_loads_no_engine():
+    program = "import sys, amph_tui.launch.fleet.sleeper; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
 
 
 def test_only_batches_and_workers_load_dbos():

@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import signal
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -46,12 +47,28 @@ def test_columns_fill_fields_and_cells_stay_text(office):
         ("goal,copys\na,1", ":2: Errands has no field 'copys'. Did you mean 'copies'"),
         ("goal,skills\na,/etc", "no field 'skills'"),
         ("goal,copies\na,1\nb,many", ":3: bad copies"),
+        ("goal;copies\na;2.000", ":2: bad copies: 2.000 can be read in two ways. Write 2000, or 2"),
     ],
 )
 def test_one_bad_row_queues_nothing(office, rows, message):
     (office.folder / "goals.csv").write_text(rows, encoding="utf-8")
     with pytest.raises(LaunchError, match=message):
         submit(office.desk, RunOptions(agent="errands.py"), office.folder / "goals.csv", Limits(), own_worker=True)
+    assert office.statuses() == []
+
+
+def test_a_run_that_parks_with_nothing_for_the_inbox_is_not_sent_there(office):
+    office.goals(1)
+    office.batch(*BATCH, "--break", "tool:stamp", status=3)
+    assert "1 parked with nothing for the inbox" in office.errors
+    assert "Answer in the inbox" not in office.errors
+
+
+def test_without_the_extra_a_batch_says_how_to_get_it(office, monkeypatch):
+    monkeypatch.setitem(sys.modules, "dbos", None)
+    for arguments in (["batch", *BATCH], ["worker", "errands.py"]):
+        with pytest.raises(LaunchError, match="`fleet` extra"):
+            cli.get_command(None, arguments[0]).main(arguments[1:], standalone_mode=False)
     assert office.statuses() == []
 
 

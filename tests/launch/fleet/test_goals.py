@@ -30,6 +30,22 @@ def test_tables_and_json_load_as_people_save_them(read, name, text, encoding):
     assert read(name, text, encoding) == [("Café, then\nhome", {"city": "Oslo"}), ("Rest", {})]
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("goal,shares\nOne,2\nTwo,3\nTotal,5", 2),
+        ("goal\nOne\nSubtotal\nTwo\nGRAND TOTAL:", 2),
+        ("firm,goal,shares\nAlder,One,2\nTotal,,2", 1),
+        ("firm,shares\nAlder,2\nBrix,3.5\nTotal,5.5", 2),
+        ("firm,shares\nAlder,2\nBrix,3\nTotal,9", 3),
+        ("goal,firm\nOne,Alder\nTwo,Total\nTotal the invoices,Brix", 3),
+    ],
+)
+def test_a_row_of_totals_is_left_out_with_a_word(read, capsys, text, kept):
+    assert len(read("goals.csv", text)) == kept
+    assert capsys.readouterr().out.count("a row of totals") == text.count("\n") - kept
+
+
 def test_a_line_of_text_is_one_goal_whatever_is_in_it(read):
     assert read("goals.txt", " {a}, b \r\n\r\n# c\u2028d") == [("{a}, b", {}), ("# c\u2028d", {})]
 

@@ -1,9 +1,13 @@
+import contextlib
 import json
 import os
 import shutil
 import signal
+import sqlite3
+import threading
 from collections import Counter
 
+import psutil
 import pytest
 
 from amph_tui.journal.jobs import Jobs
@@ -11,6 +15,8 @@ from amph_tui.journal.roster import Roster
 from amph_tui.journal.store import StoreError
 from amph_tui.journal.writer import Writer
 from amph_tui.launch.fleet.batches import Limits, submit
+from amph_tui.launch.fleet.orders import on_a_worker
+from amph_tui.launch.fleet.tickets import Tickets
 from amph_tui.launch.fleet.turns import IN_A_WORKER, MOST_ATTEMPTS, Turn
 from amph_tui.launch.options import RunOptions
 from amph_tui.run.commands import Approve, Reject
@@ -31,22 +37,27 @@ def held_by(office, process):
 @pytest.mark.skipif(os.name != "posix", reason="tells workers apart by their process ids")
 def test_forty_runs_outlast_a_killed_worker_and_a_crash_of_the_database(shared, office, postgres):
     store = office.desk.store
-    goals = [f"{n}-gate" if n < 8 else f"{n}-ship" if n % 5 == 0 else str(n) for n in range(40)]
+    kinds = ["gate"] * 8 + ["plain", "plain", "ship", "plain"] * 3 + ["lock"] * 4 + ["plain", "ship"] * 8
+    goals = [f"{number}-{kind}" for number, kind in enumerate(kinds)]
     office.goals(*goals)
     doomed, survivor = (office.start("worker", "errands.py") for _ in range(2))
     batch = office.start("batch", "errands.py", "goals.txt", "--json")
 
-    eventually(lambda: len(office.effects()) == 8)  # every slot is inside a tool that has had its effect
+    # Each blow falls while every slot is inside a tool that has had its effect, however slow or fast the machine is.
+    eventually(lambda: sum("gate" in line for line in office.effects()) == 8)
     cut_off = {run.id for run in held_by(office, doomed)}
     doomed.kill()
+    doomed.wait()
     (office.folder / "open").touch()
-    eventually(lambda: len(office.effects()) >= 16)
-    postgres.restart()
-    assert office.statuses().count("queued") > 0
+    eventually(lambda: sum("lock" in line for line in office.effects()) == 4)
+    assert "queued" in office.statuses()
+    postgres.stop()
+    (office.folder / "key").touch()  # so that four results have to wait for the database
+    postgres.start()
 
     results = json.loads(batch.communicate(timeout=200)[0])
     assert batch.returncode == 3
-    assert Counter(run["status"] for run in results) == {"finished": 30, "parked": 10}
+    assert Counter(run["status"] for run in results) == {"finished": 25, "parked": 15}
     inbox = store.inbox()
     assert len(cut_off) == 4
     assert {item.run.id for item in inbox if item.kind == "unknown"} == cut_off
@@ -90,6 +101,67 @@ def test_workers_keep_to_their_own_agents_and_to_the_batchs_limit(either, office
     assert len(office.effects()) == 4
 
 
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGTERM")
+@pytest.mark.parametrize("is_told_twice", [False, True])
+def test_a_worker_that_is_stopped_lets_its_tool_finish_unless_told_twice(office, is_told_twice):
+    queue(office, "1-gate")
+    worker = office.start("worker", "errands.py")
+    eventually(office.effects)
+    assert psutil.Process(worker.pid).net_connections() == []
+    worker.terminate()
+    eventually(lambda: "Stopping" in worker.stderr.readline())
+    run = office.desk.store.resolve("last")
+    eventually(lambda: office.statuses() == ["paused"])
+    worker.terminate() if is_told_twice else (office.folder / "open").touch()
+    assert (worker.wait(120), office.statuses()) == (130, ["queued"])
+    Turn(office.desk, run, IN_A_WORKER).take()
+    assert [item.kind for item in office.desk.store.inbox()] == ["unknown"] * is_told_twice
+    assert office.statuses() == ["parked" if is_told_twice else "finished"]
+    assert office.effects() == ["stamp errand 1-gate"]
+
+
+def test_a_ticket_that_was_taken_and_never_served_strands_neither_its_run_nor_its_slot(office, amph_home):
+    served, go_on = [], threading.Event()
+
+    def turn(run):
+        served.append(run)
+        go_on.wait(120)
+
+    with contextlib.closing(Tickets(office.desk.store, "me", ["errands"], 1, turn)) as tickets:
+        tickets.issue(["first"])
+        eventually(lambda: served)
+        tickets.issue(["lost"])
+        with contextlib.closing(sqlite3.connect(amph_home / "journal" / "queue.db")) as queue, queue:
+            taken = "UPDATE workflow_status SET status = 'PENDING', executor_id = 'me' WHERE deduplication_id = 'lost'"
+            assert queue.execute(taken).rowcount == 1
+        go_on.set()
+
+        def sweep():
+            tickets.tidy(lambda: ["me"])
+            tickets.issue(["lost"])
+            return "lost" in served
+
+        eventually(sweep, 30)
+
+
+def test_a_run_that_is_taken_over_gets_the_workspace_of_its_new_worker(office):
+    queue(office, "1-ship")
+    store, run = office.desk.store, office.desk.store.resolve("last")
+    there, here = office.folder / "there", office.folder / "here"
+    there.mkdir()
+    Turn(office.desk, run, IN_A_WORKER, RunOptions(agent="errands.py", workspace=there)).take()
+    there.rename(here)
+    store.post(run, Approve(call=store.inbox()[0].id))
+    Turn(office.desk, run, IN_A_WORKER, RunOptions(agent="errands.py", workspace=here)).take()
+    assert office.statuses() == ["finished"]
+
+
+@pytest.mark.parametrize(("model", "is_served"), [(None, True), ("openai/larger", True), ("anthropic/any", False)])
+def test_a_batchs_model_at_a_provider_does_not_go_to_the_workers_server(model, is_served):
+    own = RunOptions(model="openai/small", base_url="http://127.0.0.1:8080/v1")
+    assert on_a_worker(RunOptions(model=model), own).base_url == (own.base_url if is_served else None)
+
+
 def test_a_run_that_cannot_be_launched_fails_with_the_cause(office):
     queue(office, 1)
     (run,) = office.desk.store.runs()
@@ -116,7 +188,7 @@ def test_a_run_that_parked_because_the_store_failed_goes_back_to_the_queue(offic
     run, append, failures = office.desk.store.resolve("last"), Writer.append, [StoreError("The server is away.")] * 2
 
     def flaky(writer, events):
-        if events[0].type == "tool_started" and failures:
+        if events[-1].type == "tool_started" and failures:
             raise failures.pop()
         append(writer, events)
 
