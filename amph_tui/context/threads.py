@@ -3,10 +3,22 @@
 import asyncio
 import contextlib
 import contextvars
+import functools
 import inspect
+import os
+import queue
 import threading
 from collections.abc import Callable
 from typing import Any
+
+MOST_IDLE = 4
+
+_Jobs = queue.SimpleQueue[Callable[[], None]]
+_idle: list[_Jobs] = []
+"""One for each thread that has done its job and waits for another."""
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -35,8 +47,22 @@ async def call_off_loop(function: Callable[..., Any], /, *args: Any, **kwargs: A
         with contextlib.suppress(RuntimeError):  # the loop closed while the function ran
             loop.call_soon_threadsafe(deliver, value, error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    job = functools.partial(contextvars.copy_context().run, work)
+    try:
+        _idle.pop().put(job)
+    except IndexError:
+        jobs: _Jobs = queue.SimpleQueue()
+        jobs.put(job)
+        threading.Thread(target=_serve, args=(jobs,), name="amph-tool", daemon=True).start()
     value, error = await outcome
     if error is not None:
         raise error
     return await value if inspect.isawaitable(value) else value
+
+
+def _serve(jobs: _Jobs) -> None:
+    while True:
+        jobs.get()()
+        if len(_idle) >= MOST_IDLE:
+            return
+        _idle.append(jobs)

@@ -3,6 +3,8 @@
 import inspect
 from typing import Any, Final, TypeVar
 
+from amph_tui.run.seam import current_seam
+
 F = TypeVar("F")
 
 
@@ -31,6 +33,8 @@ async def settled(value: Any) -> Any:
 async def worker_then_agent(worker: object, agent: object, hook: str, *arguments: Any) -> Any:
     """The worker's answer, unless it delegates; then the agent's. None if neither has one."""
     for owner in (worker, agent):
+        if overrides(owner, hook) and (seam := current_seam()):
+            seam.flush()  # the hook may block the loop
         answer = await settled(getattr(owner, hook)(*arguments))
         if answer is not None and answer is not _DELEGATE:
             return answer

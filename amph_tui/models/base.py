@@ -119,6 +119,11 @@ class Model(ABC):
         """Keys that must be kept out of everything a run records."""
         return ()
 
+    @property
+    def prepared(self) -> bool:
+        """Whether `prepare` is known to have nothing to do."""
+        return getattr(self.prepare, "__func__", None) is Model.prepare
+
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
         """Do the slow work that comes before a first call. Cheap when repeated."""
 

@@ -89,6 +89,10 @@ class LLM(Model):
     def __deepcopy__(self, memo: dict[int, Any]) -> LLM:
         return self  # a handle on a service, like a client: copies of a context share it
 
+    @property
+    def prepared(self) -> bool:
+        return self._connection is not None and not self._local
+
     async def prepare(self, listener: Listener) -> None:
         await self._connect(listener)
 

@@ -169,7 +169,7 @@ class Subject(ABC):
         history = self.context.cognitive_history
         number = self.histories.of(history)
         view = state.histories.get(number)
-        if view is None or state.contexts[self.number].history != number or view.shape != history._shape:
+        if view is None or state.contexts[self.number].history != number or vars(view.shape) != vars(history._shape):
             yield ev.HistoryReshaped(context=self.number, history=number, shape=history._shape)
         recorded = view.steps if view else []
         for index in sorted(self.touched_steps):

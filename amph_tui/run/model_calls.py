@@ -175,7 +175,7 @@ class ModelCalls:
         """One request, or None if the operator drops it."""
         seam, model = self._seam, question.model()
         seam.recorder.keep_secret(model.secrets)
-        if not await self._work(spot, question, model.prepare(hearing)):
+        if not (model.prepared or await self._work(spot, question, model.prepare(hearing))):
             return None
         await seam.operator.admit(spot, permit)
         if model is not question.model():

@@ -17,12 +17,17 @@ REDACTED = "[redacted key]"
 SHORTEST_SECRET = 8
 SHORTEST_PART = 16
 
+_DERIVED = (ev.CycleStarted, ev.Decided, ev.CallsProposed, ev.StepAdded)
+"""A replay makes these again from what came before them, so they can wait to be written along with the next event."""
+
 
 class Recorder:
     def __init__(self, wiring: Wiring) -> None:
         self.state = RunState.of(wiring.past)
         self.fault: JournalError | None = None
         self._wiring = wiring
+        self.waiting: list[ev.Event] = []
+        """Events that have not been offered to the journal yet."""
         self._backlog: deque[list[ev.Event]] = deque()
         self._told = self.state.seq
         self._secrets: set[str] = set()
@@ -41,16 +46,19 @@ class Recorder:
 
     def record(self, events: Iterable[ev.Event]) -> None:
         """Append events as one. If the journal refuses, they wait, unseen, and `fault` says why."""
-        batch = []
+        urgent = False
         for event in events:
             event.run, event.seq, event.time = self._wiring.run, self.state.seq + 1, time.time()
-            batch.append(self._clean(event))
-            self.state.apply(batch[-1])
-        if batch:
-            self._backlog.append(batch)
+            self.waiting.append(self._clean(event))
+            self.state.apply(self.waiting[-1])
+            urgent |= type(event) not in _DERIVED or event.place is None or not self._wiring.append
+        if urgent:
             self.flush()
 
     def flush(self) -> bool:
+        if self.waiting:
+            self._backlog.append(self.waiting)
+            self.waiting = []
         while self._backlog:
             try:
                 if self._wiring.append:

@@ -65,6 +65,7 @@ class Seam:
         self.ending: ev.RunFinished | None = None
         """Set once the run is being halted. From then on, every operation is cancelled."""
         self.error: BaseException | None = None
+        self._flush_is_due = False
         self._resumes = bool(self.wiring.past)
         self._fresh_fork = self._resumes and isinstance(self.wiring.past[-1], ev.RunForked)
         self._task: asyncio.Task[Any] | None = None
@@ -144,11 +145,27 @@ class Seam:
         if self.closed or self.wiring.checking or isinstance(self.recorder.fault, LeaseLostError):
             return
         self.recorder.record(events)
-        if isinstance(self.recorder.fault, LeaseLostError):
-            self.begin_halt(ev.RunFinished(status="interrupted", reason=str(self.recorder.fault)))
-        elif self.state.controls.breakpoints:
+        if self.recorder.waiting and self.loop and not self._flush_is_due:
+            self._flush_is_due = True
+            self.loop.call_soon(self._flush_when_idle)
+        if not self._lost_the_lease() and self.state.controls.breakpoints:
             for event in events:
                 self.breakpoints.watch(event)
+
+    def flush(self) -> None:
+        """Write and show the events that wait for a next one, which may be long in coming."""
+        if self.recorder.waiting and not self.recorder.fault:
+            self.recorder.flush()
+            self._lost_the_lease()
+
+    def _flush_when_idle(self) -> None:
+        self._flush_is_due = False
+        self.flush()
+
+    def _lost_the_lease(self) -> bool:
+        if lost := isinstance(self.recorder.fault, LeaseLostError):
+            self.begin_halt(ev.RunFinished(status="interrupted", reason=str(self.recorder.fault)))
+        return lost
 
     def sync(self, *, while_halting: bool = False) -> None:
         """Record whatever the code has changed in its contexts since the last look."""
@@ -187,7 +204,7 @@ class Seam:
 
     async def recorded_before_effect(self, spot: Spot) -> None:
         """Hold an effect back until everything that led to it is in the journal."""
-        while not self.ending and not self.recorder.flush():
+        while not self.ending and not self.recorder.flush() and not self._lost_the_lease():
             await self.operator.wait_for_journal(spot, f"The journal cannot be written: {self.recorder.fault}")
         self.raise_if_halted()
 

@@ -125,7 +125,9 @@ class ToolCalls:
         """The outcome, or why it is unknown."""
         seam = self._seam
         seam.sync()
-        await seam.recorded_before_effect(spot)
+        if seam.recorder.fault:
+            await seam.recorded_before_effect(spot)
+        seam.raise_if_halted()
         spot.record(ev.ToolStarted(call=ticket.call, tool=ticket.tool, arguments=to_json_or_text(ticket.arguments)))
         await seam.recorded_before_effect(spot)
 

@@ -335,7 +335,7 @@ async def test_nothing_runs_while_the_journal_cannot_be_written():
     ran, stored, full = [], [], [True]
 
     def append(events):
-        if full[0] and events[0].type == "tool_started":
+        if full[0] and events[-1].type == "tool_started":
             raise JournalError("the disk is full")
         stored.extend(events)
 
@@ -356,7 +356,7 @@ async def test_a_run_that_lost_its_lease_starts_no_effect():
     ran = []
 
     def append(events):
-        if events[0].type == "tool_started":
+        if events[-1].type == "tool_started":
             raise LeaseLostError("another worker has the run")
 
     def touch() -> None:
