@@ -50,9 +50,8 @@ def main() -> int:
 def _measure(group: str) -> Iterator[Figure]:
     if group in NEED_A_PTY and os.name != "posix":
         print(f"{group} needs a POSIX terminal, and is left out.", file=sys.stderr)
-        return
-    for figure in importlib.import_module(f"benchmarks.{group}").measure():
-        yield figure if isinstance(figure, Figure) else Figure(*figure)
+    else:
+        yield from importlib.import_module(f"benchmarks.{group}").measure()
 
 
 def _machine() -> str:

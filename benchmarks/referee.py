@@ -79,7 +79,7 @@ class Referee:
 
     @property
     def arrived(self) -> bool:
-        return bool(select.select([self._peer], [], [], 0)[0])
+        return self._peer is not None and bool(select.select([self._peer], [], [], 0)[0])
 
     def collect(self) -> float:
         if not (line := self._line.readline()):

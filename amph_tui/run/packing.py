@@ -46,6 +46,10 @@ class Packed:
     def __init__(self, page: Page, index: int) -> None:
         self.page, self.index = page, index
 
+    @functools.lru_cache(maxsize=256)  # noqa: B019
+    def value(self) -> object:
+        return self.page.read(self.page.entries()[self.index])
+
 
 def packable(*names: str) -> Callable[[type[T]], type[T]]:
     """These slots of a view may be given a `Packed`, and still read as the value. Such a value is never changed."""
@@ -53,7 +57,7 @@ def packable(*names: str) -> Callable[[type[T]], type[T]]:
     def unpacking(slot: Any) -> property:
         def read(view: object) -> object:
             value = slot.__get__(view)
-            return value.page.read(value.page.entries()[value.index]) if type(value) is Packed else value
+            return value.value() if type(value) is Packed else value
 
         return property(read, slot.__set__)
 
