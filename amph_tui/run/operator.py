@@ -199,6 +199,7 @@ class Operator:
     def _within_budget(self) -> bool:
         seam, spent = self._seam, self._seam.state.spending
         reason = seam.state.controls.budget_spent(seam.state.steps, spent.tokens, spent.cost)
+        reason = reason or seam.wiring.shared_budget_spent()
         pauses = seam.wiring.pause_on_budget and self.present
         self._budget_spent = None if pauses else reason
         if reason and pauses:

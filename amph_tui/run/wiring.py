@@ -48,6 +48,8 @@ class Wiring:
     approver: Approver | None = None
     """Decides held calls where no operator does."""
     pause_on_budget: bool = False
+    shared_budget_spent: Callable[[], str | None] = lambda: None
+    """Why a budget that this run shares with others allows no more model calls, if so."""
     paused: bool = False
     controls: Controls | None = None
     project_rules: RuleBook | None = None

@@ -53,7 +53,6 @@ class Turn:
         self._link: OwnedRun | None = None
         self._parking: threading.Timer | None = None
         self._batch: str | None = None
-        self._thinking: set[int] = set()
         self._past = 0
 
     def take(self) -> bool:
@@ -71,8 +70,7 @@ class Turn:
         if not any(not demand.held for demand in jobs.demand(run=run)):
             return False
         self._batch = self._desk.store.info(run).batch
-        spent = self._batch and jobs.budget_spent(self._batch)
-        if spent and jobs.mark(run, "exhausted", spent, only_from=["queued"]):
+        if (spent := self._budget_spent()) and jobs.mark(run, "exhausted", spent, only_from=["queued"]):
             return True
         try:
             self._link = link = self._launch()
@@ -93,8 +91,7 @@ class Turn:
                 return self._give_up(
                     f"It was taken up {MOST_ATTEMPTS} times with no step gained. Its process may be dying."
                 )
-            if self._batch:
-                link.wiring.listeners = [*link.wiring.listeners, self._keep_budget]
+            link.wiring.shared_budget_spent = self._budget_spent
             link.follow(self._hear)
             told_to_end = link.closing.is_set()
         if self._parking:
@@ -158,15 +155,11 @@ class Turn:
         limit = self._jobs.batch(self._batch).concurrency
         return limit is not None and self._jobs.at_work(self._batch) > limit
 
-    def _keep_budget(self, event: ev.Event) -> None:
-        """On the run's own loop, so that the run ends before its next request and with no tool under way."""
-        if isinstance(event, ev.ModelRequested) and event.purpose == "think":
-            self._thinking.add(event.request)
-        outside_cycles = isinstance(event, ev.ModelReplied) and event.request not in self._thinking
-        if self._link and self._batch and (outside_cycles or isinstance(event, ev.CycleStarted)):
-            with contextlib.suppress(StoreError):  # then nothing can be recorded either, which holds the run
-                if spent := self._jobs.budget_spent(self._batch):
-                    self._link.seam.operator.post(ev.RunFinished(status="exhausted", reason=spent))
+    def _budget_spent(self) -> str | None:
+        try:
+            return self._batch and self._jobs.budget_spent(self._batch)
+        except StoreError:  # then nothing can be recorded either, which holds the run
+            return None
 
     def _hear(self, events: list[ev.Event]) -> None:
         assert self._link is not None

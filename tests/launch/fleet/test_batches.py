@@ -77,6 +77,7 @@ def test_the_total_budget_holds_the_batch_until_it_is_raised(either, office):
     results = office.batch(*BATCH, "--worker", "-j", "1", "--max-tokens", "1", status=4)
     assert [(run["status"], run["steps"]) for run in results] == [("exhausted", 1), ("exhausted", 0), ("exhausted", 0)]
     assert "--resume" in office.errors
+    assert [event.type for event in office.desk.store.events(results[0]["run"])].count("model_requested") == 1
     office.batch("--resume", "last", "--max-tokens", "1000000")
     assert office.effects() == ["stamp errand 1", "stamp errand 2", "stamp errand 3"]
 
