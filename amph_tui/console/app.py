@@ -19,6 +19,7 @@ from textual.screen import ModalScreen, Screen
 from textual.theme import BUILTIN_THEMES
 
 from amph_tui.console.actions import perform
+from amph_tui.console.keyboard import Keyboard
 from amph_tui.console.keys import bind, check_keymap, key_names
 from amph_tui.console.text import safe, safe_line, visible
 from amph_tui.console.theming import DEFAULT_THEME, load_themes
@@ -69,6 +70,8 @@ class ConsoleApp(App[None]):
         self.detached: str | None = None
         """The run that the operator has just left going in the background."""
         self._first, self._at_start, self._terminal_title = first, screen, ""
+        self.keyboard = Keyboard(self, self._handle_key)
+        self.last_key_at = 0.0
         self.animation_level = "none"
         self.no_color = bool(os.environ.get("NO_COLOR"))
         self.keymap, key_problems = check_keymap(desk.settings.keys)
@@ -105,7 +108,21 @@ class ConsoleApp(App[None]):
             self.call_after_refresh(self._at_start, self)
 
     def on_unmount(self) -> None:
+        self.keyboard.close()
         self._write(_POP_TITLE)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.last_key_at = time.monotonic()
+            await self.keyboard.take(event)
+        else:
+            await super().on_event(event)
+
+    async def _handle_key(self, event: events.Key | events.Paste) -> None:
+        if isinstance(event, events.Key) and event.key == "escape" and self._notifications:
+            self.clear_notifications()
+        self._forget_news()
+        await super().on_event(event)
 
     def show_run(self, opener: Callable[[], RunLink]) -> None:
         """Let go of the run in view, and show the one that `opener` gives. It is called in a thread."""
@@ -157,7 +174,14 @@ class ConsoleApp(App[None]):
         markup: bool = False,
     ) -> None:
         text = safe(message, limit=600).plain
+        self._forget_news(text)
         super().notify(text, title=safe_line(title).plain, severity=severity, timeout=timeout, markup=False)
+
+    def _forget_news(self, repeated: str = "") -> None:
+        """Notices hide the line of keys, so news gives way to the next key or notice. A fault waits for escape."""
+        for notice in list(self._notifications):
+            if notice.severity == "information" or notice.message == repeated:
+                self._unnotify(notice)
 
     def set_terminal_title(self, text: str) -> None:
         title = f"{safe_line(text).plain[:80]} · amph-tui" if text else "amph-tui"

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from amph_tui.run.link import RunLink
     from amph_tui.run.state import RunState
 
-NOT_LIVE = "Nothing is working on this run. Resume it or fork it first."
-
 
 class RunHandle:
     def __init__(self, screen: RunScreen) -> None:
@@ -55,6 +53,21 @@ class RunHandle:
         return self.link is not None and self.link.live and not self.ended
 
     @property
+    def why_not_live(self) -> str:
+        key, status = self.app.key_name, self.screen.status
+        if not self.state.started:
+            return "The run has not begun."
+        verb = "follows it up" if status == "finished" else "resumes it"
+        carry_on = "" if status == "stopped" else f"{key('continue')} {verb}, "
+        return f"Nothing is working on this run: {carry_on}{key('fork')} forks it."
+
+    def needs_live(self) -> bool:
+        """Like `live`, and tells the operator if it is not."""
+        if not self.live:
+            self.app.notify(self.why_not_live, severity="warning")
+        return self.live
+
+    @property
     def shown(self) -> RunState:
         return self.past or self.state
 
@@ -76,10 +89,8 @@ class RunHandle:
 
     def send(self, command: Command) -> None:
         """Send and carry on. A refusal is shown as a notice."""
-        if self.link and self.live:
+        if self.needs_live() and self.link:
             self.link.send(command)
-        else:
-            self.app.notify(NOT_LIVE, severity="warning")
 
     async def ask(self, command: Command) -> Event:
         """The event that answers a command, once `state` has it: a `CommandRefused` if it failed or the run ended.
@@ -87,7 +98,7 @@ class RunHandle:
         The answer can take as long as a tool does, so wait for it in a worker, not in a message handler.
         """
         if not (self.link and self.live):
-            return _refused(NOT_LIVE)
+            return _refused(self.why_not_live)
         name = uuid.uuid4().hex[:12]  # another console may be asking too
         answer = self._answers[name] = asyncio.Future["Event"]()
         self.link.send(command.model_copy(update={"id": name}))

@@ -89,10 +89,10 @@ def bind(key_id: str, action: str | None = None, *, priority: bool = False) -> B
 def key_names(key_id: str, keymap: Mapping[str, str]) -> list[str]:
     """The keys of an id as a person reads them. What is not an id is taken for a key."""
     keys = keymap.get(key_id) or (KEYS[key_id].keys if key_id in KEYS else key_id)
-    return [_readable(key.strip()) for key in keys.split(",")]
+    return [readable(key.strip()) for key in keys.split(",")]
 
 
-def _readable(key: str) -> str:
+def readable(key: str) -> str:
     return key if key == "enter" else format_key(key)
 
 

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from amph_tui.console.app import ConsoleApp
 from amph_tui.launch.desk import Desk
@@ -161,10 +162,18 @@ class Operator:
         """Press keys a second after whatever came before, so that the guard on verdicts has passed."""
         for key in keys:
             self.app.clock.now += 1
-            await self.pilot.press(key)
+            await self.type([key])
 
     async def type(self, text):
         await self.pilot.press(*text)
+        while not self.app.keyboard.idle:
+            await asyncio.sleep(0.001)
+
+    def burst(self, *keys):
+        """Keys that arrive all at once, as over ssh."""
+        self.app.clock.now += 1
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else {"space": " "}.get(key)))
 
     async def replace(self, text):
         """Put text in the focused box, in place of what it holds."""

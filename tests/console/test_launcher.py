@@ -8,6 +8,7 @@ from amph_tui.launch.desk import Desk
 from amph_tui.launch.options import Consent, ConsentNeededError, LaunchError, RunOptions
 from tests.console.harness import FakeLink, console
 from tests.console.scenes import START
+from tests.models.fake_server import FakeServer, Fault
 
 AGENT = '''"""Repeats its goal."""
 from pathlib import Path
@@ -117,3 +118,18 @@ def test_the_first_frame_needs_neither_pydantic_nor_other_screens(screen):
     code = f"import sys, amph_tui.console.app, amph_tui.console.screens.{screen}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pydantic", "litellm", "markdown_it", "amph_tui.console.screens.dialog"} & set(loaded)
+
+
+async def test_a_run_that_failed_on_its_model_resumes_with_another(project):
+    desk = Desk(project)
+    with FakeServer([Fault(404, "no such model"), {"step_content": "ok", "finish": True}]) as server:
+        options = RunOptions(agent="echo.py", model="mistyped", base_url=server.url)
+        async with console(lambda: desk.start(options), desk=desk, size=(80, 24)) as op:
+            await op.sees("M change model")
+            await op.press("e")
+            assert "c resumes it, f forks it" in op.notices[-1]
+            await op.press("M", *"right", "tab")
+            await op.replace(server.url)
+            await op.press("enter")
+            await op.sees("Echo: Say hello")
+    assert [body["model"] for body in server.bodies] == ["mistyped", "right"]

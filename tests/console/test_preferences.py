@@ -95,3 +95,16 @@ async def test_no_color_draws_without_colours_and_keeps_the_cursor(monkeypatch):
         colors = {color for s in segments if s.style for color in (s.style.color, s.style.bgcolor) if color}
         assert all(color.is_default for color in colors)
         assert any(segment.style.reverse and "number 2." in segment.text for segment in segments)
+
+
+async def test_a_verdict_remapped_to_the_copy_key_has_one_meaning_on_the_full_card():
+    user_settings_path().write_text('[keys]\napprove = "y"\n', encoding="utf-8")
+    link = FakeLink([*START, *held("pay", {"sum": 5})])
+    async with console(link) as op:
+        await op.sees("y approve")
+        await op.press("enter")
+        await op.sees("What will run")
+        assert "y copy" not in op.text
+        await op.press("y")
+        await op.until(lambda: link.sent)
+        assert link.sent[0].type == "approve"

@@ -7,6 +7,7 @@ from amph_tui.run.commands import Approve, Reject
 from amph_tui.run.controls import Controls
 from amph_tui.run.rules import Rule
 from tests.console.agents import DONE, LOOK, Office, calls, write
+from tests.console.debugger.test_editor import use_editor
 from tests.console.harness import FakeLink, console
 from tests.console.scenes import START, held, proposed
 
@@ -251,3 +252,45 @@ async def test_a_held_call_rings_once_and_marks_the_title(monkeypatch):
         link.emit(ev.ApprovalResolved(call="c1", verdict="rejected", by="operator", who="another-host"))
         await op.sees("by another-host")
         assert "waits" not in op.app._terminal_title
+
+
+async def test_a_rule_left_as_proposed_covers_a_call_with_mixed_line_ends():
+    office = Office(calls("Write.", write("a\r\nb\nc\x0cd")), DONE)
+    async with console(office.link) as op:
+        await op.reaches("waiting")
+        await op.press("A", "enter")
+        await op.reaches("finished")
+        assert office.written == [("a\r\nb\nc\x0cd", "hello")]
+
+
+async def test_an_argument_too_long_for_a_box_is_modified_in_the_users_editor(monkeypatch, tmp_path):
+    use_editor(monkeypatch, tmp_path, "file.write_text(str(len(file.read_text())))")
+    office = Office(calls("Write.", write("a.txt", "x" * 50_000)), DONE)
+    async with console(office.link) as op:
+        await op.reaches("waiting")
+        await op.press("m")
+        await op.sees("50,000 characters: ctrl+o edits it")
+        await op.press("tab", "ctrl+o", "ctrl+s")
+        await op.reaches("finished")
+        assert office.written == [("a.txt", "50000")]
+
+
+async def test_deciding_all_says_when_a_call_is_out_of_view():
+    link = FakeLink([*START, *held("save", {"text": "line\n" * 15}), *held("pay", {"to": "a stranger"}, "c2")])
+    async with console(link, size=(80, 24)) as op:
+        await op.reaches("waiting")
+        await op.press("asterisk")
+        await op.sees("▼ 8 more rows")
+        await op.press("pagedown")
+        await op.sees('"a stranger"')
+        assert "pay · 2 of 2" in op.text
+
+
+@pytest.mark.parametrize("key", ["x", "m"])
+async def test_a_dialog_says_at_once_that_another_console_has_settled_its_call(key):
+    link = FakeLink([*START, *held("pay", {"to": "Ann"})])
+    async with console(link) as op:
+        await op.reaches("waiting")
+        await op.press(key)
+        link.emit(ev.ApprovalResolved(call="c1", verdict="approved", by="operator", who="night-shift"))
+        await op.sees("it was approved by night-shift")

@@ -4,29 +4,22 @@ from __future__ import annotations
 
 from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.notices import how_to_go_on
-from amph_tui.console.handle import NOT_LIVE, RunHandle
+from amph_tui.console.handle import RunHandle
 from amph_tui.console.screens.asking import Choice, Choose
 from amph_tui.console.widgets.rows import Key
 from amph_tui.run import commands
 from amph_tui.run import events as ev
 
 
-def _is_live(run: RunHandle) -> bool:
-    if not run.live:
-        run.app.notify(NOT_LIVE if run.link or run.ended else "The run is still starting.", severity="warning")
-    return run.live
-
-
 def edit(run: RunHandle, start: Key = ("goal",)) -> None:
     from amph_tui.console.debugger.editor import Editor
 
-    if not _is_live(run):
+    if not run.needs_live():
         return
     if not run.state.paused:  # a second pause would hide why the first was made
         run.send(commands.Pause())
         run.screen.pause_asked = True
     run.show(None)
-    run.app.clear_notifications()  # they would lie over the goal
     run.app.push_screen(Editor(run, start))
 
 
@@ -48,7 +41,7 @@ def search(run: RunHandle) -> None:
 def breakpoints(run: RunHandle) -> None:
     from amph_tui.console.debugger.breakpoints import Breakpoints
 
-    if _is_live(run):
+    if run.needs_live():
         run.app.push_screen(Breakpoints(run))
 
 
@@ -61,7 +54,8 @@ def rules(run: RunHandle) -> None:
 def model(run: RunHandle) -> None:
     from amph_tui.console.debugger.model import ChangeModel
 
-    if _is_live(run):
+    can_resume = run.ended and run.state.started and run.screen.status not in ("finished", "stopped")
+    if can_resume or run.needs_live():
         run.app.push_screen(ChangeModel(run))
 
 
@@ -88,7 +82,7 @@ async def grant(run: RunHandle) -> None:
             return "Write a whole number from 1 up."
         return await run.refusal(commands.Grant(attempts=int(number)))
 
-    if not _is_live(run):
+    if not run.needs_live():
         return
     unit, breakpoints = run.state.unit, run.state.controls.breakpoints
     if unit and unit.out_of_attempts:

@@ -94,10 +94,7 @@ class Breakpoints(Dialog[None]):
 
     @on(Menu.Moved)
     def _draw(self) -> None:
-        before = len(self.menu.rows)
-        self.menu.rebuild()
-        if len(self.menu.rows) != before:
-            self.menu.refresh(layout=True)
+        self.menu.refit()
         adding = self.menu.cursor is not None and self.menu.cursor[0] == "add"
         hints: list[Hint] = [("enter", "add")] if adding else [("enter", "change"), "remove"]
         self.hints.show([*hints, ("cancel", "back")])

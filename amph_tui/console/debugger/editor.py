@@ -13,13 +13,13 @@ from textual.containers import Horizontal, Vertical
 
 from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.draft import MODEL, Draft, DraftError, Entry
-from amph_tui.console.debugger.external import EditorError, edit_outside
 from amph_tui.console.debugger.form import FieldBox, Form, Toggle
 from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.debugger.outline import outline
 from amph_tui.console.debugger.pages import GOAL, Page, page_of
 from amph_tui.console.debugger.preview import Preview
+from amph_tui.console.external import edit_outside
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.screens.dialog import Dialog
@@ -58,7 +58,7 @@ class Editor(Dialog[None]):
         self.run, self.draft = run, Draft()
         self._fault: tuple[Entry | None, str] = (None, "")
         self._where, self._seen = self._whereabouts(), self._progress()
-        self._applying, self._typed_at = False, 0.0
+        self._typed_at = 0.0
         self._previewed = dict(self.draft.entries)
         self._wanted, self._turning = asyncio.Event(), asyncio.Lock()
         self.menu, self.preview = Menu(self._rows, start), Preview()
@@ -95,7 +95,7 @@ class Editor(Dialog[None]):
     def _draw(self) -> None:
         state = "ended" if not self.run.live else "paused" if self.run.state.paused else "pausing"
         changes = f"{count(len(self.draft), 'change')}, not yet applied" if self.draft else ""
-        self.set_title(f"Edit the context · {state}", "applying at the next boundary…" if self._applying else changes)
+        self.set_title(f"Edit the context · {state}", "applying at the next boundary…" if self.sending else changes)
         room = self.size.height - 3
         self.form.styles.max_height = 3 if self.preview.has_focus else max(3, (room - max(7, room * 2 // 5)) // 3 * 3)
         hints: list[Hint] = ["apply"]
@@ -121,7 +121,7 @@ class Editor(Dialog[None]):
     def _follow_the_run(self) -> None:
         """What was in flight goes on until the pause holds, and another console may edit too."""
         self.form.harvest()
-        if self._applying:
+        if self.sending:
             return
         if self._where != self._whereabouts() and self.draft:
             self.show_error("The run reached another phase before it paused. Check that your changes still fit.")
@@ -176,7 +176,7 @@ class Editor(Dialog[None]):
                 await asyncio.sleep(rest)
             self._wanted.clear()
             self._previewed = dict(self.draft.entries)
-            if self._applying or (changes := self._changes()) is None:
+            if self.sending or (changes := self._changes()) is None:
                 continue
             answer = await self.run.ask(Edit(changes=changes, dry_run=True))
             if self._previewed != self.draft.entries:
@@ -209,8 +209,8 @@ class Editor(Dialog[None]):
         self.form.harvest()
         if not self.draft:
             self.action_cancel()
-        elif not self._applying:
-            self._applying = True
+        elif not self.sending:
+            self.sending = True
             self.app.run_worker(self._apply())  # the app's, since the answer may come after the editor has closed
 
     async def _apply(self) -> None:
@@ -222,7 +222,7 @@ class Editor(Dialog[None]):
         answer = None
         if changes and (not models or await may_use(run.app, models[0])):
             answer = await run.ask(Edit(changes=changes))
-        self._applying = False
+        self.sending = False
         if isinstance(answer, ev.ContextEdited):
             if _cancelled.get(run) is self.draft:
                 del _cancelled[run]
@@ -248,8 +248,8 @@ class Editor(Dialog[None]):
         key, said = self.run.app.key_name, "Nothing was changed."
         if self.draft:
             _cancelled[self.run] = self.draft
-            said = f"Nothing was changed. Your draft is kept: {key('edit')}, then {key('restore')}."
-        if self._applying:
+            said = f"Not applied; {key('edit')} then {key('restore')} restores it."
+        if self.sending:
             said = "The edit was sent already, and lands at the next boundary."
         self.close()
         self.run.app.notify(f"{said} {how_to_go_on(self.run)}")
@@ -275,15 +275,8 @@ class Editor(Dialog[None]):
     def action_external_editor(self) -> None:
         boxes = [control for control in (self.focused, *self.form.controls) if isinstance(control, FieldBox)]
         if boxes:
-            try:
-                boxes[0].hold(
-                    edit_outside(self.app, boxes[0].typed, ".md" if boxes[0].field.kind == "text" else ".json")
-                )
-            except EditorError as error:
-                self.show_error(str(error))
-            else:
-                self.show_error(None)
-                self._changed()
+            self.show_error(edit_outside(boxes[0], ".md" if boxes[0].field.kind == "text" else ".json"))
+            self._changed()
 
     def action_go_to_step(self) -> None:
         steps = self.run.state.history.steps

@@ -11,12 +11,9 @@ from textual.widgets import Static
 
 from amph_tui.console.debugger.draft import Draft, Field
 from amph_tui.console.debugger.pages import Page
-from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.rows import Key
-
-_CHARACTERS, _LINE = 100_000, 10_000
-"""Past these a box would make typing slow, so the text is left to $EDITOR."""
 
 
 class Toggle(Widget, can_focus=True):
@@ -59,9 +56,7 @@ class FieldBox(TextBox):
     """
 
     def __init__(self, field: Field, text: str, external_key: str) -> None:
-        super().__init__(placeholder=field.placeholder)
-        self._external_key = external_key
-        self.hold(text)
+        super().__init__(text, placeholder=field.placeholder, if_too_long=f"{external_key} edits it")
         self.take(field, text)
 
     def take(self, field: Field, typed: str | bool) -> None:
@@ -71,18 +66,6 @@ class FieldBox(TextBox):
         if typed != self.typed:
             self.hold(str(typed))
             self.move_cursor(self.document.end)
-
-    def hold(self, text: str) -> None:
-        self.read_only = len(text) > _CHARACTERS or max(map(len, text.split("\n"))) > _LINE
-        self.load_text(text[:1000] + "…" if self.read_only else text)
-        too_long = f"{count(len(text), 'character')}: {self._external_key} edits it"
-        self.border_subtitle = Content(too_long) if self.read_only else None
-        self._given, self._loaded = text, self.text
-
-    @property
-    def typed(self) -> str:
-        """A box evens out line ends, which must not pass for an edit."""
-        return self._given if self.text == self._loaded else self.text
 
 
 class Form(VerticalScroll, can_focus=False):

@@ -36,6 +36,13 @@ class Menu(RowList):
     def build(self, width: int) -> Rows:
         return self._make_rows(width)
 
+    def refit(self) -> None:
+        """Like `rebuild`, for a menu that is as tall as its rows."""
+        before = len(self.rows)
+        self.rebuild()
+        if len(self.rows) != before:
+            self.refresh(layout=True)
+
     def on_resize(self) -> None:
         self.rebuild()
         if self.cursor:

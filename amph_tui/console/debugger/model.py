@@ -15,6 +15,7 @@ from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.debugger.pages import USUAL_ADDRESS
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
+from amph_tui.console.screens import steering
 from amph_tui.console.screens.consent import ask_consent
 from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import safe, safe_line
@@ -43,8 +44,10 @@ class ChangeModel(Dialog[None]):
     BINDINGS = [bind("apply")]
 
     def __init__(self, run: RunHandle) -> None:
-        super().__init__("Change the model", [("enter", "use it"), ("tab", "next"), "cancel"])
-        self.run, self._busy = run, False
+        super().__init__(
+            "Change the model", [("enter", "use it" if run.live else "resume with it"), ("tab", "next"), "cancel"]
+        )
+        self.run = run
         self._known: list[ModelEntry] = []
         self.name_box = TextBox(title="Model", placeholder="a litellm name, or local", sends=True)
         self.url_box = TextBox(title="Base URL", placeholder=USUAL_ADDRESS, sends=True)
@@ -60,8 +63,7 @@ class ChangeModel(Dialog[None]):
 
     async def _list(self) -> None:
         self._known = await asyncio.to_thread(list_models, self.run.app.desk.settings)
-        self.menu.rebuild()
-        self.menu.refresh(layout=True)
+        self.menu.refit()
 
     def _rows(self, width: int) -> Rows:
         return Rows(Row(("model", one.name), safe_line(one.name), safe_line(one.note, "$muted")) for one in self._known)
@@ -75,16 +77,19 @@ class ChangeModel(Dialog[None]):
     def action_apply(self) -> None:
         if not self.name_box.text.strip():
             self.show_error("Name a model, or pick one from the list.")
-        elif not self._busy:
-            self._busy = True
+        elif not self.sending:
+            self.sending = True
             self.run_worker(self._change(self.name_box.text.strip(), self.url_box.text.strip() or None))
 
     async def _change(self, name: str, base_url: str | None) -> None:
         run = self.run
-        if await may_use(run.app, name):
+        if not run.live:
+            if await steering.may_load(run):
+                self.show_error(await steering.resume(run, model=name, base_url=base_url))
+        elif await may_use(run.app, name):
             if refusal := await run.refusal(Edit(field=MODEL, value={"name": name, "base_url": base_url})):
                 self.show_error(refusal.removeprefix(f"{MODEL}: "))
             else:
                 run.app.notify(f"The model is now {run.state.model}. {how_to_go_on(run)}".strip())
                 self.close()
-        self._busy = False
+        self.sending = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Literal
 
 from textual import on
@@ -118,13 +119,8 @@ class NewRule(Dialog[None]):
 
     @on(TextBox.Submitted)
     def action_apply(self) -> None:
-        async def add(rule: Rule) -> None:
-            self.show_error(refusal := await self.run.refusal(AddRule(rule=rule, scope=self._scope)))
-            if refusal is None:
-                self.close()
-
         try:
-            self.run_worker(add(self._rule()))
+            self.submit(partial(self.run.refusal, AddRule(rule=self._rule(), scope=self._scope)))
         except ValueError as error:
             self.show_error(str(error))
 

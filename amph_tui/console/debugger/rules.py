@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from amph_tui.console.debugger.menu import Menu, title_row
 from amph_tui.console.debugger.new_rule import EFFECTS, NewRule, RuleScope, rule_line
-from amph_tui.console.handle import NOT_LIVE, RunHandle
+from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.screens.asking import Choice, Choose
 from amph_tui.console.screens.dialog import Dialog
@@ -49,10 +49,7 @@ class RulesScreen(Dialog[None]):
 
     @on(Menu.Moved)
     def _draw(self) -> None:
-        before = len(self.menu.rows)
-        self.menu.rebuild()
-        if len(self.menu.rows) != before:
-            self.menu.refresh(layout=True)
+        self.menu.refit()
         on_a_rule = self.menu.cursor is not None and self.menu.cursor[0] in _SCOPES
         hints: list[Hint] = [("enter", "read"), "remove"] if on_a_rule else [("enter", "add")]
         self.hints.show([*(hints if self.run.live else hints[:on_a_rule]), ("cancel", "back")])
@@ -76,7 +73,7 @@ class RulesScreen(Dialog[None]):
         if kind in _SCOPES:
             self.app.push_screen(Viewer(f"A rule of this {kind}", str(subject), file="rule.txt"))
         elif not self.run.live:
-            self.show_error(NOT_LIVE)
+            self.show_error(self.run.why_not_live)
         elif kind == "add":
             self.show_error(None)
             self.app.push_screen(NewRule(self.run, subject))
@@ -89,7 +86,7 @@ class RulesScreen(Dialog[None]):
         effect = "Calls that it covers may be held again." if rule.effect == "allow" else "Calls that it stops may run."
         choices = [Choice("", "n", "Keep it"), Choice("remove", "y", "Remove it")]
         if not self.run.live:
-            self.show_error(NOT_LIVE)
+            self.show_error(self.run.why_not_live)
             return
         choice = await self.app.push_screen_wait(Choose("Remove this rule?", f"{rule}\n{effect}", choices))
         if choice:

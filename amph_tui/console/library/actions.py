@@ -54,9 +54,10 @@ def _shown_bar(run: RunHandle) -> Timeline:
 async def fork(run: RunHandle) -> None:
     from amph_tui.console.library import errands
     from amph_tui.console.library.fork import Fork
+    from amph_tui.console.screens.consent import code_of
 
     async def ask() -> None:
-        code = await errands.code_of(run.app, run.state.run)
+        code = await code_of(run.app, run.state.run)
         if run.screen.is_active:
             run.app.push_screen(Fork(run, code))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from amph_tui.console.screens import steering
 from amph_tui.console.screens.asking import Choice, Choose
-from amph_tui.console.screens.consent import open_link
+from amph_tui.console.screens.consent import code_of, open_link
 from amph_tui.console.text import count
 from amph_tui.console.widgets.text_view import Block
 from amph_tui.journal.errors import StoreError
@@ -25,16 +25,6 @@ async def reporting(app: ConsoleApp, errand: Awaitable[None]) -> None:
         await errand
     except (LaunchError, StoreError) as error:
         app.notify(f"{error}\n{getattr(error, 'detail', '')}".strip(), severity="error", timeout=15)
-
-
-async def code_of(app: ConsoleApp, run: str) -> str:
-    """Opening a run executes nothing, so going on with one first says whose code that will run."""
-    if run in app.desk.launches:
-        return "It runs the agent of this script."
-    source = await asyncio.to_thread(app.desk.agent_of, run, RunOptions())
-    imported = (await asyncio.to_thread(app.desk.info, run)).imported
-    said = f"It runs {f'the sample {source.sample}' if source.sample else source.path} as it is now."
-    return said + " The run was imported, and names that file itself: go on only if you trust it." * imported
 
 
 def can_resume(run: RunInfo) -> bool:

@@ -43,7 +43,7 @@ class Fork(Dialog[None]):
     def __init__(self, run: RunHandle, code: str) -> None:
         """`code` says which file the fork would load."""
         super().__init__(f"Fork run {run.state.run}", [("enter", "fork"), ("tab", "next field"), "cancel"])
-        self.run, self._code, self._busy = run, code, False
+        self.run, self._code = run, code
         self._step = TextBox(str(suggested_step(run)), title="From step", sends=True, id="step")
         same = safe_line(f"The same: {run.state.model}" if run.state.model else "None").plain
         self._model = TextBox(title="Another model", placeholder=same, sends=True, id="model")
@@ -68,7 +68,7 @@ class Fork(Dialog[None]):
         return at if at is not None and at <= len(self.run.state.histories[0].steps) else None
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._step.select_all)
+        self._step.select_all()
         self.on_text_area_changed()
 
     def on_text_area_changed(self) -> None:
@@ -91,8 +91,8 @@ class Fork(Dialog[None]):
         self._effects.update(warning + "\n" + clip(safe_line(since), 200))
 
     def on_text_box_submitted(self) -> None:
-        if (at := self._at) is not None and not self._busy:
-            self._busy = True
+        if (at := self._at) is not None and not self.sending:
+            self.sending = True
             self.hints.show([("enter", "forking…")])
             model = self._model.text.strip() or None
             address = (model and self._address.text.strip()) or None
@@ -106,9 +106,9 @@ class Fork(Dialog[None]):
                 return
         except LaunchError as error:
             self.show_error(f"{error.message}\n{error.detail}".strip())
-        self._busy = False
+        self.sending = False
         self.hints.show([("enter", "fork"), ("tab", "next field"), "cancel"])
 
     def action_cancel(self) -> None:
-        if not self._busy:  # the new run would be left with its lease held and nobody following it
+        if not self.sending:  # the new run would be left with its lease held and nobody following it
             self.close()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -12,13 +12,12 @@ from textual.widgets import Static
 
 from amph_tui.console import details
 from amph_tui.console.library.inbox import Entry
-from amph_tui.console.panes.card import GUARD_SECONDS, remarks, title_of
+from amph_tui.console.panes.card import TOO_SOON, remarks, title_of
 from amph_tui.console.screens.asking import AskText, Choice, Choose
-from amph_tui.console.screens.verdicts import Always, Modify
+from amph_tui.console.screens.verdicts import NO_RULE, Always, Modify, rejection
 from amph_tui.console.screens.viewer import Viewer
-from amph_tui.console.text import count, safe_line, signature
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
-from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.text_view import Block, TextView
 from amph_tui.launch.options import LaunchError
 from amph_tui.run import commands
@@ -31,7 +30,7 @@ _DONE = {"approve": "Approved.", "reject": "Rejected.", "answer": "Answered."}
 
 
 class Sender:
-    """Sends one entry's verdict through the store. To the run screen's dialogs it stands in for the run's handle."""
+    """Sends one entry's verdict through the store."""
 
     def __init__(self, app: ConsoleApp, entry: Entry, changed: Callable[[], object]) -> None:
         self.app, self._entry, self._changed = app, entry, changed
@@ -90,15 +89,7 @@ class InboxCard(Vertical):
         yield from (self.view, self._wakes)
 
     def on_mount(self) -> None:
-        self.watch(self.view, "virtual_size", self.on_resize, init=False)
-        self.watch(self.view, "scroll_y", self._tell_overflow, init=False)
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._tell_overflow)
-
-    def _tell_overflow(self) -> None:
-        below = self.view.row_count - self.view.size.height - self.view.scroll_offset.y
-        self.border_subtitle = f"▼ {count(below, 'more row')}" if below > 0 else None
+        self.view.tell_overflow(self)
 
     def show(self, entry: Entry | None) -> None:
         self._wakes.display = bool(entry and not entry.settled and not entry.item.run.live)
@@ -137,31 +128,24 @@ class InboxCard(Vertical):
             why = "This is a call, not a question. To leave the agent a note, open its run."
             app.push_screen(Choose("Nothing to answer", why, [Choice("", "", "Back")]))
             return
-        if abs(app.clock() - self._seen_at) < GUARD_SECONDS:
-            app.notify("That key came just as the card appeared, so it was no verdict.", timeout=3)
+        if app.keyboard.came_too_soon(self._seen_at):
+            app.notify(TOO_SOON, timeout=3)
             return
         sender, call = Sender(app, entry, self._changed), entry.call
-        as_handle: Any = sender
         if call is None:
             if action == "note":
                 app.push_screen(AnswerQuestion(entry, sender))
         elif action == "approve":
             app.run_worker(self._approve(sender, call.call))
         elif action == "reject":
-
-            async def reject(reason: str) -> str | None:
-                return await sender.refusal(commands.Reject(call=call.call, reason=reason.strip() or None))
-
-            title = f"Do not run {call.tool} again" if call.unknown else f"Reject {call.tool}"
-            about, placeholder = clip(signature(call.tool, call.arguments), 200), "A reason for the model (optional)"
-            app.push_screen(AskText(title, about, placeholder=placeholder, verb="reject", submit=reject))
+            app.push_screen(rejection(sender, call))
         elif action == "modify" and call.request:
-            app.push_screen(Modify(as_handle, call))
+            app.push_screen(Modify(sender, call))
         elif action == "always" and call.request:
             if call.request.proposed_rule:
-                app.push_screen(Always(as_handle, call, call.request.proposed_rule))
+                app.push_screen(Always(sender, call, call.request.proposed_rule))
             else:
-                app.notify("No rule can safely cover this call. Approve it once, or modify it.", severity="warning")
+                app.notify(NO_RULE, severity="warning")
 
     async def _approve(self, sender: Sender, call: str) -> None:
         if refusal := await sender.refusal(commands.Approve(call=call)):

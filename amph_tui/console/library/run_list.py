@@ -78,7 +78,7 @@ def _matches(run: RunInfo, words: list[str]) -> bool:
 
 
 def _columns(run: RunInfo, width: int, now: float) -> tuple[Content, Content]:
-    wide, status = width >= 100, status_label(run.status)
+    wide, status = width >= 130, status_label(run.status)
     left = Content.assemble(
         cell(status[:9] if run.status == "waiting" else status, 14),
         cell(safe_line(run.id, "$muted"), 8),

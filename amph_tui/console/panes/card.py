@@ -14,15 +14,14 @@ from amph_tui.console import details
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.panes.pane import wrapped
-from amph_tui.console.text import count, safe_line
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint, Hints
 from amph_tui.console.widgets.text_view import Block, TextView
 
 if TYPE_CHECKING:
     from amph_tui.run.views import CallView
 
-GUARD_SECONDS = 0.3
-"""A key that comes this soon after a card was meant for something else."""
+TOO_SOON = "That key came just as the card appeared, so it was no verdict."
 
 
 class Card(Vertical):
@@ -51,11 +50,7 @@ class Card(Vertical):
         yield from (self.view, self._remarks, self._hints)
 
     def on_mount(self) -> None:
-        self.watch(self.view, "virtual_size", self.on_resize, init=False)
-        self.watch(self.view, "scroll_y", self._tell_overflow, init=False)
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._tell_overflow)
+        self.view.tell_overflow(self)
 
     @property
     def held(self) -> list[CallView]:
@@ -87,10 +82,6 @@ class Card(Vertical):
         several: list[Hint] = ["next_call", "decide_all"] if len(held) > 1 else []
         self._hints.show([*verdict_hints(call), *several, ("detail", "full screen")])
 
-    def _tell_overflow(self) -> None:
-        below = self.view.row_count - self.view.size.height - self.view.scroll_offset.y
-        self.border_subtitle = f"▼ {count(below, 'more row')}" if below > 0 else None
-
     def turn(self, by: int) -> None:
         if held := self.held:
             at = next((number for number, other in enumerate(held) if other is self.call), 0)
@@ -101,8 +92,8 @@ class Card(Vertical):
         """The call that a verdict key is about: None unless it has been in view long enough to be read."""
         if self.call is None or self.call.call in self._sent:
             return None
-        if self._seen_at is None or abs(self.run.app.clock() - self._seen_at) < GUARD_SECONDS:
-            self.app.notify("That key came just as the card appeared, so it was no verdict.", timeout=3)
+        if self._seen_at is None or self.run.app.keyboard.came_too_soon(self._seen_at):
+            self.app.notify(TOO_SOON, timeout=3)
             return None
         return self.call
 

@@ -9,8 +9,8 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.keys import bind
-from amph_tui.console.text import count, visible
+from amph_tui.console.keys import KEYS, bind
+from amph_tui.console.text import count, safe_line, visible
 from amph_tui.console.widgets.status import STATUSES
 from amph_tui.console.widgets.text_view import Block, TextView, heading
 from amph_tui.launch.options import LaunchError
@@ -45,6 +45,8 @@ class Outcome(VerticalScroll):
     Outcome > TextView { height: auto; background: $surface; }
     Outcome > Markdown { padding: 0; }
     Outcome MarkdownHeader { margin: 0 0 1 0; content-align: left middle; text-style: bold; color: $primary; }
+    Outcome MarkdownTableContent { keyline: none; grid-gutter: 0 1; }
+    Outcome MarkdownTableContent > .header { text-style: bold underline; }
     Outcome > Markdown > MarkdownBlock:last-child { margin-bottom: 0; }
     """
     SCOPED_CSS = False
@@ -60,6 +62,13 @@ class Outcome(VerticalScroll):
             self._title = "The run could not be opened" if not run.state.started else "The run was lost from view"
         self._blocks = _error_blocks(error) if error else _ending_blocks(run.state, status)
         self.border_title = f"{STATUSES[status][0]} {self._title}"
+        self._keys = "  ".join(f"{run.app.key_name(key)} {KEYS[key].label}" for key in ("maximize", "copy", "save"))
+
+    def on_focus(self) -> None:
+        self.border_subtitle = safe_line(self._keys)
+
+    def on_blur(self) -> None:
+        self.border_subtitle = None
 
     def compose(self) -> ComposeResult:
         answer = self._answer or ""

@@ -96,7 +96,8 @@ class Banner(Static):
             when = f"Retry {retry.attempt} of {retry.attempts} " + (f"in {left} s" if left > 0 else "under way")
             return _line("↻", "$warning", f"{when}: {retry.error}")
         if state.questions:
-            return _line("?", "$warning", next(iter(state.questions.values())).prompt[:150], f"{key('note')} answers")
+            asked = clip(safe_line(next(iter(state.questions.values())).prompt), self.app.size.width - 20)
+            return _line("?", "$warning", asked.plain, f"{key('note')} answers")
         if state.paused and state.paused.reason and state.paused.cause != "operator":
             cures = {
                 "model": f"{key('pause')} retries, {key('model')} changes the model",

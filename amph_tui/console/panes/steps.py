@@ -86,13 +86,26 @@ class StepRows:
         width = self._width - lead.cell_length - 1
         request = state.requests[state.last_think] if state.last_think is not None else None
         streaming = request is not None and not (request.reply or request.failure or state.finished)
+        calls = self._calls_in_hand()[: max(1, most - 1)]
+        lines = []
         if state.thought.strip():
-            lines = wrapped(state.thought, width, most, tail=streaming)
+            lines = wrapped(state.thought, width, max(1, most - len(calls)), tail=streaming)
             lines[-1] += Content.styled("▌" if streaming else "", "$primary")
-        else:
+        elif not calls:
             doing = {"observe": "observing…", "think": "thinking…", "act": "acting…"}[state.stage]
             lines = [Content.styled("waiting" if state.status != "running" and not streaming else doing, "$muted")]
-        return rows + paragraph(("thought",), lead, lines)
+        return rows + paragraph(("thought",), lead, lines + calls)
+
+    def _calls_in_hand(self) -> list[Content]:
+        """What the decision will run, for as long as no card shows it."""
+        state = self._state
+        if state.held and state.thought.strip():
+            return []
+        calls = state.open_calls.values() or (state.decision.calls if state.decision else ())
+        coming = [signature(call.tool, call.arguments) for call in calls]
+        if state.paused and state.decision and state.decision.finish:
+            coming.append(Content("finish"))
+        return [Content.styled("→ ", "$primary") + line for line in coming]
 
     def _lead(self, index: int, arrow: str) -> Content:
         return Content.styled(f"  {arrow} {index:>{self._digits}} ", "$muted")

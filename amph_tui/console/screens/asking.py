@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from amph_tui.console.keys import bind
+from amph_tui.console.keys import bind, readable
 from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import safe
 from amph_tui.console.widgets.fields import TextBox
@@ -35,7 +37,7 @@ class AskText(Dialog[str]):
     ) -> None:
         super().__init__(title, [("enter", verb), ("ctrl+j", "new line"), "cancel"])
         self._about = safe(about, "$muted", limit=600) if isinstance(about, str) else about
-        self._submit, self._busy = submit, False
+        self._act = submit
         self.box = TextBox(text, placeholder=placeholder, sends=True)
 
     def body(self) -> ComposeResult:
@@ -44,16 +46,10 @@ class AskText(Dialog[str]):
         yield self.box
 
     def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
-        if not self._busy:
-            self._busy = True
-            self.run_worker(self._send(message.text))
-
-    async def _send(self, text: str) -> None:
-        problem = await self._submit(text) if self._submit else None
-        self._busy = False
-        self.show_error(problem)
-        if problem is None:
-            self.close(text)
+        if self._act:
+            self.submit(partial(self._act, message.text), message.text)
+        else:
+            self.close(message.text)
 
 
 class Choice(NamedTuple):
@@ -73,6 +69,7 @@ class Choose(Dialog[str]):
     """
     AUTO_FOCUS = "OptionList"
     BINDINGS = [bind("down", "move(1)"), bind("up", "move(-1)")]
+    BINDINGS += [Binding("pagedown", "page(1)", priority=True), Binding("pageup", "page(-1)", priority=True)]
 
     def __init__(self, title: str, about: str | Sequence[Block], choices: Sequence[Choice]) -> None:
         super().__init__(title, [("enter", "choose"), "cancel"])
@@ -84,13 +81,21 @@ class Choose(Dialog[str]):
         width = max(len(choice.label) for choice in self.choices) + 2
         yield OptionList(*(Option(_choice_line(choice, width), id=choice.id) for choice in self.choices))
 
+    def on_mount(self) -> None:
+        for view in self.query(TextView):
+            view.tell_overflow(self.frame)
+
+    def action_page(self, direction: int) -> None:
+        for view in self.query(TextView):
+            view.scroll_relative(y=direction * max(1, view.size.height - 1), animate=False)
+
     def action_move(self, by: int) -> None:
         options = self.query_one(OptionList)
         options.highlighted = ((options.highlighted or 0) + by) % len(self.choices)
 
     def on_key(self, event: events.Key) -> None:
         for choice in self.choices:
-            if choice.key and choice.key == event.character:
+            if choice.key and choice.key in (event.character, readable(event.key)):
                 event.stop()
                 self.close(choice.id)
 

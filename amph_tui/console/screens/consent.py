@@ -34,6 +34,16 @@ async def agree(app: ConsoleApp, options: RunOptions) -> bool:
     return True
 
 
+async def code_of(app: ConsoleApp, run: str) -> str:
+    """Opening a run executes nothing, so going on with one first says whose code that will run."""
+    if run in app.desk.launches:
+        return "It runs the agent of this script."
+    source = await asyncio.to_thread(app.desk.agent_of, run, RunOptions())
+    imported = (await asyncio.to_thread(app.desk.info, run)).imported
+    said = f"It runs {f'the sample {source.sample}' if source.sample else source.path} as it is now."
+    return said + " The run was imported, and names that file itself: go on only if you trust it." * imported
+
+
 async def open_link(app: ConsoleApp, opener: Callable[[], RunLink]) -> RunLink | None:
     """Call `opener` in a thread, asking for any consent that it turns out to need. None if that is declined."""
     while True:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from textual.app import ComposeResult
@@ -45,6 +45,8 @@ class Dialog(ModalScreen[Result | None]):
         self.frame = Vertical(id="frame")
         self.hints = Hints(hints)
         self._error = Static(id="error")
+        self.sending = False
+        """Whether the dialog has sent something, and waits for the answer."""
         self.set_title(title)
 
     @property
@@ -69,6 +71,20 @@ class Dialog(ModalScreen[Result | None]):
         """Say in place what is wrong. None clears it."""
         self._error.update(safe(f"✗ {message}" if message else "", limit=2000))
         self._error.display = bool(message)
+
+    def submit(self, act: Callable[[], Awaitable[str | None]], result: Result | None = None) -> None:
+        """Do `act`, unless it is under way, and close. If it returns why it could not, say that and stay open."""
+
+        async def attempt() -> None:
+            problem = await act()
+            self.sending = False
+            self.show_error(problem)
+            if problem is None:
+                self.close(result)
+
+        if not self.sending:
+            self.sending = True
+            self.run_worker(attempt())
 
     def close(self, result: Result | None = None) -> None:
         """Like `dismiss`, but harmless if the dialog has closed already or lies under another."""

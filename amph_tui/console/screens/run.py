@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import gc
 import time
 from collections.abc import Callable
@@ -44,15 +43,13 @@ REST_PER_WORK = 5
 """The screen shares an interpreter with the run, so it draws less often when drawing costs more."""
 
 _UNBOUND = ("open_card", "answer", "runs")
-_TYPED_INTO = ("edit", "note", "reject", "search", "modify", "always", "quit")
 
 
 class RunScreen(Screen[None]):
     CSS_PATH = "run.tcss"
     AUTO_FOCUS = "#history"
     BINDINGS = [
-        *(bind(action, f"perform('{action}')") for action in MODULE_OF if action not in _UNBOUND + _TYPED_INTO),
-        *(bind(action, f"open_to_type('{action}')", priority=True) for action in _TYPED_INTO),
+        *(bind(action, f"perform('{action}')") for action in MODULE_OF if action not in _UNBOUND),
         *(bind(f"pane_{pane}", f"go_to('{pane}')") for pane in ("goal", "history", "skills", "tools")),
         bind("approve"),
         bind("next_call", "turn_card(1)"),
@@ -153,8 +150,18 @@ class RunScreen(Screen[None]):
         if self.frame_due:
             self.frame_due.stop()
         self.frame_due, self._frame_at, self._cpu_at_frame = None, time.monotonic(), time.thread_time()
-        self.draw()
+        if not (self._tick and self._behind_a_dialog):
+            self.draw()
         self.run.tell_listeners()
+
+    def _each_second(self) -> None:
+        if not (self._behind_a_dialog and time.monotonic() - self.run.app.last_key_at < 1):
+            self.draw()
+
+    @property
+    def _behind_a_dialog(self) -> bool:
+        """Any change there paints the whole terminal, so a busy run is drawn once a second, and not between keys."""
+        return not self.is_active and self.status == "running"
 
     def on_screen_resume(self) -> None:
         self.draw()
@@ -191,12 +198,15 @@ class RunScreen(Screen[None]):
         elif card_had_focus and not self.card.display:
             self.set_focus(self._zoomed or self.history)
         if self.outcome:
+            if self.run.past and self.outcome.has_focus:
+                self._zoom(None)
+                self.set_focus(self.history)
             self.outcome.display = self.run.past is None
         self._hints.show([*self._useful_keys(), "help", "quit"])
         if not self.feed.catching_up:
             self._call_for_attention()
         if self.ticking and self._tick is None:
-            self._tick = self.set_interval(1, self.draw)
+            self._tick = self.set_interval(1, self._each_second)
         elif self._tick and not self.ticking:
             self._tick.stop()
             self._tick = None
@@ -213,6 +223,8 @@ class RunScreen(Screen[None]):
             return ["launcher"]
         carry_on = {"finished": "follow up", "failed": "retry", "stopped": ""}.get(status, "resume")
         first: list[Hint] = [("continue", carry_on)] if carry_on else []
+        if status == "failed" and state.model:
+            first.append(("model", "change model"))
         return [*first, "fork", "timeline", "prompt", "launcher", "search", "diff", "maximize", "palette"]
 
     def _call_for_attention(self) -> None:
@@ -230,15 +242,6 @@ class RunScreen(Screen[None]):
 
     def action_perform(self, action: str) -> None:
         perform(self.app, action, self.run)
-
-    async def action_open_to_type(self, action: str) -> None:
-        """Hold back the keys that follow until the dialog has its focus, or a fast typist would lose them."""
-        self.action_perform(action)
-        focused = asyncio.Event()
-        await asyncio.sleep(0.01)  # an action that is a coroutine opens its dialog from a worker
-        if self.app.screen is not self and self.app.screen.call_later(focused.set):
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(focused.wait(), 2)
 
     def action_approve(self) -> None:
         if call := self.card.ready():

@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from textual.app import ComposeResult
 
-from amph_tui.console.handle import NOT_LIVE, RunHandle
-from amph_tui.console.panes.card import GUARD_SECONDS
+from amph_tui.console.handle import RunHandle
 from amph_tui.console.screens.asking import AskText, Choice, Choose
-from amph_tui.console.screens.consent import open_link
+from amph_tui.console.screens.consent import code_of, open_link
 from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.text_view import Block, TextView, heading
 from amph_tui.launch.options import LaunchError, RunOptions
@@ -38,9 +37,9 @@ def note(run: RunHandle) -> None:
     async def submit(text: str) -> str | None:
         return await run.refusal(commands.Note(text=text.strip())) if text.strip() else "Write a note, or cancel."
 
-    if not run.live:
-        run.app.notify(NOT_LIVE, severity="warning")
-    elif run.state.questions:
+    if not run.needs_live():
+        return
+    if run.state.questions:
         answer(run)
     else:
         about = "The model reads it in its next request, and in every one after."
@@ -72,14 +71,14 @@ class Question(AskText):
         self.run.listen(self, self._check)
 
     def _check(self) -> None:
-        if self._asked.question not in self.run.state.questions and not self._busy:
+        if self._asked.question not in self.run.state.questions and not self.sending:
             if self.box.text:
                 self.show_error("The question is no longer open: it was answered elsewhere, or timed out.")
             else:
                 self.close()
 
     def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
-        if not message.text and abs(self.run.app.clock() - self._shown_at) < GUARD_SECONDS:
+        if not message.text and self.run.app.keyboard.came_too_soon(self._shown_at):
             message.prevent_default()
 
     async def _answer(self, text: str) -> str | None:
@@ -122,49 +121,50 @@ async def carry_on(run: RunHandle) -> None:
     if status == "stopped":
         app.notify(f"A stopped run cannot be resumed. {app.key_name('fork')} forks it.", severity="warning")
         return
-    options = replace(app.options or RunOptions(), agent=None, goal=None, model=None, base_url=None, paused=False)
 
-    async def resume(follow_up: str | None) -> str | None:
-        if follow_up is not None and not follow_up.strip():
-            return "Write a goal, or cancel."
-        try:
-            link = await open_link(app, lambda: app.desk.resume(run.state.run, options, follow_up))
-        except LaunchError as error:
-            return f"{error.message}\n{error.detail}".strip()
-        if link:
-            app.call_later(app.show_run, lambda: link)
-        return None
+    async def follow_up(goal: str) -> str | None:
+        return await resume(run, goal) if goal.strip() else "Write a goal, or cancel."
 
-    if run.link and not run.link.owned and not await _may_load(run):
+    if not await may_load(run):
         return
     if status == "finished":
-        app.push_screen(AskText("Follow up", "A new goal for the agent, on the same context.", submit=resume))
-        return
-    if status == "exhausted" and (spent := _spent_budget(run)):
-        options = replace(options, paused=True)
-        app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
-    if problem := await resume(None):
+        app.push_screen(AskText("Follow up", "A new goal for the agent, on the same context.", submit=follow_up))
+    elif problem := await resume(run):
         app.notify(problem, severity="error", timeout=15)
 
 
-def _spent_budget(run: RunHandle) -> str | None:
-    return run.state.controls.budget_spent(run.state.steps, run.state.spending.tokens, run.state.spending.cost)
-
-
-async def _may_load(run: RunHandle) -> bool:
-    """Opening a run executes nothing, so going on with one first shows whose code that will run."""
-    desk = run.app.desk
+async def resume(
+    run: RunHandle, follow_up: str | None = None, *, model: str | None = None, base_url: str | None = None
+) -> str | None:
+    """Show the run going on in this process. Returns why it cannot, if it cannot."""
+    app, state = run.app, run.state
+    spent = run.screen.status == "exhausted" and state.controls.budget_spent(
+        state.steps, state.spending.tokens, state.spending.cost
+    )
+    given = app.options or RunOptions()
+    options = replace(given, agent=None, goal=None, model=model, base_url=base_url, paused=bool(spent))
     try:
-        source = await asyncio.to_thread(desk.agent_of, run.state.run, RunOptions())
-        imported = (await asyncio.to_thread(desk.info, run.state.run)).imported
+        link = await open_link(app, lambda: app.desk.resume(state.run, options, follow_up))
+    except LaunchError as error:
+        return f"{error.message}\n{error.detail}".strip()
+    if link:
+        app.call_later(app.show_run, lambda: link)
+    if link and spent:
+        app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
+    return None
+
+
+async def may_load(run: RunHandle) -> bool:
+    """Ask first, unless this process has run the agent's code already."""
+    if run.link and run.link.owned:
+        return True
+    try:
+        about = await code_of(run.app, run.state.run)
     except LaunchError as error:
         run.app.notify(error.message, severity="error", timeout=15)
         return False
-    about = f"This runs the code in {source.sample or source.path}."
-    about += " The run was imported, and names that file itself: go on only if you trust it." * imported
     choices = [Choice("", "n", "Not now"), Choice("yes", "y", "Load it and go on")]
-    choice = await run.app.push_screen_wait(Choose("Go on with this run?", about, choices))
-    return bool(choice)
+    return bool(await run.app.push_screen_wait(Choose("Go on with this run?", about, choices)))
 
 
 async def stop(run: RunHandle) -> None:

@@ -2,55 +2,78 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from amph_tui.console import details
+from amph_tui.console.external import edit_outside
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.keys import bind
+from amph_tui.console.keys import bind, key_names
 from amph_tui.console.panes.card import remarks, title_of, verdict_hints
 from amph_tui.console.screens.asking import AskText, Choice, Choose
 from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.screens.viewer import Viewer
 from amph_tui.console.text import count, safe, signature
 from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.text_view import Block, heading
-from amph_tui.run.commands import AddRule, Approve, Reject
+from amph_tui.run.commands import AddRule, Approve, Command, Reject
 from amph_tui.run.rules import Rule
 from amph_tui.run.views import CallView
 
-_EDITABLE_CHARACTERS, _EDITABLE_LINE = 1_000_000, 20_000
+_VERDICTS = ("approve", "always", "modify", "reject", "rethink")
+NO_RULE = "No rule can safely cover this call. Approve it once, or modify it."
+
+
+class Recipient(Protocol):
+    """Where a verdict goes: the run in view, or a run of the inbox."""
+
+    async def refusal(self, command: Command) -> str | None: ...
 
 
 def reject(run: RunHandle) -> None:
     if call := run.screen.card.ready():
-
-        async def submit(reason: str) -> str | None:
-            return await run.refusal(Reject(call=call.call, reason=reason.strip() or None))
-
-        title = f"Do not run {call.tool} again" if call.state == "unknown" else f"Reject {call.tool}"
-        about = clip(signature(call.tool, call.arguments), 200)
-        placeholder = "A reason, which the model reads (optional)"
-        run.app.push_screen(AskText(title, about, placeholder=placeholder, verb="reject", submit=submit))
+        _open(run, call, rejection(run, call))
 
 
 def modify(run: RunHandle) -> None:
     if (call := run.screen.card.ready()) and _is_open_to_change(run, call):
-        run.app.push_screen(Modify(run, call))
+        _open(run, call, Modify(run, call))
 
 
 def always(run: RunHandle) -> None:
     if (call := run.screen.card.ready()) and _is_open_to_change(run, call):
         if call.request and call.request.proposed_rule:
-            run.app.push_screen(Always(run, call, call.request.proposed_rule))
+            _open(run, call, Always(run, call, call.request.proposed_rule))
         else:
-            run.app.notify("No rule can safely cover this call. Approve it once, or modify it.", severity="warning")
+            run.app.notify(NO_RULE, severity="warning")
+
+
+def rejection(run: Recipient, call: CallView) -> AskText:
+    async def submit(reason: str) -> str | None:
+        return await run.refusal(Reject(call=call.call, reason=reason.strip() or None))
+
+    title = f"Do not run {call.tool} again" if call.state == "unknown" else f"Reject {call.tool}"
+    about = clip(signature(call.tool, call.arguments), 200)
+    placeholder = "A reason, which the model reads (optional)"
+    return AskText(title, about, placeholder=placeholder, verb="reject", submit=submit)
+
+
+def _open(run: RunHandle, call: CallView, dialog: Dialog[Any]) -> None:
+    """If another console settles the call, the dialog says so. It stays, or what is being typed would act as keys."""
+
+    def check(at_first: str = call.state) -> None:
+        if call.state != at_first and not dialog.sending:
+            fate = f"{call.verdict.verdict} by {details.decided_by(call.verdict)}" if call.verdict else call.state
+            dialog.show_error(f"This call no longer waits for you: it was {fate}.")
+
+    run.app.push_screen(dialog)
+    run.listen(dialog, check)
 
 
 def _is_open_to_change(run: RunHandle, call: CallView) -> bool:
@@ -64,7 +87,9 @@ async def decide_all(run: RunHandle) -> None:
     calls = [call for call in run.screen.card.held if call.state == "held"]
     if not calls or not run.screen.card.ready():
         return
-    blocks = [block for call in calls for block in (heading(call.tool), *details.held_blocks(call))]
+    blocks = []
+    for number, call in enumerate(calls, start=1):
+        blocks += [heading(f"{call.tool} · {number} of {len(calls)}"), *details.held_blocks(call)]
     choices = [
         Choice("", "", "Decide one by one"),
         Choice("approve", run.app.key_name("approve"), f"Approve all {len(calls)}"),
@@ -82,14 +107,16 @@ def open_card(run: RunHandle) -> None:
 
 class FullCard(Viewer):
     DEFAULT_CSS = "FullCard > #frame { border: round $warning; }"
-    BINDINGS = [bind(action, f"decide('{action}')") for action in ("approve", "always", "modify", "reject", "rethink")]
+    BINDINGS = [bind(action, f"decide('{action}')", priority=True) for action in _VERDICTS]
 
     def __init__(self, run: RunHandle, call: CallView) -> None:
         why = [Block(call.request.why, label="Held because: ")] if call.request and call.request.why else []
         blocks = [*why, *remarks(call), heading("What will run"), *details.held_blocks(call)]
         super().__init__(title_of(call), blocks, file=f"{call.call}.txt")
         self.run, self.call, self._state = run, call, call.state
-        self.hints.show([*verdict_hints(call), ("search", "find"), "copy", "save", ("cancel", "back")])
+        taken = {key for action in _VERDICTS for key in key_names(action, run.app.keymap)}  # such as approve = "y"
+        free = [action for action in ("copy", "save") if run.app.key_name(action) not in taken]
+        self.hints.show([*verdict_hints(call), ("search", "find"), *free, ("cancel", "back")])
 
     def on_mount(self) -> None:
         self.run.listen(self, self._close_if_decided)
@@ -115,7 +142,7 @@ class _Form(Dialog[None]):
     """
     AUTO_FOCUS = "TextBox"
 
-    def __init__(self, run: RunHandle, call: CallView, title: str, hints: list[Any]) -> None:
+    def __init__(self, run: Recipient, call: CallView, title: str, hints: list[Hint]) -> None:
         super().__init__(title, [*hints, ("tab", "next field"), "cancel"])
         self.run, self.call = run, call
 
@@ -126,24 +153,23 @@ class _Form(Dialog[None]):
 class Modify(_Form):
     """A box for each argument. Text is typed as it is, and anything else as JSON."""
 
-    BINDINGS = [bind("apply", priority=True)]
+    BINDINGS = [bind("apply"), bind("external_editor")]
 
-    def __init__(self, run: RunHandle, call: CallView) -> None:
-        super().__init__(run, call, f"Modify {call.tool}", [("apply", "approve as modified")])
+    def __init__(self, run: Recipient, call: CallView) -> None:
+        super().__init__(run, call, f"Modify {call.tool}", [("apply", "approve as modified"), "external_editor"])
         self._schemas: dict[str, Any] = (call.request.parameters if call.request else {}).get("properties", {})
         self._boxes: dict[str, tuple[TextBox, str]] = {}
 
     def body(self) -> ComposeResult:
+        outside = self.console_app.key_name("external_editor")
         with VerticalScroll(id="boxes", can_focus=False):
             for name in dict.fromkeys([*self.call.arguments, *self._schemas]):
                 given, value = name in self.call.arguments, self.call.arguments.get(name)
                 text = "" if not given else str(value) if self._is_text(name) else json.dumps(value, ensure_ascii=False)
-                if len(text) > _EDITABLE_CHARACTERS or max(map(len, text.split("\n"))) > _EDITABLE_LINE:
-                    yield Static(safe(f"{name} is too long to edit here, and stays as it is."))
-                    continue
                 title = name if self._is_text(name) else f"{name} (JSON)"
-                box = TextBox(text, title=title, placeholder="" if given else "not given")
-                self._boxes[name] = box, box.text
+                placeholder = "" if given else "not given"
+                box = TextBox(text, title=title, placeholder=placeholder, if_too_long=f"{outside} edits it")
+                self._boxes[name] = box, text
                 yield box
             if not self._boxes:
                 yield Static("There is no argument to change.")
@@ -154,38 +180,37 @@ class Modify(_Form):
         schema = self._schemas[name] if isinstance(self._schemas[name], dict) else {}
         return any(option.get("type") == "string" for option in schema.get("anyOf", [schema]))
 
+    def action_external_editor(self) -> None:
+        for name, (box, _) in self._boxes.items():
+            if box.has_focus:
+                self.show_error(edit_outside(box, ".txt" if self._is_text(name) else ".json"))
+
     def action_apply(self) -> None:
         arguments = dict(self.call.arguments)
         for name, (box, at_first) in self._boxes.items():
-            if box.text == at_first:  # a box evens out line ends, so one left alone must not count
+            if box.typed == at_first:
                 continue
             if self._is_text(name):
-                arguments[name] = box.text
-            elif not box.text.strip():
+                arguments[name] = box.typed
+            elif not box.typed.strip():
                 arguments.pop(name, None)
             else:
                 try:
-                    arguments[name] = json.loads(box.text)
+                    arguments[name] = json.loads(box.typed)
                 except (ValueError, RecursionError) as error:
                     self.show_error(f"{name} is not valid JSON: {error}. Text goes in double quotes.")
                     box.focus()
                     return
         changed = json.dumps(arguments) != json.dumps(self.call.arguments)
-        self.run_worker(self._send(Approve(call=self.call.call, arguments=arguments if changed else None)))
-
-    async def _send(self, command: Approve) -> None:
-        if refusal := await self.run.refusal(command):
-            self.show_error(refusal)
-        else:
-            self.close()
+        self.submit(lambda: self.run.refusal(Approve(call=self.call.call, arguments=arguments if changed else None)))
 
 
 class Always(_Form):
     """The proposed rule, to read and to change before it is saved."""
 
-    BINDINGS = [bind("apply", "save('project')", priority=True)]
+    BINDINGS = [bind("apply", "save('project')")]
 
-    def __init__(self, run: RunHandle, call: CallView, rule: Rule) -> None:
+    def __init__(self, run: Recipient, call: CallView, rule: Rule) -> None:
         super().__init__(run, call, "Always allow", [("enter", "for this run"), ("apply", "for this project")])
         self._tool = TextBox(rule.tool, title="tool", sends=True)
         self._patterns = {
@@ -193,7 +218,6 @@ class Always(_Form):
             for name, pattern in rule.arguments.items()
         }
         self._shown = Static()
-        self._saving = asyncio.Lock()
 
     def body(self) -> ComposeResult:
         yield self._shown
@@ -206,8 +230,8 @@ class Always(_Form):
         self.on_text_area_changed()
 
     def _rule(self) -> Rule | None:
-        patterns = {name: box.text for name, box in self._patterns.items() if box.text or not box.history.undo_stack}
-        return Rule(effect="allow", tool=self._tool.text, arguments=patterns) if self._tool.text.strip() else None
+        patterns = {name: box.typed for name, box in self._patterns.items() if box.typed or not box.history.undo_stack}
+        return Rule(effect="allow", tool=self._tool.typed, arguments=patterns) if self._tool.text.strip() else None
 
     def on_text_area_changed(self) -> None:
         self._shown.update(safe(self._rule() or "", "bold $success", limit=200))
@@ -218,13 +242,10 @@ class Always(_Form):
     def action_save(self, scope: Literal["run", "project"]) -> None:
         if (rule := self._rule()) is None:
             self.show_error("A rule needs a tool's name, or a pattern for it.")
-        elif not self._saving.locked():
-            self.run_worker(self._send(AddRule(rule=rule, scope=scope)))
+        else:
+            self.submit(lambda: self._save(AddRule(rule=rule, scope=scope)))
 
-    async def _send(self, command: AddRule) -> None:
-        async with self._saving:
-            if refusal := await self.run.refusal(command):
-                self.show_error(refusal)
-            else:
-                self.app.notify(f"Saved for this {command.scope}: {command.rule}")
-                self.close()
+    async def _save(self, command: AddRule) -> str | None:
+        if not (refusal := await self.run.refusal(command)):
+            self.app.notify(f"Saved for this {command.scope}: {command.rule}")
+        return refusal

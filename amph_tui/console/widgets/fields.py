@@ -9,7 +9,10 @@ from textual import events
 from textual.message import Message
 from textual.widgets import TextArea
 
-from amph_tui.console.text import has_hidden, visible
+from amph_tui.console.text import count, has_hidden, visible
+
+_CHARACTERS, _LINE = 100_000, 10_000
+"""Past these a box would make typing slow."""
 
 
 class TextBox(TextArea):
@@ -29,12 +32,32 @@ class TextBox(TextArea):
         text: str
 
     def __init__(
-        self, text: str = "", *, title: str = "", placeholder: str = "", sends: bool = False, id: str | None = None
+        self,
+        text: str = "",
+        *,
+        title: str = "",
+        placeholder: str = "",
+        sends: bool = False,
+        if_too_long: str = "too long to edit here",
+        id: str | None = None,
     ) -> None:
-        super().__init__(text, id=id, placeholder=placeholder, highlight_cursor_line=False)
+        super().__init__(id=id, placeholder=placeholder, highlight_cursor_line=False)
         self.cursor_blink = False
         self.border_title = Text(visible(title)) if title else None
-        self._sends = sends
+        self._sends, self._if_too_long = sends, if_too_long
+        self.hold(text)
+
+    def hold(self, text: str) -> None:
+        """Start again from `text`. Of a very long one only the start shows, and it cannot be changed."""
+        self.read_only = len(text) > _CHARACTERS or max(map(len, text.split("\n"))) > _LINE
+        self.load_text(text[:1000] + "…" if self.read_only else text)
+        self.border_subtitle = Text(f"{count(len(text), 'character')}: {self._if_too_long}") if self.read_only else None
+        self._given, self._loaded = text, self.text
+
+    @property
+    def typed(self) -> str:
+        """A box evens out line ends, which must not pass for an edit."""
+        return self._given if self.text == self._loaded else self.text
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
@@ -44,7 +67,7 @@ class TextBox(TextArea):
             event.stop()
             event.prevent_default()
             if event.key == "enter":
-                self.post_message(self.Submitted(self, self.text))
+                self.post_message(self.Submitted(self, self.typed))
             else:
                 self.insert("\n")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,9 +12,10 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
 from amph_tui.console.keys import bind
-from amph_tui.console.text import has_hidden, mark_escapes, visible
+from amph_tui.console.text import count, has_hidden, mark_escapes, visible
 from amph_tui.console.widgets.painting import paint, wrap
 
 _DIFF_STYLES = (("+++ ", "bold"), ("--- ", "bold"), ("+", "$success"), ("-", "$error"), ("@@", "$secondary"))
@@ -74,6 +75,7 @@ class TextView(ScrollView, can_focus=True):
         self._wrapped_at = 0
         self._sought: re.Pattern[str] | None = None
         self._found = -1
+        self._tell: Callable[[], None] = lambda: None
 
     @property
     def text(self) -> str:
@@ -92,6 +94,17 @@ class TextView(ScrollView, can_focus=True):
             self._found = -1
             self.scroll_to(y=0, animate=False, immediate=True)
         self.refresh(layout=True)
+
+    def tell_overflow(self, frame: Widget) -> None:
+        """From now on, say in the border of `frame` how much is left to read. Call it once both are mounted."""
+
+        def tell() -> None:
+            below = self.row_count - self.size.height - self.scroll_offset.y
+            frame.border_subtitle = f"▼ {count(below, 'more row')}" if below > 0 else None
+
+        self._tell = tell
+        for changing in ("virtual_size", "scroll_y"):
+            self.watch(self, changing, lambda: self.call_after_refresh(tell))
 
     def scroll_to_block(self, index: int) -> None:
         if index < len(self._starts):
@@ -120,6 +133,7 @@ class TextView(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         if (width := self.scrollable_content_region.width) != self._wrapped_at:
             self._lay_out(width)
+        self._tell()
 
     def _lay_out(self, width: int) -> None:
         self._wrapped_at, self._rows, self._starts = width, [], []

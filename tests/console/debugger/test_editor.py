@@ -97,7 +97,7 @@ async def test_escape_changes_nothing_and_keeps_the_draft():
         await open_editor(op)
         await op.press(*" well", "escape")
         await back_at_the_run(op)
-        assert "draft is kept" in op.notices[-1] and "space resumes" in op.notices[-1]
+        assert "restores it" in op.notices[-1] and "space resumes" in op.notices[-1]
         assert op.state.paused and not op.state.edits
         await open_editor(op)
         assert op.app.focused.text == "Pack the crate"

@@ -14,13 +14,24 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+from amph_tui.console.widgets.fields import TextBox
+
 
 class EditorError(Exception):
     pass
 
 
-def edit_outside(app: App[Any], text: str, suffix: str) -> str:
-    """Give the terminal to $VISUAL or $EDITOR until it ends. Raises `EditorError`."""
+def edit_outside(box: TextBox, suffix: str) -> str | None:
+    """Give the terminal to $VISUAL or $EDITOR, and put what it saves in the box. Returns why that failed, if it did."""
+    try:
+        box.hold(_edited(box.app, box.typed, suffix))
+    except EditorError as error:
+        return str(error)
+    box.move_cursor(box.document.end)
+    return None
+
+
+def _edited(app: App[Any], text: str, suffix: str) -> str:
     command = _command()
     try:
         with tempfile.TemporaryDirectory(prefix="amph-") as folder:
