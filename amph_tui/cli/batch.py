@@ -155,7 +155,7 @@ def _follow(store: Store, queued: Batch, wait: bool, progress: BatchProgress) ->
     while True:
         began, is_still = time.thread_time(), False
         try:
-            demand, runs = Jobs(store).demand(batch=queued.id), store.runs(batch=queued.id)
+            demand, runs = Jobs(store).demand(batch=queued.id, most_queued=1), store.runs(batch=queued.id)
             progress.show(runs)
             statuses = {run.status for run in runs}
             is_still = not demand and not (wait and "parked" in statuses)

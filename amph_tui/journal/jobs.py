@@ -84,25 +84,28 @@ class Jobs:
         listed = "SELECT id, orders FROM amph_jobs JOIN amph_runs ON number = run WHERE batch = ? ORDER BY number"
         return dict(self._database.rows(listed, batch))
 
-    def demand(self, *, run: str | None = None, batch: str | None = None, agent: str | None = None) -> list[Demand]:
-        """For one run, one batch, or the batches of one agent. Runs that have begun come before those in the queue."""
-        where, value = (
-            ("id = ?", run) if run
-            else ("batch = ?", batch) if batch
-            else ("batch IN (SELECT id FROM amph_batches WHERE amph_batches.agent = ?)", agent)
-        )  # fmt: skip
+    def demand(self, *, run: str | None = None, batch: str | None = None, most_queued: int = 2**62) -> list[Demand]:
+        """For one run, or one batch. Runs that have begun, or are about to, come before those in the queue."""
+        listed = f"""SELECT id, batch, status, {LEASE_IS_CURRENT}, process, {_WANTS_A_PROCESS}, number FROM amph_runs
+            JOIN amph_jobs ON amph_jobs.run = amph_runs.number WHERE {_OPEN} AND {"id" if run else "batch"} = ?"""
+        in_queue = "status = 'queued' AND lease IS NULL"
         rows = self._database.rows(
-            f"""SELECT id, batch, status, {LEASE_IS_CURRENT}, process, {_WANTS_A_PROCESS} FROM amph_runs
-            JOIN amph_jobs ON amph_jobs.run = amph_runs.number
-            WHERE {_OPEN} AND {where} AND (lease IS NOT NULL OR {_WANTS_A_PROCESS})
-            ORDER BY status = 'queued', number""",
-            value,
+            f"""{listed} AND NOT ({in_queue}) AND (lease IS NOT NULL OR {_WANTS_A_PROCESS})
+            UNION ALL SELECT * FROM ({listed} AND {in_queue} ORDER BY number LIMIT ?) AS head""",
+            *(run or batch, run or batch, most_queued),
         )
+        rows.sort(key=lambda row: (row[2] == "queued", row[-1]))
         return [
             Demand(run, batch, held, status == "queued")
-            for run, batch, status, current, process, wants in rows
+            for run, batch, status, current, process, wants, _ in rows
             if (held := is_held(current, process)) or wants
         ]
+
+    def open_batches(self, name: str) -> list[str]:
+        """The batch with this id, or those of the agent with this name, oldest first, unless all their runs ended."""
+        listed = f"""SELECT id FROM amph_batches WHERE (id = ? OR agent = ?)
+            AND EXISTS (SELECT 1 FROM amph_runs WHERE batch = amph_batches.id AND {_OPEN}) ORDER BY created"""
+        return [batch for (batch,) in self._database.rows(listed, name, name)]
 
     def at_work(self, batch: str) -> int:
         """How many of a batch's runs have a process."""

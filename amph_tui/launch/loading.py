@@ -56,7 +56,8 @@ def load(source: AgentSource, project: Path) -> Loaded:
 
         with users_code(source):
             return load_toml_agent(source)
-    how, line = (None if source.name or source.sample else own_start(source.path)) or ("", 0)
+    with _one_at_a_time:  # a worker loads in many threads, and Python 3.11's `ast.parse` cannot bear two
+        how, line = (None if source.name or source.sample else own_start(source.path)) or ("", 0)
     as_script = source.as_script or how == "watch"
     try:
         with _one_at_a_time, users_code(source):

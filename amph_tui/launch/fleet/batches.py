@@ -107,7 +107,7 @@ def own_worker(
     with Worker(desk, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
         yield worker
     # A verdict that came as this worker left saw it on the roster, and started no other.
-    if any(not (run.held or run.queued) for run in jobs.demand(batch=name)):
+    if any(not (run.held or run.queued) for run in jobs.demand(batch=name, most_queued=0)):
         background.start_worker(desk, name, takes_queued=False)
 
 

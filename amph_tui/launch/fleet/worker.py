@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Self
 
@@ -13,6 +12,7 @@ from amph_tui.journal.jobs import Demand, Jobs
 from amph_tui.journal.leases import this_process
 from amph_tui.journal.roster import Roster
 from amph_tui.journal.store import StoreError, UnknownRunError
+from amph_tui.launch.fleet.goals import MOST_GOALS
 from amph_tui.launch.fleet.tickets import Tickets
 from amph_tui.launch.fleet.turns import IN_A_WORKER, Turn
 from amph_tui.launch.options import RunOptions
@@ -80,34 +80,34 @@ class Worker:
             self._changed.wait_for(lambda: not self._turns, timeout=seconds)
 
     def is_idle(self) -> bool:
-        return not self._turns and not any(self._takes_queued or not run.queued for run in self._demand())
+        return not self._turns and not any(self._demand(batch, 1) for batch in self._batches())
 
-    def _demand(self) -> list[Demand]:
-        lists = (self._jobs.demand(batch=name) or self._jobs.demand(agent=name) for name in self._serves)
-        return sorted((run for runs in lists for run in runs), key=lambda run: run.queued)
+    def _batches(self) -> list[str]:
+        return [batch for name in self._serves for batch in self._jobs.open_batches(name)]
+
+    def _demand(self, batch: str, most_queued: int) -> list[Demand]:
+        demand = self._jobs.demand(batch=batch, most_queued=most_queued)
+        return [run for run in demand if run.held or self._takes_queued or not run.queued]
 
     def _due(self) -> list[str]:
-        """The runs that want a process, as far as their batches' limits and budgets allow."""
-        demand = self._demand()
-        busy = Counter(run.batch for run in demand if run.held)
-        waiting = [run for run in demand if not run.held and (self._takes_queued or not run.queued)]
-        batches = {name: self._jobs.batch(name) for name in {run.batch for run in waiting} if name}
-        spent = {name: self._jobs.budget_spent(name) for name in batches}
-        due = []
-        for run in waiting:
-            assert run.batch is not None
-            limit = batches[run.batch].concurrency
-            if run.queued and (reason := spent[run.batch]):
-                self._jobs.mark(run.run, "exhausted", reason, only_from=["queued"])
-            elif limit is None or busy[run.batch] < limit:
-                busy[run.batch] += 1
-                due.append(run.run)
-        return due[: max(TICKETS_AHEAD, 2 * self._slots)]
+        """The runs that want a process, as far as their batches' limits and budgets allow. Woken ones come first."""
+        most, due = max(TICKETS_AHEAD, 2 * self._slots), []
+        for batch in self._batches():
+            demand = self._demand(batch, most)
+            if not (waiting := [run for run in demand if not run.held]):
+                continue
+            if reason := self._jobs.budget_spent(batch):
+                for run in self._demand(batch, MOST_GOALS):
+                    if run.queued:
+                        self._jobs.mark(run.run, "exhausted", reason, only_from=["queued"])
+                waiting = [run for run in waiting if not run.queued]
+            limit = self._jobs.batch(batch).concurrency
+            due += waiting if limit is None else waiting[: max(0, limit - sum(run.held for run in demand))]
+        return [run.run for run in sorted(due, key=lambda run: run.queued)[:most]]
 
     def _sweep(self) -> None:
         tidied, fault = 0.0, None
         while not self._leaving:
-            began = time.thread_time()
             try:
                 if time.monotonic() - tidied > TIDY_SECONDS:
                     self._roster.enter(self._process, self._serves)
@@ -120,7 +120,6 @@ class Worker:
                 if cause != fault and not self._leaving:
                     self._warn(f"Still trying: {cause}")
                 fault = cause
-            time.sleep(4 * (time.thread_time() - began))  # a long queue must not take the processor from the runs
             self._stirred.wait(SWEEP_SECONDS)
             self._stirred.clear()
 

@@ -1,3 +1,4 @@
+import ast
 import contextlib
 import json
 import os
@@ -5,7 +6,9 @@ import shutil
 import signal
 import sqlite3
 import threading
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -14,6 +17,7 @@ from amph_tui.journal.jobs import Jobs
 from amph_tui.journal.roster import Roster
 from amph_tui.journal.store import StoreError
 from amph_tui.journal.writer import Writer
+from amph_tui.launch.fleet.agents import FleetAgent
 from amph_tui.launch.fleet.batches import Limits, submit
 from amph_tui.launch.fleet.orders import on_a_worker
 from amph_tui.launch.fleet.tickets import Tickets
@@ -68,6 +72,7 @@ def test_forty_runs_outlast_a_killed_worker_and_a_crash_of_the_database(shared, 
     shipped = [f"ship errand {goal}" for goal in goals if "ship" in goal]
     assert office.effects() == sorted([f"stamp errand {goal}" for goal in goals] + shipped)
     assert survivor.poll() is None
+    assert psutil.CONN_LISTEN not in {it.status for it in psutil.Process(survivor.pid).net_connections()}
 
 
 @pytest.mark.skipif(os.name != "posix", reason="freezes a process")
@@ -160,6 +165,33 @@ def test_a_run_that_is_taken_over_gets_the_workspace_of_its_new_worker(office):
 def test_a_batchs_model_at_a_provider_does_not_go_to_the_workers_server(model, is_served):
     own = RunOptions(model="openai/small", base_url="http://127.0.0.1:8080/v1")
     assert on_a_worker(RunOptions(model=model), own).base_url == (own.base_url if is_served else None)
+
+
+def test_slots_may_load_their_agent_at_the_same_time(office, monkeypatch):
+    """Python 3.11's `ast.parse` fails if a collection lets another thread into it."""
+    parse, inside, overlaps = ast.parse, [], []
+
+    def watched(*arguments, **keywords):
+        inside.append(1)
+        time.sleep(0.02)
+        overlaps.append(len(inside) > 1)
+        inside.pop()
+        return parse(*arguments, **keywords)
+
+    monkeypatch.setattr(ast, "parse", watched)
+    with ThreadPoolExecutor(4) as slots:
+        list(slots.map(lambda _: FleetAgent(office.desk, "errands.py"), range(4)))
+    assert overlaps and not any(overlaps)
+
+
+def test_a_long_queue_is_read_only_as_far_as_asked_but_what_has_begun_is_all_there(either, office):
+    batch, jobs = queue(office, *range(5)), Jobs(office.desk.store)
+    runs = list(jobs.orders_in(batch.id))
+    jobs.mark(runs[3], "running")
+    with office.desk.store.claim(runs[4]):
+        found = [(demand.run, demand.held) for demand in jobs.demand(batch=batch.id, most_queued=2)]
+        assert sorted(found) == sorted([(runs[0], False), (runs[1], False), (runs[3], False), (runs[4], True)])
+        assert jobs.at_work(batch.id) == 1
 
 
 def test_a_run_that_cannot_be_launched_fails_with_the_cause(office):
