@@ -1,4 +1,4 @@
-"""Throughput with one worker and with two, and the inbox with 1,000 runs: python benchmarks/fleet.py
+"""Throughput with one worker and with two, and the inbox on the screen with 1,000 runs waiting.
 
 It uses a PostgreSQL server of its own where `initdb` is installed, and SQLite otherwise.
 """
@@ -7,12 +7,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-import statistics
+import random
 import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
@@ -22,13 +20,15 @@ from amph_tui.launch.fleet.batches import Limits, submit
 from amph_tui.launch.options import RunOptions
 from amph_tui.run import events as ev
 from amph_tui.run.records import CallData
+from benchmarks.figures import Figure, percentile_95
+from benchmarks.referee import AMPH_TUI, scratch
+from tests.journal.servers import Postgres, find_programs
 
 RUNS = 48
 SLOTS = 4
 LATENCY = 0.3
-WAITING_RUNS = 1_000
-INSTANT = 0.1
-"""Seconds within which an answer feels immediate."""
+MANY, FEW = 1_000, 10
+KEY_PRESSES = 200
 
 AGENT = f'''
 import asyncio
@@ -60,34 +60,22 @@ launch = Launch(Clerk, llm=ScriptedLLM(reply), tools=[look_up])
 '''
 
 
-def measure() -> list[tuple[str, float, str]]:
-    with tempfile.TemporaryDirectory() as scratch, _database() as url:
-        folder, kind = Path(scratch), "PostgreSQL" if url else "SQLite"
-        with mock.patch.dict(os.environ, AMPH_HOME=str(folder / "home"), AMPH_DATABASE_URL=url or ""):
+def measure() -> Iterator[Figure]:
+    with contextlib.ExitStack() as stack:
+        server = stack.enter_context(Postgres(programs)) if (programs := find_programs()) else None
+        folder, long_home, short_home = (stack.enter_context(scratch()) for _ in range(3))
+        urls = [server.new_database() if server else "" for _ in range(3)]
+        with mock.patch.dict(os.environ, AMPH_HOME=str(folder / "home"), AMPH_DATABASE_URL=urls[0]):
             one, two = _throughputs(folder)
-        with open_store(folder / "home", url) as store:
-            seconds = _inbox_seconds(store)
-    return [
-        (f"Runs a second on {kind}, 2 workers ({two:.1f}) over 1 ({one:.1f})", two / one, "≥ 1.8"),
-        (f"Reading the inbox and the list, {WAITING_RUNS:,} runs waiting, over 100 ms", seconds / INSTANT, "≤ 1"),
-    ]
-
-
-@contextlib.contextmanager
-def _database() -> Iterator[str | None]:
-    with mock.patch.object(sys, "path", [str(Path(__file__).resolve().parent.parent), *sys.path]):
-        from tests.journal.servers import Postgres, find_programs
-
-    if programs := find_programs():
-        with Postgres(programs) as server:
-            yield server.new_database()
-    else:
-        yield None
+        what = f"Throughput on {'PostgreSQL' if server else 'SQLite'}, 2 workers / 1 worker"
+        yield Figure.of(what, two, one, "runs/s", "≥ 1.8")
+        if os.name == "posix":
+            yield from _inbox((long_home, urls[1], MANY), (short_home, urls[2], FEW))
 
 
 def _throughputs(folder: Path) -> list[float]:
     (folder / "clerk.py").write_text(AGENT, encoding="utf-8")
-    command = [sys.executable, "-c", "from amph_tui.cli.main import main; main()", "worker", "clerk.py", f"-j{SLOTS}"]
+    command = [str(AMPH_TUI), "worker", "clerk.py", f"-j{SLOTS}"]
     desk, rates = Desk(folder), []
     with contextlib.ExitStack() as stack:
         stack.callback(desk.store.close)
@@ -115,9 +103,41 @@ def _batch_seconds(desk: Desk, runs: int) -> float:
     return max(run.updated for run in done) - min(run.started for run in done)
 
 
-def _inbox_seconds(store: Store) -> float:
-    call = CallData(call="c1", tool="ship", arguments={"note": "x" * 300})
-    for number in range(WAITING_RUNS):
+def _inbox(*stores: tuple[Path, str, int]) -> Iterator[Figure]:
+    """Two consoles take turns to move the cursor, while each reads its store once a second."""
+    from benchmarks.terminal import FOOTER, Terminal
+
+    chance, terminals, opening = random.Random(0), [], []
+    latencies: list[list[float]] = [[] for _ in stores]
+    with contextlib.ExitStack() as stack:
+        for home, url, runs in stores:
+            with open_store(home, url) as store:
+                _park(store, runs)
+            terminals.append(terminal := stack.enter_context(Terminal([AMPH_TUI], home, AMPH_DATABASE_URL=url)))
+            terminal.paints(FOOTER)
+            time.sleep(2)  # the launcher is still loading the engine
+            terminal.press("\x12")
+            opening.append(1000 * terminal.paints(_on_card(0)))
+        for press in range(KEY_PRESSES):
+            for terminal, taken in zip(terminals, latencies, strict=True):
+                terminal.press("jk"[press % 2])
+                taken.append(1000 * terminal.paints(_on_card(1 - press % 2)))
+                time.sleep(chance.uniform(0.02, 0.06))  # so that keys fall on every part of that second
+    many, few = map(percentile_95, latencies)
+    what = f"Key press to paint in the inbox, 95th percentile, {MANY:,} runs waiting"
+    yield Figure.of(f"{what} / 100 ms", many, 100, "ms", "≤ 1")
+    yield Figure.of(f"{what} / {FEW} runs", many, few, "ms")
+    yield Figure.of(f"Opening the inbox, {MANY:,} runs waiting / {FEW} runs", opening[0], opening[1], "ms")
+
+
+def _on_card(number: int) -> str:
+    """An argument that the list has no room for, so that only the selected run's card paints it."""
+    return f"dock{number:04}"
+
+
+def _park(store: Store, runs: int) -> None:
+    for number in range(runs):
+        call = CallData(call="c1", tool="ship", arguments={"note": "x" * 200, "to": _on_card(number)})
         events = [
             ev.RunStarted(agent="Clerk", goal=f"Ship order {number}"),
             ev.CallsProposed(calls=[call]),
@@ -128,16 +148,3 @@ def _inbox_seconds(store: Store) -> float:
             for seq, event in enumerate(events, 1):
                 event.run, event.seq, event.time = writer.run, seq, time.time()
             writer.append(events)
-    assert len(store.inbox()) == WAITING_RUNS
-    return statistics.median(_seconds(lambda: (store.inbox(), store.runs())) for _ in range(15))
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-if __name__ == "__main__":
-    for what, ratio, target in measure():
-        print(f"{what}: {ratio:.2f} (target {target})")
