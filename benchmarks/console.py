@@ -22,7 +22,7 @@ RACED = 1_000
 """Steps for which the console is compared with `--headless`."""
 IDLE_SECONDS = 10
 
-UP, END, ESCAPE = "k", "G", "\x1b"
+UP, END, ESCAPE, BACKSPACE = "k", "G", "\x1b", "\x7f"
 LEFT_THE_END, HISTORY = "follows the newest", "Cognitive history"
 OPENED = "now, "
 """On the timeline, which shows once the whole run has been read."""
@@ -60,6 +60,7 @@ class Console:
         latencies = []
         while not self.referee.arrived:
             latencies.append(self._answers(letter := next(letters), letter))
+            self.terminal.press(BACKSPACE)
             time.sleep(0.15)
         self.referee.collect()
         self._answers(ESCAPE, HISTORY)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -108,6 +109,7 @@ def cli(ctx: click.Context, theme: str | None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # at the usual 700, a tenth of the start goes on looking for garbage among the imports
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

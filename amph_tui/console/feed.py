@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -79,7 +80,7 @@ class Feed:
             if closed:
                 link.close()
             elif skip_ahead := getattr(link, "skip_ahead", None):
-                self.skipped = skip_ahead()
+                self.skipped = _set_aside(skip_ahead)
             link.follow(self._deliver)
         except BaseException as error:  # an agent's file may even exit; the screen stays and says so
             self.error = error
@@ -101,3 +102,14 @@ class Feed:
     def _wake(self) -> None:
         with contextlib.suppress(RuntimeError):  # the screen's loop has closed
             self._loop.call_soon_threadsafe(self._news.set)
+
+
+def _set_aside(skip_ahead: Callable[[], RunState]) -> RunState:
+    """The collector would walk a long run's state three times before leaving it alone."""
+    from amph_tui.journal.rows import collector_off
+
+    with collector_off():
+        state = skip_ahead()
+        if state.seq > CAPACITY:
+            gc.freeze()
+    return state

@@ -64,7 +64,7 @@ def _skim_page(state: RunState, run: str, rows: list[Row]) -> None:
             continue
         state.seq, state.time = key & _SEQ, time
         try:
-            fold(state, from_json(body), payload)
+            fold(state, from_json(body, cache_strings="keys"), payload)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise StoreError(f"Event {state.seq} of run {run} is damaged, so the run cannot be read.") from error
 

@@ -14,7 +14,6 @@ from textual.widget import Widget
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.library.past import Past
-from amph_tui.console.screens.asking import AskText
 from amph_tui.console.screens.run import SETTLING_EVENTS
 from amph_tui.console.text import count
 from amph_tui.journal.errors import StoreError
@@ -162,6 +161,8 @@ class Timeline(Widget, can_focus=True):
         self.go(self.present)
 
     def action_ask(self) -> None:
+        from amph_tui.console.screens.asking import AskText
+
         async def submit(text: str) -> str | None:
             steps = self.run.state.histories[0].steps
             if (index := whole_number(text)) is None or index >= len(steps):
