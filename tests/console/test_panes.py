@@ -8,7 +8,7 @@ from amph_tui.run import events as ev
 from amph_tui.run.records import Item, ResultData, StepData
 from tests.console.agents import analyst
 from tests.console.harness import FakeLink, console
-from tests.console.scenes import ASKED, START, held, proposed, steps
+from tests.console.scenes import ASKED, REPLIED, START, held, proposed, steps
 
 NASTY = "[/ [/some/path] list[int] \x1b[2J"
 SHOWN = r"[/ [/some/path] list[int] \x1b[2J"
@@ -169,3 +169,22 @@ async def test_a_run_that_outpaces_the_screen_is_held_back_and_keys_still_work()
         op.app.simulate_key("question_mark")
         await op.sees("Pause or resume")
     assert link.deepest <= feed.CAPACITY + len(link.events)
+
+
+async def test_a_long_model_name_leaves_the_status_bar_its_figures():
+    long_name = {"model": "local:HuggingFaceTB/SmolLM2-135M-Instruct"}
+    started, asked = START[0].model_copy(update=long_name), ASKED.model_copy(update=long_name)
+    async with console(FakeLink([started, *START[1:], asked, REPLIED]), size=(80, 24)) as op:
+        await op.sees("940 tok")
+        for part in ("SmolLM2-135M", "cycle 1", "$0.002", "0:00"):
+            assert part in op.text.split("\n")[0]
+
+
+async def test_the_banner_says_what_becomes_of_a_reply_under_way():
+    link = FakeLink([*START, ASKED, ev.Paused()])
+    async with console(link) as op:
+        await op.sees("The reply under way goes on")
+        link.emit(ev.ContextEdited(changes=[]))
+        await op.sees("began before your change")
+        link.emit(REPLIED)
+        await op.until(lambda: "under way" not in op.text)

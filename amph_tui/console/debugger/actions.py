@@ -62,7 +62,8 @@ def model(run: RunHandle) -> None:
 async def undo(run: RunHandle) -> None:
     answer = await run.ask(commands.Undo())
     if isinstance(answer, ev.ContextEdited):
-        fields = ", ".join(dict.fromkeys(change.field for change in reversed(answer.changes)))
+        names = ("a note" if one.field.startswith("run.notes.") else one.field for one in reversed(answer.changes))
+        fields = ", ".join(dict.fromkeys(names))
         run.app.notify(f"Undid the edit of {fields}. {how_to_go_on(run)}".strip())
     elif isinstance(answer, ev.CommandRefused):
         run.app.notify(answer.reason, severity="warning")

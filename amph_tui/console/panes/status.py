@@ -9,9 +9,12 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from amph_tui.console.handle import RunHandle
+from amph_tui.console.panes.window import reply_under_way
 from amph_tui.console.text import count, safe, safe_line, stopwatch
 from amph_tui.console.widgets.painting import clip, spread
 from amph_tui.console.widgets.status import status_label
+
+_ALWAYS = 9
 
 
 class StatusBar(Widget):
@@ -41,28 +44,33 @@ class StatusBar(Widget):
         spent, going = state.spending, run.screen.ticking and not run.past
         scripted = state.model == "scripted"
         mode = "--yes" if state.controls.yes else "REHEARSAL" if state.rehearsing and not state.finished else ""
-        # Each part has the order in which it gives way on a narrow terminal.
+        model = safe_line(state.model or "", "$accent" if scripted else "$secondary")
+        if width <= 100 or model.cell_length > 32:
+            model = clip(model[model.plain.rfind("/") + 1 :], width // 4)
+        # On a narrow terminal the parts get room in the order of their ranks, highest first.
         left = [
-            (9, clip(safe_line(state.started.agent if state.started else "amph-tui", "bold"), width // 4)),
-            (9, status_label("past" if run.past else run.screen.status)),
-            (9, status_label("paused") if state.paused and state.status == "waiting" else Content()),
+            (_ALWAYS, clip(safe_line(state.started.agent if state.started else "amph-tui", "bold"), width // 4)),
+            (_ALWAYS, status_label("past" if run.past else run.screen.status)),
+            (_ALWAYS, status_label("paused") if state.paused and state.status == "waiting" else Content()),
             (3, Content.styled(f"cycle {state.cycle:,}" if state.cycle else "", "$muted")),
-            (9, Content.styled(f" {mode} " if mode else "", "bold reverse $accent")),
+            (_ALWAYS, Content.styled(f" {mode} " if mode else "", "bold reverse $accent")),
             (8, Content.styled(f"! {len(state.warnings)}" if state.warnings else "", "bold $warning")),
             (1, safe_line(f"fork of {state.forked.parent}" if state.forked else "", "$muted")),
         ]
         right = [
             (0, safe_line(state.run, "$muted")),
-            (7 if scripted else 4, clip(safe_line(state.model or "", "$accent" if scripted else "$secondary"), 32)),
+            (7 if scripted else 4, model),
             (5, Content(f"{'~' * spent.tokens_estimated}{spent.tokens:,} {'tokens' if width > 100 else 'tok'}")),
             (6 if spent.cost else 2, Content(spent.cost_text)),
             (4, Content.styled(stopwatch(state.elapsed(run.app.clock() if going else None)), "$muted")),
         ]
-        gap = Content("   " if width > 100 else "  ")
-        for least in range(10):
-            sides = [gap.join([part for rank, part in side if part and rank >= least]) for side in (left, right)]
-            if sides[0].cell_length + sides[1].cell_length + 2 <= width:
-                break
+        gap = "   " if width > 100 else "  "
+        room, kept = width + len(gap), set()
+        for rank, part in sorted(left + right, key=lambda ranked: -ranked[0]):
+            if part and (rank == _ALWAYS or part.cell_length + len(gap) <= room):
+                room -= part.cell_length + len(gap)
+                kept.add(id(part))
+        sides = [Content(gap).join([part for _, part in side if id(part) in kept]) for side in (left, right)]
         return spread(sides[0], sides[1] if state.started else Content(), width)
 
 
@@ -110,6 +118,11 @@ class Banner(Static):
             return _line("‖", color, state.paused.reason, cures.get(state.paused.cause, cure))
         if state.paused and not state.held and any(call.state == "approved" for call in state.open_calls.values()):
             return _line("‖", "$warning", "The approved call waits while the run is paused.", f"{key('pause')} resumes")
+        if request := reply_under_way(state):
+            if state.edits and state.edits[-1].event.seq > request.asked.seq:
+                return _line("✎", "$operator", "The reply under way began before your change, and will be dropped.")
+            if state.paused:
+                return _line("‖", "$warning", "The reply under way goes on. Nothing starts after it.")
         if len(state.warnings) > run.screen.warnings_read:
             return _line("!", "$warning", state.warnings[-1].text[:150], f"{key('warnings')} reads and clears")
         return Content()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from amph_tui.console.panes.pane import paragraph, wrapped
+from amph_tui.console.panes.window import reply_under_way
 from amph_tui.console.text import gist, safe_line, signature
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.rows import Row, Rows
@@ -84,8 +85,7 @@ class StepRows:
             rows.append(Row(("policy", fired.policy), left))
         lead = Content.styled(f"  ● {number:>{self._digits}} ", "$primary")
         width = self._width - lead.cell_length - 1
-        request = state.requests[state.last_think] if state.last_think is not None else None
-        streaming = request is not None and not (request.reply or request.failure or state.finished)
+        streaming = reply_under_way(state) is not None
         calls = self._calls_in_hand()[: max(1, most - 1)]
         lines = []
         if state.thought.strip():
@@ -93,7 +93,8 @@ class StepRows:
             lines[-1] += Content.styled("▌" if streaming else "", "$primary")
         elif not calls:
             doing = {"observe": "observing…", "think": "thinking…", "act": "acting…"}[state.stage]
-            lines = [Content.styled("waiting" if state.status != "running" and not streaming else doing, "$muted")]
+            idle = (state.status != "running" or state.progress) and not streaming
+            lines = [Content.styled("waiting" if idle else doing, "$muted")]
         return rows + paragraph(("thought",), lead, lines + calls)
 
     def _calls_in_hand(self) -> list[Content]:

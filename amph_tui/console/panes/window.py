@@ -1,4 +1,4 @@
-"""How full the model's window is, and with what."""
+"""The latest request: whether it is under way, and how it fills the model's window."""
 
 from __future__ import annotations
 
@@ -9,8 +9,17 @@ from textual.content import Content
 if TYPE_CHECKING:
     from amph_tui.run.events import ModelRequested
     from amph_tui.run.state import RunState
+    from amph_tui.run.views import RequestView
 
 _TIERS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working"}
+
+
+def reply_under_way(state: RunState) -> RequestView | None:
+    """The request that the model is thinking about now. One that an earlier process left unanswered is not."""
+    if state.last_think is None or state.finished:
+        return None
+    request = state.requests[state.last_think]
+    return None if request.reply or request.failure or request.asked.time < state.began_at else request
 
 
 class LatestPrompt:

@@ -88,7 +88,8 @@ class Launcher(Screen[None]):
 
     def on_mount(self) -> None:
         desk = self.console_app.desk
-        self._agents = [*list_agents(desk.project), _TOUR]
+        self._agents = list(list_agents(desk.project))
+        self._agents.insert(sum(agent.kind == "project" for agent in self._agents) + 1, _TOUR)  # in view at 24 rows
         column = min(28, max(len(agent.name) for agent in self._agents)) + 2
         self._agent_list.fill([_agent_row(agent, column) for agent in self._agents])
         self._offer()
