@@ -80,3 +80,15 @@ async def test_a_decision_without_reasoning_shows_the_call_that_a_step_would_run
         await op.press("n")
         await op.sees('0 → look_up(word="tide")')
         assert office.looked_up == []
+
+
+async def test_a_character_that_wraps_below_a_full_box_is_scrolled_into_view():
+    async with console(FakeLink(START)) as op:
+        await op.reaches("running")
+        await op.press("i")
+        op.app.post_message(events.Paste("語" * 264 + "本" * 22))
+        await op.sees("語")
+        for _ in range(4):
+            await op.type("本")
+            await op.until(lambda: True)
+            assert op.text.count("本") == op.app.focused.text.count("本")

@@ -158,3 +158,14 @@ async def test_warnings_stay_until_they_are_read():
         await op.sees("SKILL.md:2")
         await op.press("escape")
         await op.until(lambda: "One skill" not in op.text)
+
+
+async def test_a_note_that_a_busy_run_has_not_taken_yet_says_that_it_is_sent():
+    link = FakeLink(START)
+    async with console(link) as op:
+        await op.reaches("running")
+        op.burst("i", *"hurry", "enter")
+        await op.sees("it is sent, and waits its turn")
+        link.emit(ev.CommandRefused(reason="The disk is full.", id=link.sent[0].id))
+        await op.sees("The disk is full.")
+        assert "enter send" in op.text

@@ -250,7 +250,7 @@ class Editor(Dialog[None]):
             _cancelled[self.run] = self.draft
             said = f"Not applied; {key('edit')} then {key('restore')} restores it."
         if self.sending:
-            said = "The edit was sent already, and lands at the next boundary."
+            said = "Sent; it lands at the next boundary."
         self.close()
         self.run.app.notify(f"{said} {how_to_go_on(self.run)}")
 

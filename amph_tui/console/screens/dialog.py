@@ -76,7 +76,11 @@ class Dialog(ModalScreen[Result | None]):
         """Do `act`, unless it is under way, and close. If it returns why it could not, say that and stay open."""
 
         async def attempt() -> None:
+            slow = self.set_timer(0.5, lambda: self.hints.show([("cancel", "close; it is sent, and waits its turn")]))
+            hints = self.hints.shown
             problem = await act()
+            slow.stop()
+            self.hints.show(hints)
             self.sending = False
             self.show_error(problem)
             if problem is None:

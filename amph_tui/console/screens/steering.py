@@ -143,15 +143,20 @@ async def resume(
     )
     given = app.options or RunOptions()
     options = replace(given, agent=None, goal=None, model=model, base_url=base_url, paused=bool(spent))
-    try:
-        link = await open_link(app, lambda: app.desk.resume(state.run, options, follow_up))
-    except LaunchError as error:
-        return f"{error.message}\n{error.detail}".strip()
-    if link:
-        app.call_later(app.show_run, lambda: link)
-    if link and spent:
-        app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
-    return None
+
+    async def go_on() -> str | None:
+        try:
+            link = await open_link(app, lambda: app.desk.resume(state.run, options, follow_up))
+        except LaunchError as error:
+            return f"{error.message}\n{error.detail}".strip()
+        if link:
+            app.call_later(app.show_run, lambda: link)
+        if link and spent:
+            app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
+        return None
+
+    # Closing a dialog cancels its worker, which would leave the run's lease held and nobody following it.
+    return await asyncio.shield(go_on())
 
 
 async def may_load(run: RunHandle) -> bool:

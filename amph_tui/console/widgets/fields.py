@@ -61,6 +61,12 @@ class TextBox(TextArea):
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
+        self.watch(self, "virtual_size", self._keep_cursor_in_view, init=False)
+
+    def _keep_cursor_in_view(self) -> None:
+        """A `TextArea` scrolls before it has made room for a row that has just wrapped."""
+        if self.has_focus and self.max_scroll_y:
+            self.call_after_refresh(self.scroll_cursor_visible)
 
     def on_key(self, event: events.Key) -> None:
         if self._sends and event.key in ("enter", "ctrl+j", "shift+enter"):

@@ -25,17 +25,17 @@ class Hints(Widget):
     def __init__(self, hints: Sequence[Hint] = (), *, keep: int = 1, id: str | None = None) -> None:
         """Where the line is too short, hints give way from the right, except for the last `keep`."""
         super().__init__(id=id)
-        self._hints, self._keep = list(hints), keep
+        self.shown, self._keep = list(hints), keep
 
     def show(self, hints: Sequence[Hint]) -> None:
-        if list(hints) != self._hints:
-            self._hints = list(hints)
+        if list(hints) != self.shown:
+            self.shown = list(hints)
             self.refresh()
 
     def _fitting(self) -> list[tuple[str, Content]]:
         keymap = cast("ConsoleApp", self.app).keymap
         shown = []
-        for hint in self._hints:
+        for hint in self.shown:
             key_id, label = (hint, KEYS[hint].label) if isinstance(hint, str) else hint
             key = (keymap.get(key_id) or (KEYS[key_id].keys if key_id in KEYS else key_id)).split(",")[0]
             name = key_names(key_id, keymap)[0]

@@ -102,9 +102,12 @@ class TextView(ScrollView, can_focus=True):
             below = self.row_count - self.size.height - self.scroll_offset.y
             frame.border_subtitle = f"▼ {count(below, 'more row')}" if below > 0 else None
 
+        def once_laid_out() -> None:
+            self.call_after_refresh(tell)
+
         self._tell = tell
         for changing in ("virtual_size", "scroll_y"):
-            self.watch(self, changing, lambda: self.call_after_refresh(tell))
+            self.watch(self, changing, once_laid_out)
 
     def scroll_to_block(self, index: int) -> None:
         if index < len(self._starts):
