@@ -7,6 +7,7 @@ import platform
 import subprocess
 import sys
 import time
+import traceback
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -35,16 +36,21 @@ def main() -> int:
         parser.error("--write takes every figure from one run, so name no group")
 
     figures: list[Figure] = []
+    broken = ""
     for group in arguments.groups or GROUPS:
         began = time.monotonic()
-        for figure in _measure(group):
-            print(figure.row, file=sys.stderr)
-            figures.append(figure)
+        try:
+            for figure in _measure(group):
+                print(figure.row, file=sys.stderr)
+                figures.append(figure)
+        except Exception:  # the other groups' figures are still worth having
+            traceback.print_exc()
+            broken += f"\n\nThe group `{group}` failed, so figures of it are missing."
         print(f"{group} took {time.monotonic() - began:.0f} s\n", file=sys.stderr)
-    print(report := f"{_machine()}\n\n{table(figures)}")
+    print(report := f"{_machine()}\n\n{table(figures)}{broken}")
     if arguments.write:
         _put_into(ROOT / "docs" / "performance.md", report)
-    return int(any(figure.missed for figure in figures))
+    return int(bool(broken) or any(figure.missed for figure in figures))
 
 
 def _measure(group: str) -> Iterator[Figure]:

@@ -163,7 +163,13 @@ class RunScreen(Screen[None]):
         """Any change there paints the whole terminal, so a busy run is drawn once a second, and not between keys."""
         return not self.is_active and self.status == "running"
 
+    def _compositor_refresh(self) -> None:
+        super()._compositor_refresh()
+        if not self.is_active:  # Textual leaves this set, and would paint the whole terminal after every message
+            self._repaint_required = False
+
     def on_screen_resume(self) -> None:
+        self.refresh()
         self.draw()
 
     def on_resize(self) -> None:
