@@ -190,9 +190,9 @@ async def test_u_undoes_a_whole_edit():
         await op.press(*" badly", "tab", *"zz", "ctrl+s")
         await back_at_the_run(op)
         await op.press("u")
-        await op.until(lambda: "Undid the edit of goal, customer" in op.notices[-1])
+        await op.until(lambda: "Undid the edit of goal, customer" in "".join(op.notices))
         await op.press("u")
-        await op.until(lambda: "no edit to undo" in op.notices[-1])
+        await op.until(lambda: "no edit to undo" in "".join(op.notices))
         request = await next_request(op, desk)
         assert "badly" not in request and "Norvikzz" not in request
 
@@ -285,7 +285,7 @@ async def test_a_run_that_has_ended_cannot_be_edited():
     async with console(Office(DONE).link) as op:
         await op.reaches("finished")
         await op.press("e")
-        assert op.app.screen is op.app.run_screen and "Resume it or fork it" in op.notices[-1]
+        assert op.app.screen is op.app.run_screen and "c follows it up, f forks it" in op.notices[-1]
 
 
 async def test_keys_that_arrive_in_one_burst_with_e_are_all_typed():

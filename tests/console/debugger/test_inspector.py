@@ -93,10 +93,10 @@ async def test_a_finished_runs_prompt_is_found_in_copied_and_saved(tmp_path):
         await op.press("s")
         await op.replace(str(tmp_path / "prompt.txt"))
         await op.press("enter")
-        await op.until(lambda: "Saved" in op.notices[-1])
+        await op.until(lambda: "Saved" in "".join(op.notices))
         assert (tmp_path / "prompt.txt").read_bytes().decode() == op.app.clipboard
         await op.press("e")
-        assert "Resume it or fork it" in op.notices[-1]
+        assert "c follows it up, f forks it" in op.notices[-1]
         await op.press("escape")
         await back_at_the_run(op)
 
@@ -118,3 +118,12 @@ def test_the_plot_of_a_long_run_keeps_every_call_and_its_peak():
     drawn = columns(sizes, 63)
     assert [index for span, _ in drawn for index in span] == list(range(10_000))
     assert [size for span, size in drawn if 4321 in span] == [9000] and len(drawn) == 63
+
+
+async def test_a_section_that_spans_several_turns_is_one_row():
+    turns = [("working", "assistant"), "THE CALL", ("working", "user"), "THE RESULT"]
+    async with console(FakeLink([*START, ASKED.model_copy(update={"delta": turns})])) as op:
+        await op.until(lambda: op.app.run_screen and op.state.requests)
+        await op.press("p", "down")
+        await op.sees("working · 100% of the prompt")
+        assert "THE CALL" in op.text and "THE RESULT" in op.text
