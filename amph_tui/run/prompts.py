@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 from amph_tui.models.base import Message, estimate_tokens
 
@@ -20,23 +20,6 @@ characters, the rest), or the (name, role) that opens a section."""
 
 _OPENING = 48
 """Two lines that open with so many characters in common are worth comparing."""
-
-SectionName = Literal[
-    "instructions",
-    "tools",
-    "skills",
-    "goal",
-    "long_term",
-    "short_term",
-    "working",
-    "disclosures",
-    "fields",
-    "observation",
-    "policies",
-    "notes",
-    "message",
-    "reply_schema",
-]
 
 
 @dataclass(frozen=True, slots=True)

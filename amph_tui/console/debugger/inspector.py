@@ -143,16 +143,16 @@ class Inspector(Dialog[None]):
             return Rows([row(self.menu.cursor or WHOLE, "…")])
         previous, rounds = call.previous, call.rounds
         rows = Rows([row(WHOLE, "Whole prompt", f"~{call.tokens:,}")])
-        largest = max((section.tokens for section in call.sections), default=0) or 1
+        sizes = {key: sum(section.tokens for section in parts) for key, parts in call.parts.items()}
+        largest = max(sizes.values(), default=0) or 1
         figure = len(f"~{largest:,}")
-        cells, named = max(2, width - 16 - figure), dict[str, int]()
-        for section in call.sections:
-            named[section.name] = named.get(section.name, -1) + 1
+        cells = max(2, width - 16 - figure)
+        for key, (section, *_) in call.parts.items():
             label = label_of(section.role if section.name == "message" else section.name)
-            bar = ("━" * max(1, round(cells * section.tokens / largest)) if section.tokens else "").ljust(cells)
-            size = "" if section.role == SCHEMA_ROLE else f"~{section.tokens:,}"
+            bar = ("━" * max(1, round(cells * sizes[key] / largest)) if sizes[key] else "").ljust(cells)
+            size = "" if section.role == SCHEMA_ROLE else f"~{sizes[key]:,}"
             right = Content.assemble((bar, color_of(section.name)), (f" {size:>{figure}}", "$muted"))
-            rows.add(Row(("section", section.name, named[section.name]), safe_line(label).pad_left(1), right))
+            rows.add(Row(("section", *key), safe_line(label).pad_left(1), right))
         rows.add(
             row(CHANGES, "Changes", signed(call.tokens - previous.asked.tokens) if previous else ""),
             row(REPLY, "Raw reply"),
@@ -165,9 +165,12 @@ class Inspector(Dialog[None]):
         if (call := self.call) is None:
             return "", [Block(self._no_next or "Waiting for the run to reach a boundary…", "$muted")]
         match self.menu.cursor:
-            case ("section", name, nth) if len(named := [part for part in call.sections if part.name == name]) > nth:
-                share = f" · {named[nth].tokens / call.tokens:.0%} of the prompt" if named[nth].tokens else ""
-                return f"{label_of(name)} · {named[nth].role}{share}", readable(named[nth])
+            case ("section", name, nth) if parts := call.parts.get((name, nth)):
+                tokens = sum(part.tokens for part in parts)
+                share = f" · {tokens / call.tokens:.0%} of the prompt" if tokens else ""
+                if len(parts) > 1:
+                    return f"{label_of(name)}{share}", prompt_blocks(parts)
+                return f"{label_of(name)} · {parts[0].role}{share}", readable(parts[0])
             case ("changes",):
                 since = f" since call {call.previous.asked.request:,}" if call.previous else ""
                 return f"Changes{since}", call.changes()

@@ -35,6 +35,14 @@ class ModelCall:
         return sum(section.tokens for section in self.sections)
 
     @property
+    def parts(self) -> dict[tuple[str, int], list[Section]]:
+        """The sections by name, as one may be spread over many turns. A program's own messages each stand alone."""
+        parts: dict[tuple[str, int], list[Section]] = {}
+        for position, section in enumerate(self.sections):
+            parts.setdefault((section.name, position if section.name == "message" else 0), []).append(section)
+        return parts
+
+    @property
     def previous(self) -> RequestView | None:
         """The call before it with the same purpose: a compression is nothing to compare a thought with."""
         number = self.request.asked.request if self.request else len(self.state.requests) + 1

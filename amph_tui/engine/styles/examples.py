@@ -29,4 +29,4 @@ _TURNS = [
     'Result: {"depth": "71 m", "fish": "pike"}',
     call_text("finish", {"answer": "Lake Orm is 71 m deep."}),
 ]
-EXAMPLES = [Section("instructions", "assistant" if n % 2 else "user", text) for n, text in enumerate(_TURNS)]
+EXAMPLES = [Section("examples", "assistant" if n % 2 else "user", text) for n, text in enumerate(_TURNS)]
