@@ -133,6 +133,7 @@ class LLM(Model):
             await connection.open(find_window=find_window)
             return connection
 
+        listener.progress(f"Connecting to {self.name}")
         connection = self._connection = await gateway.run(connect, listener)
         self.small = connection.small
         if self.small:

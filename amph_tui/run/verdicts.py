@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from amph_tui.context.tools import ArgumentError, Preview, ToolError, ToolSpec
-from amph_tui.context.values import as_text, to_json_or_text
+from amph_tui.context.values import as_text, one_line, to_json_or_text
 from amph_tui.run import commands as cmd
 from amph_tui.run import events as ev
 from amph_tui.run.editing import RETHINK
@@ -76,7 +76,7 @@ class Verdicts:
             return seam.editing.dropped_since(batch.revision) is not None
 
         if batch.kind == "tool" and not stale():
-            any(seam.breakpoints.meet("tool", call.tool, f"{call.tool} is about to be called") for call in calls)
+            any(seam.breakpoints.meet("tool", c.tool, f"next it {one_line(calls_text([c]), 160)}") for c in calls)
         await seam.operator.admit(spot, batch.permit, unless=stale)
         for number, call in enumerate(calls, len(seam.state.calls) + 1):
             call.call = f"c{number}"

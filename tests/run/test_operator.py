@@ -274,6 +274,7 @@ async def test_a_run_that_parked_at_a_breakpoint_resumes_past_it(paused):
     rig, _, _ = start([call("write", path="a")], controls=Controls(breakpoints=["write"]))
     rig.seam.hang_up()
     assert (await rig.end()).status == "parked"
+    assert '"path": "a"' in rig.of("paused")[0].reason
     again, ran, _ = start([finish()], past=rig.journal, paused=paused)
     if paused:
         again.send("resume")
