@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import threading
 import time
+from bisect import bisect_left
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal, Self
@@ -26,7 +26,7 @@ class Meter:
         self._recent: deque[str] = deque(maxlen=RECENT)
 
     def count(self, prompt: str) -> None:
-        cached = max((len(os.path.commonprefix([prompt, earlier])) for earlier in self._recent), default=0)
+        cached = max((_shared(prompt, earlier) for earlier in self._recent), default=0)
         self.billed += len(prompt) - cached + cached * CACHED_PRICE
         self.largest = max(self.largest, len(prompt))
         self._recent.append(prompt)
@@ -118,6 +118,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         self.send_header(header, value)
         self.end_headers()
+
+
+def _shared(one: str, other: str) -> int:
+    """The length of their common prefix."""
+    return bisect_left(range(1, len(other) + 1), True, key=lambda length: not one.startswith(other[:length]))
 
 
 def _event(data: str) -> bytes:

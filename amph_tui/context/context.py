@@ -154,8 +154,7 @@ def saved_fields(context: Context) -> dict[str, Any]:
 
 
 def exposures(context: Context) -> dict[str, Exposure[Any]]:
-    found = {name: getattr(context, name) for name in exposure_fields(type(context))}
-    return {name: exposure for name, exposure in found.items() if exposure is not None}
+    return {name: found for name in exposure_fields(type(context)) if (found := getattr(context, name)) is not None}
 
 
 def layered(context: Context) -> dict[str, LayeredExposure[Any]]:
