@@ -27,6 +27,8 @@ class Material:
     tools: list[str]
     skills: list[str]
     disclosed: list[str]
+    disclosed_items: list[tuple[str, int]]
+    """The field and the index of each of those."""
     long_term: list[str]
     short_term: list[str]
     tool_budgets: dict[str, int]
@@ -49,6 +51,7 @@ def gather(turn: Turn) -> Material:
         tools=[tool_text(spec) for spec in tools],
         skills=[f"[{index}] {lines[index]}" for index in unit.skills],
         disclosed=[_disclosed(context, name, index) for name, index in _visible_disclosures(unit)],
+        disclosed_items=_visible_disclosures(unit),
         long_term=summary + (["Pinned steps:", *pinned] if pinned else []),
         short_term=history._briefs(tiers.pending) + history._briefs(tiers.short_term),
         tool_budgets={s.tool_name: budget for s in tools if (budget := getattr(s, "result_budget", None))},

@@ -9,6 +9,7 @@ from amph_tui.context.tools import ToolSpec
 _texts: WeakKeyDictionary[ToolSpec, str] = WeakKeyDictionary()
 _schemas: WeakKeyDictionary[ToolSpec, dict[str, Any]] = WeakKeyDictionary()
 _LIMITS = ("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minItems", "maxItems")
+_LAYOUTS = {"date": "YYYY-MM-DD", "time": "hh:mm:ss", "date-time": "YYYY-MM-DDThh:mm:ssZ"}
 
 
 def tool_text(spec: ToolSpec) -> str:
@@ -65,7 +66,7 @@ def type_text(schema: Any) -> str:
         text = f"{{key: {type_text(schema['additionalProperties'])}, ...}}"
     else:
         text = "|".join(kind) if isinstance(kind, list) else str(kind)
-    limits = ", ".join(f"{name} {schema[name]}" for name in _LIMITS if name in schema)
+    limits = ", ".join(f"{name} {_LAYOUTS.get(str(schema[name]), schema[name])}" for name in _LIMITS if name in schema)
     return f"{text} ({limits})" if limits else text
 
 

@@ -49,6 +49,7 @@ class ActionStyle:
         just_edited = unit.steps_for_a_replaced_goal and not unit.own_steps
         earlier = _as_facts(turn, material, [index for index in working if index not in unit.own_steps])
         turns = [s for index in working if index in unit.own_steps for s in _as_turns(turn, material, index)]
+        read, recalled = _disclosed(turn, material)
         asks = [ASKS[policy] for policy in turn.open if policy in ASKS][:1]
         return [
             Section("instructions", "system", FORMAT),
@@ -57,8 +58,9 @@ class ActionStyle:
             *parts.reworded(material, "tools", tools, "tools", "user"),
             *parts.reworded(material, "skills", skills, "skills", "user"),
             *parts.reworded(material, HISTORY, parts.older_history(material) + earlier, "working", "user"),
-            *parts.disclosed(material),
+            *read,
             *parts.section("goal", "user", "", [material.goal, NEW_GOAL if just_edited else ""]),
+            *recalled,
             *([] if HISTORY in material.reworded else turns),
             *parts.situation(material),
             *parts.section("policies", "user", "", [*parts.this_cycle(turn), *asks]),
@@ -120,6 +122,23 @@ def _own_tools(turn: Turn) -> list[str]:
     fields = hidden_fields(turn)
     lines = [READ_SKILL] if turn.unit.skills else []
     return [*lines, *([ACQUIRE.format(type_text({"enum": fields}))] if fields else []), FINISH]
+
+
+def _disclosed(turn: Turn, material: Material) -> tuple[list[Section], list[Section]]:
+    """What goes before the goal, and what after it.
+
+    Steps from before this goal come after, as results of `acquire`: a small model would look them up all over again.
+    """
+    if "disclosed_details" in material.reworded:
+        return parts.disclosed(material), []
+    texts, turns = [], []
+    for (field, index), text in zip(material.disclosed_items, material.disclosed, strict=True):
+        if field == HISTORY and index < turn.unit.first_step:
+            call = call_text("acquire", {"field": field, "index": index})
+            turns += [Section("disclosures", "assistant", call), Section("disclosures", "user", f"Result: {text}")]
+        else:
+            texts.append(text)
+    return parts.section("disclosures", "user", "", texts, "\n\n"), turns
 
 
 def _as_turns(turn: Turn, material: Material, index: int) -> list[Section]:
