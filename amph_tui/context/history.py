@@ -55,6 +55,7 @@ class CognitiveHistory(LayeredExposure[Step]):
             disclosure_budget=disclosure_budget,
         )
         self._pages: dict[int, int] = {}
+        self._lines: dict[int, tuple[str, Any, str]] = {}
         self._llm: Any = None
 
     def add(self, item: Step) -> int:
@@ -127,7 +128,14 @@ class CognitiveHistory(LayeredExposure[Step]):
     def _briefs(self, steps: range) -> list[str]:
         unlisted = steps[: -self._pending_limit] if steps == self._tiers.pending else steps[:0]
         lines = [f"[{unlisted[0]}-{unlisted[-1]}] not listed; acquire any of them to read it"] if unlisted else []
-        return lines + [step_text.brief(index, self[index]) for index in self._shown(steps[len(unlisted) :])]
+        return lines + [self._brief(index) for index in self._shown(steps[len(unlisted) :])]
+
+    def _brief(self, index: int) -> str:
+        """Kept, since each line goes into dozens of prompts. A new reasoning or result makes it afresh."""
+        step, kept = self._items[index], self._lines.get(index)
+        if kept is None or kept[0] is not step.content or kept[1] is not step.result:
+            kept = self._lines[index] = (step.content, step.result, step_text.brief(index, step))
+        return kept[2]
 
     def _pinned_text(self) -> list[str]:
         pinned = (index for index in self._shape.pinned if index < self._tiers.working.start)
@@ -175,6 +183,7 @@ class CognitiveHistory(LayeredExposure[Step]):
 
     def _fold(self, count: int, summary: str) -> bool:
         if summary := summary.strip():
+            self._lines = {index: kept for index, kept in self._lines.items() if index >= count}
             self._reshape(compressed_count=count, compressed_summary=self._bounded(summary))
         return bool(summary)
 
@@ -188,4 +197,4 @@ class CognitiveHistory(LayeredExposure[Step]):
         self._pages = {int(index): page for index, page in saved.get("pages", {}).items()}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_llm": None}
+        return vars(self) | {"_llm": None, "_lines": {}}

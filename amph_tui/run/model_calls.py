@@ -180,7 +180,8 @@ class ModelCalls:
         await seam.operator.admit(spot, permit)
         if model is not question.model():
             return None
-        seam.sync()
+        if question.purpose == "direct":  # the engine's own calls come straight from a boundary that has looked
+            seam.sync()
         style, revision = self.style_of(model), seam.editing.revision
         prompt = await question.build(style)
         while (excess := self._excess(prompt, model)) > 0 and self._make_room(spot, question, excess):
