@@ -78,7 +78,7 @@ class ActionStyle:
 
     def schema(self, turn: Turn) -> dict[str, Any]:
         offered, skills = offer(turn), turn.unit.context.skills
-        asked = {policy: {"type": "string"} for policy in [p for p in turn.open if p in ASKS][:1]}
+        asked: dict[str, Any] = {policy: {"type": "string"} for policy in [p for p in turn.open if p in ASKS][:1]}
         options = [_call(spec.tool_name, arguments_schema(spec), asked) for spec in offered.tools]
         if offered.skills:
             names = [skills[index].name for index in offered.skills]
