@@ -87,6 +87,9 @@ def taken(*, screen: bool = False) -> Iterator[Terminal]:
             os.dup2(copy, descriptor)
         drain.close()
         # The copy of standard input stays open, since a thread may be blocked on it.
+        for stream in (real.output, real.errors):
+            with contextlib.suppress(OSError):  # text that a full disk refused must not be offered again at exit
+                stream.close()
         os.close(saved[1])
         os.close(saved[2])
 

@@ -8,6 +8,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -87,7 +88,7 @@ async def run_ours(task: Task, llm: LLM, server: Server, *, verbose: bool) -> Ou
 def run_peer(task: Task, python: Path, model: str, server: Server) -> Outcome:
     spent, model = server.cpu_seconds(), model.removeprefix("openai/")
     order = json.dumps({"task": task.name, "model": model, "base_url": server.base_url, "key": server.key or "none"})
-    command = [python, "-m", "benchmarks.tasks.on_bridgic"]
+    command = [str(python), "-m", "benchmarks.tasks.on_bridgic"]
     done = subprocess.run(command, input=order, stdout=subprocess.PIPE, encoding="utf-8", cwd=peers.ROOT, check=True)
     told = json.loads(done.stdout.splitlines()[-1])
     return Outcome(PEER, task, told["fault"], told["seconds"], server.cpu_seconds() - spent)
@@ -122,7 +123,7 @@ async def main() -> None:
     tasks, outcomes = select(chosen.subset, chosen.task), []
     python = (chosen.peer_python or peers.python()) if chosen.peer else None
     server = await find_server(chosen)
-    sampling = {"temperature": 0, "max_tokens": MAX_TOKENS, "timeout": 1200}
+    sampling: dict[str, Any] = {"temperature": 0, "max_tokens": MAX_TOKENS, "timeout": 1200}
     for style in chosen.style:
         llm = LLM(chosen.model, api_base=server.base_url, api_key=server.key, reply_style=style, **sampling)
         await llm.prepare(Listener())

@@ -14,7 +14,7 @@ from benchmarks.tasks.catalog import TASKS
 from benchmarks.tasks.task import INSTRUCTIONS, MAX_CYCLES, MAX_TOKENS
 
 
-class Solver(AmphibiousAutoma[CognitiveContext]):
+class Solver(AmphibiousAutoma[CognitiveContext]):  # type: ignore[misc]
     main = think_unit(CognitiveWorker.inline(INSTRUCTIONS), max_attempts=MAX_CYCLES)
 
     async def on_agent(self, ctx: CognitiveContext) -> None:

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 
-def find_programs():
+def find_programs() -> Path | None:
     """The folder that holds initdb and pg_ctl, or None."""
     for initdb in (shutil.which("initdb"), *sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"), reverse=True)):
         if initdb and shutil.which("pg_ctl", path=(folder := Path(initdb).resolve().parent)):
@@ -19,7 +19,7 @@ def find_programs():
 
 
 class Postgres:
-    def __init__(self, programs):
+    def __init__(self, programs: Path) -> None:
         self.programs = programs
         self.folder = Path(tempfile.mkdtemp(prefix="amph-postgres-"))
         self._names = itertools.count()
@@ -60,7 +60,7 @@ class Postgres:
     def url(self, database):
         return f"postgresql://amph@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self) -> str:
         import psycopg
 
         name = f"runs_{next(self._names)}"
