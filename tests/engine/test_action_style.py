@@ -169,6 +169,17 @@ async def test_after_an_edit_the_new_goal_comes_after_the_work_for_the_old_one()
     assert last.index("paid 5") < last.index("Goal: Help bo") and "Help ana" not in requests[1].text
 
 
+@pytest.mark.parametrize("small", [True, False])
+async def test_a_small_model_does_not_see_the_lookups_made_for_a_replaced_goal(small):
+    replies = [act("get_user", email="ana"), act("pay", amount=77), DONE]
+    rig, requests = start(replies, get_user, pay, small=small)
+    held = await rig.next("approval_requested")
+    await rig.edit("goal", "Help bo")
+    rig.send("approve", call=held.call)
+    await rig.end()
+    assert "paid 77" in requests[-1].text and ('email="ana"' in requests[-1].text) is not small
+
+
 def test_an_excerpt_keeps_both_ends_and_what_bears_on_the_goal():
     text = "\n".join(f"part {n} is in bin {n + 1000}" for n in range(500))
     kept = excerpt(text, 400, "Where is part 250?", "acquire it")

@@ -13,7 +13,7 @@ from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.styles.decision import DecisionStyle, closed_object
 from amph_tui.engine.styles.examples import EXAMPLES, FINISH, call_text
 from amph_tui.engine.styles.offers import hidden_fields, offer, what_did_not_happen
-from amph_tui.engine.styles.relevance import excerpt
+from amph_tui.engine.styles.relevance import excerpt, only_looks
 from amph_tui.engine.tool_text import arguments_schema, type_text
 from amph_tui.engine.turn import Decision, Turn, Wanted
 from amph_tui.models.base import ModelReply
@@ -42,7 +42,7 @@ class ActionStyle:
     def sections(self, turn: Turn, material: Material) -> list[Section]:
         """The task is laid out as the examples are. Work done for other goals comes before the goal, as plain facts."""
         unit, history = turn.unit, turn.unit.context.cognitive_history
-        working = history._shown(history._tiers.working)
+        working = [index for index in history._shown(history._tiers.working) if not _would_mislead(turn, index)]
         window = unit.model().window if unit.has_model else None
         tools = parts.section("tools", "user", "Tools:", [*material.tools, *_own_tools(turn)])
         skills = parts.section("skills", "user", "Skills:", material.skills)
@@ -116,6 +116,16 @@ class ActionStyle:
 
 def _call(name: str, arguments: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
     return closed_object({"tool": {"const": name}, "arguments": arguments, **more})
+
+
+def _would_mislead(turn: Turn, index: int) -> bool:
+    """A lookup for a goal that has been replaced. A small model goes on from it: after order 7 and order 8, to 9."""
+    unit, history = turn.unit, turn.unit.context.cognitive_history
+    if index not in unit.steps_for_a_replaced_goal or index in history._shape.pinned:
+        return False
+    lookups = {spec.tool_name for spec in unit.context.tools if only_looks(spec)}
+    calls = calls_of(history[index])
+    return unit.has_model and unit.model().small and bool(calls) and all(c.tool_name in lookups for c in calls)
 
 
 def _own_tools(turn: Turn) -> list[str]:
