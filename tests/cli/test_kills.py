@@ -20,10 +20,10 @@ MORE = """
     from amph_tui.journal.writer import Writer
 
     def point():
-        with open("points.txt", "a") as points:
-            points.write(".")
-        if os.path.getsize("points.txt") == int(os.environ["KILL_AT"]):
-            os.kill(os.getpid(), 9)
+        with open("points.txt", "ab", buffering=0) as points:
+            points.write(b".")
+            if points.tell() == int(os.environ["KILL_AT"]):  # not the file's size, which other threads move on
+                os.kill(os.getpid(), 9)
 
     def between_points(function):
         def wrapped(*arguments, **keywords):
@@ -124,7 +124,8 @@ def test_a_run_that_is_killed_anywhere_resumes_to_the_same_history(project):
     assert unbroken.operate() == 0
     assert unbroken.state().history.shape.compressed_count
     assert any(EDITED in request for request in unbroken.lines("requests.jsonl"))
-    points = len(unbroken.lines("points.txt")[0])
+    # Parallel calls may share a commit, so another run can have a few points fewer.
+    points = len(unbroken.lines("points.txt")[0]) - 6
 
     for kill_at in random.Random(3).sample(range(1, points), KILLS):
         trial = Trial(project.folder / f"killed-at-{kill_at}", agent, kill_at)
