@@ -277,13 +277,19 @@ async def test_concurrent_units_replay_in_their_recorded_order():
         async def on_agent(self, ctx):
             await asyncio.gather(self.slow, self.quick)
 
-    async def reply(request):
-        slow = "SLOW" in request.text
-        for _ in range(25 if slow else 1):
-            await asyncio.sleep(0)
-        return call("add", "slow" if slow else "quick", a=len(request.text), b=0)
+    def reply(request):
+        return call("add", "slow" if "SLOW" in request.text else "quick", a=len(request.text), b=0)
 
-    first = await recorded(Pair, reply)
+    overtaken = asyncio.Event()
+
+    async def quick_one_first(request):
+        if "SLOW" in request.text:
+            await overtaken.wait()
+        elif "Latest steps" in request.text:
+            overtaken.set()
+        return reply(request)
+
+    first = await recorded(Pair, quick_one_first)
     assert steps(first)[0].content == "quick"
     for cut in range(1, len(first.journal), 3):
         rig = Rig(Pair(llm=ScriptedLLM(reply)), past=first.journal[:cut], goal="g", tools=[add])
