@@ -9,9 +9,7 @@ if TYPE_CHECKING:
     from amph_tui.context.context import CognitiveContext, Context
     from amph_tui.context.data import ActionResult, ActionStepResult, Skill, Step, ToolCall, ToolResult
     from amph_tui.context.exposure import EntireExposure, Exposure, LayeredExposure
-    from amph_tui.context.function_tools import FunctionToolSpec, tool
     from amph_tui.context.history import CognitiveHistory
-    from amph_tui.context.tools import Preview, ToolError
     from amph_tui.engine.agent import AmphibiousAutoma
     from amph_tui.engine.builtin_tools import request_human_tool
     from amph_tui.engine.modes import ErrorStrategy, RunMode
@@ -20,10 +18,12 @@ if TYPE_CHECKING:
     from amph_tui.engine.units import think_unit
     from amph_tui.engine.worker import _DELEGATE, CognitiveWorker
     from amph_tui.engine.workflow import ActionCall, AgentCall, HumanCall
-    from amph_tui.launch.launch import Launch
+    from amph_tui.loading.launch import Launch
     from amph_tui.models.base import Message, ModelError
     from amph_tui.models.llm import LLM
     from amph_tui.models.scripted import ScriptedLLM
+    from amph_tui.tools.functions import FunctionToolSpec, tool
+    from amph_tui.tools.spec import Preview, ToolError
 
 _HOMES = {
     "cli.watch": ["watch"],
@@ -31,9 +31,9 @@ _HOMES = {
     "context.context": ["CognitiveContext", "Context"],
     "context.data": ["ActionResult", "ActionStepResult", "Skill", "Step", "ToolCall", "ToolResult"],
     "context.exposure": ["EntireExposure", "Exposure", "LayeredExposure"],
-    "context.function_tools": ["FunctionToolSpec", "tool"],
+    "tools.functions": ["FunctionToolSpec", "tool"],
     "context.history": ["CognitiveHistory"],
-    "context.tools": ["Preview", "ToolError"],
+    "tools.spec": ["Preview", "ToolError"],
     "engine.agent": ["AmphibiousAutoma"],
     "engine.builtin_tools": ["request_human_tool"],
     "engine.modes": ["ErrorStrategy", "RunMode"],
@@ -42,7 +42,7 @@ _HOMES = {
     "engine.units": ["think_unit"],
     "engine.worker": ["_DELEGATE", "CognitiveWorker"],
     "engine.workflow": ["ActionCall", "AgentCall", "HumanCall"],
-    "launch.launch": ["Launch"],
+    "loading.launch": ["Launch"],
     "models.base": ["Message", "ModelError"],
     "models.llm": ["LLM"],
     "models.scripted": ["ScriptedLLM"],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from amph_tui.models.scripted import ScriptedLLM
 
 if TYPE_CHECKING:
-    from amph_tui.launch.launch import Launch
+    from amph_tui.loading.launch import Launch
 
 __all__ = ["ScriptedLLM", "check_run"]
 
@@ -21,8 +21,8 @@ def check_run(path: str | os.PathLike[str], agent: str | os.PathLike[str] | Laun
     command line takes it; without one, the file that the run names is loaded.
     """
     __tracebackhide__ = True
-    from amph_tui.launch.checking import check
-    from amph_tui.launch.options import LaunchError
+    from amph_tui.config.options import LaunchError
+    from amph_tui.sessions.checking import check
 
     try:
         outcome = check(Path(path), os.fspath(agent) if isinstance(agent, os.PathLike) else agent, Path.cwd(), print)

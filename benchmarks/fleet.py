@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
+from amph_tui.client import RunClient
+from amph_tui.config.options import RunOptions
+from amph_tui.fleet.batches import Limits, submit
 from amph_tui.journal.store import Store, open_store
-from amph_tui.launch.desk import Desk
-from amph_tui.launch.fleet.batches import Limits, submit
-from amph_tui.launch.options import RunOptions
-from amph_tui.run import events as ev
-from amph_tui.run.records import CallData
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import CallData
 from benchmarks.figures import Figure, percentile_95
 from benchmarks.referee import AMPH_TUI, scratch
 from tests.journal.servers import Postgres, find_programs
@@ -76,7 +76,7 @@ def measure() -> Iterator[Figure]:
 def _throughputs(folder: Path) -> list[float]:
     (folder / "clerk.py").write_text(AGENT, encoding="utf-8")
     command = [str(AMPH_TUI), "worker", "clerk.py", f"-j{SLOTS}"]
-    desk, rates = Desk(folder), []
+    desk, rates = RunClient(folder), []
     with contextlib.ExitStack() as stack:
         stack.callback(desk.store.close)
         for count in (1, 2):
@@ -89,7 +89,7 @@ def _throughputs(folder: Path) -> list[float]:
     return rates
 
 
-def _batch_seconds(desk: Desk, runs: int) -> float:
+def _batch_seconds(desk: RunClient, runs: int) -> float:
     """From the first run's start to the last one's end."""
     goals = desk.project / "goals.txt"
     goals.write_text("\n".join(f"Count aisle {number}" for number in range(runs)), encoding="utf-8")

@@ -11,10 +11,10 @@ SIZE = (132, 44)
 
 
 async def photograph(folder: Path) -> str:
+    from amph_tui.client import RunClient
     from amph_tui.console.app import ConsoleApp
-    from amph_tui.launch.desk import Desk
 
-    desk = Desk(folder)
+    desk = RunClient(folder)
     app = ConsoleApp(desk, desk.tour, theme="dark")
     try:
         async with app.run_test(size=SIZE) as pilot, asyncio.timeout(180):

@@ -4,11 +4,11 @@ import asyncio
 
 from amph_tui import AmphibiousAutoma, CognitiveContext, CognitiveWorker, think_unit
 from amph_tui.engine.running import run_agent
-from amph_tui.run import events as ev
-from amph_tui.run.commands import parse_command
-from amph_tui.run.seam import Seam
-from amph_tui.run.state import RunState
-from amph_tui.run.wiring import Wiring
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import parse_command
+from amph_tui.runtime.config import RunConfig, Services
+from amph_tui.runtime.seam import Seam
+from amph_tui.state.run_state import RunState
 
 
 def call(tool, why="", finish=False, /, **arguments):
@@ -33,15 +33,21 @@ def simple(max_attempts=10, context=CognitiveContext, prompt="Work.", worker=Non
     return Simple
 
 
+def make_seam(past=(), **setup):
+    """`setup` holds fields of `RunConfig` and of `Services`."""
+    services = {name: setup.pop(name) for name in Services.__dataclass_fields__ if name in setup}
+    return Seam(RunConfig(**setup), Services(**services), past)
+
+
 class Rig:
-    def __init__(self, agent, *, past=(), wiring=None, **keywords):
+    def __init__(self, agent, *, past=(), setup=None, **keywords):
         self.agent = agent
         self.journal = [ev.parse_event(ev.dump_event(event)) for event in past]
         self.heard = []
         self._read = 0
         self._news = asyncio.Event()
-        options = {"attended": True, "append": self.journal.extend, **(wiring or {})}
-        self.seam = Seam(Wiring(run="r", past=list(self.journal), listeners=[self._hear], **options))
+        options = {"attended": True, "append": self.journal.extend, **(setup or {})}
+        self.seam = make_seam(list(self.journal), run="r", listeners=[self._hear], **options)
         self.task = asyncio.create_task(run_agent(agent, self.seam, **keywords))
 
     def _hear(self, event):
@@ -95,6 +101,6 @@ class Rig:
 
 
 async def assert_checks(start, first):
-    """The run of `first` replays against the code that `start(past, **wiring)` runs."""
+    """The run of `first` replays against the code that `start(past, **setup)` runs."""
     ended = await start(first.journal, checking=True).end()
     assert ended.status == "finished", f"{ended.reason}\n{ended.detail}"

@@ -21,6 +21,6 @@ def test_the_wheel_works_outside_the_checkout_with_its_samples_and_themes(tmp_pa
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    themes = Path(run("-c", "from amph_tui.launch.folders import bundled; print(bundled('themes'))").strip())
+    themes = Path(run("-c", "from amph_tui.config.folders import bundled; print(bundled('themes'))").strip())
     assert themes.is_relative_to(site) and len(list(themes.glob("*.toml"))) >= 4
     assert '"status":"finished"' in run("-m", "amph_tui", "run", "release_check", "--json", "--yes")

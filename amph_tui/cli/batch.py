@@ -17,10 +17,10 @@ from amph_tui.cli.printing import note, say
 
 if TYPE_CHECKING:
     from amph_tui.cli.batch_report import BatchProgress, Form
-    from amph_tui.journal.jobs import Batch
+    from amph_tui.client import RunClient
+    from amph_tui.fleet.jobs import Batch
     from amph_tui.journal.store import Store
-    from amph_tui.launch.desk import Desk
-    from amph_tui.launch.terminal import Terminal
+    from amph_tui.sessions.terminal import Terminal
 
 POLL_SECONDS = 0.3
 _TOKENS = click.IntRange(0, 2**62)
@@ -64,12 +64,13 @@ def batch(ctx: click.Context, /, **flags: Any) -> None:
     BATCH is a batch's id, a unique prefix of one, or `last`.
     """
     _check_usage(ctx, flags)
-    from amph_tui.launch.desk import store_faults
-    from amph_tui.launch.fleet.tickets import require_dbos
+    from amph_tui.client import store_faults
+    from amph_tui.fleet.queue import require_dbos
 
     require_dbos()
     from amph_tui.cli.signals import interrupting
-    from amph_tui.launch import background, terminal
+    from amph_tui.fleet import background
+    from amph_tui.sessions import terminal
 
     desk, form = open_desk(), "json" if flags["as_json"] else "csv" if flags["as_csv"] else "table"
     if flags["agent"]:
@@ -102,11 +103,10 @@ def _check_usage(ctx: click.Context, flags: dict[str, Any]) -> None:
             ctx.fail(f"{parameter.get_error_hint(ctx)} is for a new batch, and does not go with --{actions[0]}.")
 
 
-def _prepare(desk: Desk, flags: dict[str, Any], real: Terminal) -> tuple[Batch, bool]:
+def _prepare(desk: RunClient, flags: dict[str, Any], real: Terminal) -> tuple[Batch, bool]:
     """The batch, and whether this command is to work on it."""
-    from amph_tui.journal.jobs import Jobs
-    from amph_tui.launch import background
-    from amph_tui.launch.fleet import batches
+    from amph_tui.fleet import background, batches
+    from amph_tui.fleet.jobs import Jobs
 
     limits = batches.Limits(flags["concurrency"], flags["total_tokens"], flags["total_cost"])
     if flags["agent"]:
@@ -123,13 +123,14 @@ def _prepare(desk: Desk, flags: dict[str, Any], real: Terminal) -> tuple[Batch, 
     return stored, False
 
 
-def _attend(desk: Desk, queued: Batch, works: bool, wait: bool, form: Form, real: Terminal) -> int:
+def _attend(desk: RunClient, queued: Batch, works: bool, wait: bool, form: Form, real: Terminal) -> int:
     """Show progress until nothing more can happen, then the results. Returns the exit status."""
     from amph_tui.cli.batch_report import BatchProgress, exit_status, print_results, way_on
     from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children
-    from amph_tui.journal.jobs import Jobs
-    from amph_tui.launch import background, terminal
-    from amph_tui.launch.fleet.batches import own_worker
+    from amph_tui.fleet import background
+    from amph_tui.fleet.batches import own_worker
+    from amph_tui.fleet.jobs import Jobs
+    from amph_tui.sessions import terminal
 
     store, jobs, progress, interrupted = desk.store, Jobs(desk.store), BatchProgress(queued, real.errors), False
     terminal.pin_log(background.batch_log_path(queued.id))
@@ -147,8 +148,8 @@ def _attend(desk: Desk, queued: Batch, works: bool, wait: bool, form: Form, real
 
 
 def _follow(store: Store, queued: Batch, wait: bool, progress: BatchProgress) -> None:
-    from amph_tui.journal.jobs import Jobs
-    from amph_tui.journal.roster import Roster
+    from amph_tui.fleet.jobs import Jobs
+    from amph_tui.fleet.roster import Roster
     from amph_tui.journal.store import StoreError
 
     was_still = False

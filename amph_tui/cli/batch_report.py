@@ -13,10 +13,10 @@ from dataclasses import replace
 from typing import Any, Literal, TextIO
 
 from amph_tui.cli.printing import clip, json_line, note, say, table
-from amph_tui.journal.jobs import Batch
+from amph_tui.fleet.job_spec import JobSpec
+from amph_tui.fleet.jobs import Batch
+from amph_tui.formats.display import escaped
 from amph_tui.journal.listing import RunInfo
-from amph_tui.launch.fleet.orders import Orders
-from amph_tui.run.escapes import escaped
 
 Form = Literal["table", "json", "csv"]
 PLAIN_LINE_SECONDS = 2.0
@@ -98,7 +98,7 @@ def exit_status(runs: Sequence[RunInfo]) -> int:
 
 def print_results(runs: Sequence[RunInfo], orders: Mapping[str, str], form: Form, output: TextIO) -> None:
     """In the order of the file."""
-    fields = {run: Orders.parse(text).options.fields for run, text in orders.items()}
+    fields = {run: JobSpec.parse(text).options.fields for run, text in orders.items()}
     if form == "table":
         headings = ["RUN", "STATUS", "TOKENS", "COST", "GOAL", "ANSWER"]
         return say(table(headings, [_table_row(run, fields[run.id]) for run in runs], right=headings[2:4]), output)

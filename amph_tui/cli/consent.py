@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from amph_tui.cli.printing import note
-from amph_tui.launch.options import Consent, ConsentNeededError, LaunchError, RunOptions
-from amph_tui.launch.terminal import Terminal
-from amph_tui.run.escapes import escaped
+from amph_tui.config.options import Consent, ConsentNeededError, LaunchError, RunOptions
+from amph_tui.formats.display import escaped
+from amph_tui.sessions.terminal import Terminal
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Desk
+    from amph_tui.client import RunClient
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ def ask(consent: Consent, terminal: Terminal) -> None:
         raise LaunchError("Nothing was downloaded. Choose another model with --model.")
 
 
-def ask_ahead(desk: Desk, options: RunOptions, *, downloads: bool = True) -> None:
+def ask_ahead(desk: RunClient, options: RunOptions, *, downloads: bool = True) -> None:
     """Naming an agent on the command line is consent to run it, so that is never asked."""
     for kind in ("project", "download") if downloads else ("project",):
         for consent in desk.consents(options, kind):  # trusting the project may change the model

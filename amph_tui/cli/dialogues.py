@@ -7,10 +7,10 @@ from collections.abc import Generator
 from typing import Any
 
 from amph_tui.cli.narration import card
-from amph_tui.run import commands as do
-from amph_tui.run import events as ev
-from amph_tui.run.state import RunState
-from amph_tui.run.views import CallView
+from amph_tui.protocol import commands as do
+from amph_tui.protocol import events as ev
+from amph_tui.state.run_state import RunState
+from amph_tui.state.views import CallView
 
 Dialogue = Generator[str, str, do.Command | None]
 """None leaves the run, resumable."""

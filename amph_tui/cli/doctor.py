@@ -12,13 +12,14 @@ import click
 
 from amph_tui.cli.flags import open_desk, some_options, to_options
 from amph_tui.cli.printing import say
-from amph_tui.launch import model_choice, telemetry, terminal
-from amph_tui.launch.folders import data_folder
-from amph_tui.launch.options import LaunchError, RunOptions
-from amph_tui.launch.settings import PROJECT_FILE, Settings, UserFileError, user_settings_path
+from amph_tui.config import model_choice
+from amph_tui.config.folders import data_folder
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.config.settings import PROJECT_FILE, Settings, UserFileError, user_settings_path
+from amph_tui.sessions import telemetry, terminal
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Desk
+    from amph_tui.client import RunClient
 
 Finding = tuple[Literal["ok", "note", "FAULT"], str]
 MODEL_SECONDS = 30
@@ -60,7 +61,7 @@ def _even_if_refused(findings: Iterator[Finding]) -> Iterator[Finding]:
         yield "FAULT", str(error)
 
 
-def _settings(desk: Desk) -> Iterator[Finding]:
+def _settings(desk: RunClient) -> Iterator[Finding]:
     files = [str(path) for path in (desk.project / PROJECT_FILE, user_settings_path()) if path.exists()]
     problems = [*desk.settings.problems, *_console_problems(desk.settings)]
     yield from (("FAULT", problem) for problem in problems)
@@ -81,16 +82,16 @@ def _console_problems(settings: Settings) -> list[str]:
     return problems + check_keymap(settings.keys)[1]
 
 
-def _store(desk: Desk) -> Iterator[Finding]:
-    from amph_tui.launch.desk import store_faults
+def _store(desk: RunClient) -> Iterator[Finding]:
+    from amph_tui.client import store_faults
 
     with store_faults():
         desk.store.claim(desk.store.new_run_id()).release()  # proves that it can be written, and leaves no run
         yield "ok", f"{desk.store.name} (runs: {len(desk.store.runs()):,})"
 
 
-def _rules(desk: Desk) -> Iterator[Finding]:
-    from amph_tui.launch.rule_files import RuleFiles
+def _rules(desk: RunClient) -> Iterator[Finding]:
+    from amph_tui.config.rule_files import RuleFiles
 
     book = RuleFiles(desk.project)
     yield (
@@ -99,7 +100,7 @@ def _rules(desk: Desk) -> Iterator[Finding]:
     )
 
 
-def _model(desk: Desk, options: RunOptions, offline: bool) -> Iterator[Finding]:
+def _model(desk: RunClient, options: RunOptions, offline: bool) -> Iterator[Finding]:
     from amph_tui.models.base import ModelError
     from amph_tui.models.local import source
 
@@ -128,19 +129,19 @@ async def _ask(choice: model_choice.ModelChoice) -> None:
     await model_choice.make_model(choice.name, choice.base_url, max_retries=0, max_tokens=16).achat("Say ok.")
 
 
-def _skills(desk: Desk, options: RunOptions) -> Iterator[Finding]:
-    from amph_tui.launch import supplies
+def _skills(desk: RunClient, options: RunOptions) -> Iterator[Finding]:
+    from amph_tui.loading import toolsets
 
     problems: list[str] = []
-    folders = [*options.skills, *desk.settings.skills, *supplies.usual_skill_folders(desk.project)]
-    skills = supplies.skills_in(folders, problems)
+    folders = [*options.skills, *desk.settings.skills, *toolsets.usual_skill_folders(desk.project)]
+    skills = toolsets.skills_in(folders, problems)
     yield from (("FAULT", problem) for problem in problems)
     if skills or not problems:
         yield "ok", ", ".join(skill.name for skill in skills) or "None. Put SKILL.md folders in .agents/skills"
 
 
-def _servers(desk: Desk, options: RunOptions, offline: bool) -> Iterator[Finding]:
-    from amph_tui.launch import supplies
+def _servers(desk: RunClient, options: RunOptions, offline: bool) -> Iterator[Finding]:
+    from amph_tui.loading import toolsets
     from amph_tui.toolkits import ServerConfig, connect_servers
 
     async def probe(server: ServerConfig, log: Path) -> list[Finding]:
@@ -152,7 +153,7 @@ def _servers(desk: Desk, options: RunOptions, offline: bool) -> Iterator[Finding
         return await asyncio.gather(*(probe(server, data_folder() / "doctor-mcp.log") for server in servers))
 
     problems: list[str] = []
-    servers = supplies.servers_in([*options.mcp, *desk.settings.mcp], problems)
+    servers = toolsets.servers_in([*options.mcp, *desk.settings.mcp], problems)
     yield from (("FAULT", problem) for problem in problems)
     if offline:
         yield from (("ok", f"{server.describe()} (not started)") for server in servers)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from amph_tui.launch.options import LaunchError
+from amph_tui.config.options import LaunchError
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Desk
-    from amph_tui.run.events import RunFinished
+    from amph_tui.client import RunClient
+    from amph_tui.protocol.events import RunFinished
 
 EXIT_STATUS = {"finished": 0, "failed": 1, "stopped": 1, "parked": 3, "exhausted": 4, "interrupted": 130}
 
 
-def attached_status(desk: Desk, run: str) -> tuple[int, str]:
+def attached_status(desk: RunClient, run: str) -> tuple[int, str]:
     """For whoever followed a run in another process: the exit status, and why they are not staying, if it goes on."""
     try:
         status = desk.info(run).status
@@ -31,7 +31,7 @@ def way_on(end: RunFinished) -> str:
     if end.fork_at is not None:
         return f"Put the old code back and resume, or go on with the new: amph-tui fork {end.run} --at {end.fork_at}"
     if end.status == "exhausted":
-        if "budget" in end.reason:
+        if end.limit == "budget":
             return f"Go on with a higher budget: {resume} --max-steps N (or --max-tokens, --max-cost)"
         return f'Give it more to do: {resume} --follow-up "GOAL"'
     return {

@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.config.options import LaunchError, RunOptions
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-    from amph_tui.launch.desk import Desk
+    from amph_tui.client import RunClient
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def open_desk() -> Desk:
-    from amph_tui.launch.desk import Desk
+def open_desk() -> RunClient:
+    from amph_tui.client import RunClient
 
     try:
-        return Desk(Path.cwd())
+        return RunClient(Path.cwd())
     except FileNotFoundError:
         raise LaunchError("The current folder no longer exists.") from None
 
@@ -34,8 +34,8 @@ def complete_agents(ctx: click.Context, parameter: click.Parameter, typed: str) 
     from click.shell_completion import CompletionItem
 
     from amph_tui.cli.printing import clip
-    from amph_tui.launch.catalog import list_agents
-    from amph_tui.run.escapes import escaped
+    from amph_tui.formats.display import escaped
+    from amph_tui.loading.catalog import list_agents
 
     entries = [e for e in list_agents(Path.cwd()) if e.spec.startswith(typed) and e.spec == escaped(e.spec)]
     return [CompletionItem(e.spec, help=clip(e.description, 60)) for e in entries] or [CompletionItem(typed, "file")]
@@ -56,7 +56,7 @@ def complete_runs(ctx: click.Context, parameter: click.Parameter, typed: str) ->
 def _breakpoints(ctx: click.Context, parameter: click.Parameter, specs: tuple[str, ...]) -> tuple[str, ...]:
     if not specs or ctx.resilient_parsing:
         return ()
-    from amph_tui.run.controls import parse_breakpoint
+    from amph_tui.protocol.controls import parse_breakpoint
 
     try:
         return tuple(map(parse_breakpoint, specs))

@@ -11,11 +11,11 @@ from amph_tui.cli import endings
 from amph_tui.cli.consent import with_consent
 from amph_tui.cli.printing import note
 from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
-from amph_tui.launch import terminal
+from amph_tui.sessions import terminal
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Desk, Link
-    from amph_tui.run.events import Event
+    from amph_tui.client import Link, RunClient
+    from amph_tui.protocol.events import Event
 
 Mode = Literal["headless", "json", "detach"]
 _FLUSH_SECONDS = 2.0
@@ -25,7 +25,7 @@ class Front(Protocol):
     def deliver(self, events: list[Event]) -> None: ...
 
 
-def follow(desk: Desk, start: Callable[[], Link], mode: Mode) -> int:
+def follow(desk: RunClient, start: Callable[[], Link], mode: Mode) -> int:
     """Returns the exit status."""
     with interrupting(desk), terminal.taken() as real:
         signalled, attached = False, None

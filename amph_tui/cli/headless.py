@@ -13,15 +13,15 @@ from amph_tui.cli.line_input import read_lines
 from amph_tui.cli.narration import labelled, narrate
 from amph_tui.cli.printing import note, say
 from amph_tui.cli.progress import Progress
-from amph_tui.launch.folders import files_folder, log_path
-from amph_tui.launch.owned import OwnedRun
-from amph_tui.launch.terminal import Terminal
-from amph_tui.run import events as ev
-from amph_tui.run.escapes import escaped
-from amph_tui.run.state import RunState
+from amph_tui.config.folders import files_folder, log_path
+from amph_tui.formats.display import escaped
+from amph_tui.protocol import events as ev
+from amph_tui.sessions.local_run import LocalRun
+from amph_tui.sessions.terminal import Terminal
+from amph_tui.state.run_state import RunState
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Link
+    from amph_tui.client import Link
 
 SETTLE_SECONDS = 0.3
 """A line that arrives this soon after a held call appears was not typed in answer to it."""
@@ -31,7 +31,7 @@ class Headless:
     def __init__(self, link: Link, terminal: Terminal, *, quiet: bool = False) -> None:
         self._link, self._terminal, self._quiet = link, terminal, quiet
         self._state, self._progress = RunState(), Progress(terminal.errors)
-        self._unwanted = link.already_told if isinstance(link, OwnedRun) else 0
+        self._unwanted = link.already_told if isinstance(link, LocalRun) else 0
         self._lock = threading.RLock()
         self._asks = can_ask(terminal) and link.live and not quiet
         self._is_current = not link.owned

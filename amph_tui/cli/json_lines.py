@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from amph_tui.cli.line_input import read_lines
 from amph_tui.cli.printing import json_line
 from amph_tui.cli.progress import Progress
-from amph_tui.launch.owned import OwnedRun
-from amph_tui.launch.terminal import Terminal
-from amph_tui.run import events as ev
-from amph_tui.run.commands import BadCommandError, parse_command
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import BadCommandError, parse_command
+from amph_tui.sessions.local_run import LocalRun
+from amph_tui.sessions.terminal import Terminal
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Link
+    from amph_tui.client import Link
 
 
 class JsonLines:
     def __init__(self, link: Link, terminal: Terminal) -> None:
         self._link, self._output, self._progress = link, terminal.output.buffer, Progress(terminal.errors)
-        self._unwanted = link.already_told if isinstance(link, OwnedRun) else 0
+        self._unwanted = link.already_told if isinstance(link, LocalRun) else 0
         self._seq = 0
         read_lines(terminal.input, self._hear, link.hang_up)
 
@@ -29,7 +29,7 @@ class JsonLines:
         for event in events:
             self._progress.hear(event)
             self._seq = event.seq
-        self._write([event for event in events if not isinstance(event, ev.Passing)])
+        self._write([event for event in events if not isinstance(event, ev.TransientEvent)])
 
     def _write(self, events: list[ev.Event]) -> None:
         self._output.write(b"".join(json_line(ev.dump_event(event)) for event in events))
@@ -45,7 +45,7 @@ class JsonLines:
             self._refuse(str(error), error.id)
 
     def _refuse(self, reason: str, echo: str | int | None) -> None:
-        if isinstance(self._link, OwnedRun):
+        if isinstance(self._link, LocalRun):
             self._link.refuse(reason, echo)
         else:
             self._write(

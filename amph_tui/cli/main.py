@@ -71,7 +71,7 @@ class _LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from amph_tui.cli.printing import report
-        from amph_tui.launch.options import LaunchError
+        from amph_tui.config.options import LaunchError
 
         try:
             return super().invoke(ctx)
@@ -116,7 +116,7 @@ def main() -> None:
     try:
         cli.main(prog_name="amph-tui", complete_var="_AMPH_TUI_COMPLETE", windows_expand_args=False)
     except SystemExit as leaving:
-        if leaving.code and "amph_tui.launch.owned" in sys.modules:
+        if leaving.code and "amph_tui.sessions.local_run" in sys.modules:
             _leave_despite_threads(leaving.code if isinstance(leaving.code, int) else 1)
         raise
 

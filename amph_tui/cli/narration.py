@@ -6,10 +6,10 @@ import json
 from typing import Any
 
 from amph_tui.cli.printing import clip
-from amph_tui.context.values import as_text, clip_middle
-from amph_tui.run import events as ev
-from amph_tui.run.state import RunState
-from amph_tui.run.views import CallView
+from amph_tui.formats.values import as_text, clip_middle
+from amph_tui.protocol import events as ev
+from amph_tui.state.run_state import RunState
+from amph_tui.state.views import CallView
 
 WIDTH = 200
 

@@ -7,10 +7,10 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from amph_tui.run.escapes import HIDDEN, escaped
+from amph_tui.formats.display import HIDDEN, escaped
 
 if TYPE_CHECKING:
-    from amph_tui.launch.options import LaunchError
+    from amph_tui.config.options import LaunchError
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from amph_tui.cli.printing import clip
-from amph_tui.run.events import Event, Progressed
+from amph_tui.protocol.events import Event, Progressed
 
 
 class Progress:

@@ -11,8 +11,8 @@ import click
 
 from amph_tui.cli.flags import agent_option, complete_runs, open_desk, some_options, view_options
 from amph_tui.cli.printing import json_line, note, report, say, table
-from amph_tui.launch.desk import store_faults
-from amph_tui.launch.options import LaunchError
+from amph_tui.client import store_faults
+from amph_tui.config.options import LaunchError
 
 _LISTED = (
     "id",
@@ -91,7 +91,7 @@ def diff(first: str, second: str, theme: str | None, headless: bool) -> None:
     desk = open_desk()
     first, second = desk.info(first).id, desk.info(second).id
     if screen.is_available() and not headless:
-        from amph_tui.console.library.actions import show_diff
+        from amph_tui.console.runs.actions import show_diff
 
         sys.exit(screen.show(desk, theme=theme, over_launcher=lambda app: show_diff(app, first, second, alone=True)))
     from amph_tui.journal.compare import compare, describe
@@ -139,7 +139,7 @@ def check(files: tuple[Path, ...], agent: str | None) -> None:
 
     Exits 1 with a diff at the first request that changed.
     """
-    from amph_tui.launch import checking, terminal
+    from amph_tui.sessions import checking, terminal
 
     status = 0
     with terminal.taken() as real:

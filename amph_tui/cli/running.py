@@ -21,11 +21,11 @@ from amph_tui.cli.flags import (
     view_options,
 )
 from amph_tui.cli.printing import json_line, note, say
-from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.config.options import LaunchError, RunOptions
 
 if TYPE_CHECKING:
     from amph_tui.cli.following import Mode
-    from amph_tui.launch.desk import Desk, Link
+    from amph_tui.client import Link, RunClient
 
 NOT_UNDONE = "A fork does not undo what tools did: files that they wrote and requests that they sent stay as they are."
 
@@ -38,7 +38,7 @@ NOT_UNDONE = "A fork does not undo what tools did: files that they wrote and req
 @detach_option
 def run(**flags: Any) -> None:
     """Run AGENT: a sample's name, file.py, file.py:name or file.toml. GOAL replaces the agent's own."""
-    from amph_tui.launch.sources import find_agent
+    from amph_tui.loading.sources import find_agent
 
     if more := click.get_current_context().args:
         raise click.UsageError(f"Put the goal in quotes: {shlex.quote(' '.join([flags['goal'], *more]))}")
@@ -97,7 +97,9 @@ def mode_of(flags: dict[str, Any]) -> Mode | None:
     return "headless" if flags.get("headless") or not screen.is_available() else None
 
 
-def attend(desk: Desk, start: Callable[[], Link], options: RunOptions, mode: Mode | None, flags: dict[str, Any]) -> int:
+def attend(
+    desk: RunClient, start: Callable[[], Link], options: RunOptions, mode: Mode | None, flags: dict[str, Any]
+) -> int:
     """Start a run and stay with it. Returns the exit status."""
     consent.ask_ahead(desk, options, downloads=False)  # a download waits until the agent's file shows that it is needed
     if mode is None:
@@ -114,7 +116,7 @@ def attend(desk: Desk, start: Callable[[], Link], options: RunOptions, mode: Mod
     run = desk.latest.run
     if desk.latest.finished.status == "parked":
         if wanted_paused:
-            from amph_tui.run.commands import Pause
+            from amph_tui.protocol.commands import Pause
 
             desk.store.post(run, Pause())
         desk.detach(run)
@@ -126,7 +128,7 @@ def attend(desk: Desk, start: Callable[[], Link], options: RunOptions, mode: Mod
     return 0
 
 
-def _announce(desk: Desk, run: str, options: RunOptions) -> str:
+def _announce(desk: RunClient, run: str, options: RunOptions) -> str:
     """Say which agent file is about to run, and return the run's whole id."""
     info = desk.info(run)
     note(f"Loading {desk.agent_of(info.id, options)}")

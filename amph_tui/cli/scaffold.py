@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from amph_tui.cli.printing import say
-from amph_tui.launch.options import LaunchError
+from amph_tui.config.options import LaunchError
 
 PYTHON = '''\
 """Counts the words in a text, and saves a note once you approve."""

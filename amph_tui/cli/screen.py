@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from amph_tui.cli import endings
 from amph_tui.cli.printing import note, say
 from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
-from amph_tui.launch import terminal
-from amph_tui.launch.options import RunOptions
+from amph_tui.config.options import RunOptions
+from amph_tui.sessions import terminal
 
 if TYPE_CHECKING:
+    from amph_tui.client import RunClient
     from amph_tui.console.app import ConsoleApp
-    from amph_tui.launch.desk import Desk
-    from amph_tui.run.link import RunLink
+    from amph_tui.protocol.link import RunLink
 
 
 def is_available() -> bool:
@@ -24,7 +24,7 @@ def is_available() -> bool:
 
 
 def show(
-    desk: Desk,
+    desk: RunClient,
     first: Callable[[], RunLink] | None = None,
     *,
     theme: str | None = None,

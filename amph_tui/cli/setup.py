@@ -8,7 +8,7 @@ import click
 
 from amph_tui.cli import consent
 from amph_tui.cli.printing import say
-from amph_tui.launch.options import LaunchError
+from amph_tui.config.options import LaunchError
 
 
 @click.command()
@@ -19,7 +19,7 @@ def trust(folder: Path, revoke: bool) -> None:
 
     It shows what they ask for, and asks first on a terminal. If that changes, it stops counting until you agree again.
     """
-    from amph_tui.launch import trust as records
+    from amph_tui.config import trust as records
 
     claims, streams = records.ProjectClaims.of(folder), consent.standard_streams()
     try:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from amph_tui.launch.desk import Desk
+    from amph_tui.client import RunClient
 
 INTERRUPTED = 130
 LAST_CHANCE_SECONDS = 5.0
@@ -22,7 +22,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextlib.contextmanager
-def interrupting(desk: Desk) -> Iterator[None]:
+def interrupting(desk: RunClient) -> Iterator[None]:
     """The first signal interrupts the desk's runs and raises `Interrupted` in the main thread. Later ones wait."""
     signalled, left = threading.Event(), threading.Event()
 
@@ -51,7 +51,7 @@ def interrupting(desk: Desk) -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
-def close_runs(desk: Desk) -> None:
+def close_runs(desk: RunClient) -> None:
     """Wait until they are recorded as ended, even if the first signal comes now."""
     try:
         desk.close()
@@ -60,7 +60,7 @@ def close_runs(desk: Desk) -> None:
 
 
 def end_children() -> None:
-    from amph_tui.launch import children
+    from amph_tui.sessions import children
 
     children.end_children()
 

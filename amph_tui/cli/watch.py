@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amph_tui.engine.agent import AmphibiousAutoma
-    from amph_tui.launch.launch import Launch
+    from amph_tui.loading.launch import Launch
 
 
 def watch(
@@ -20,10 +20,10 @@ def watch(
     The run is journalled like any other. With no terminal, it prints lines as `--headless` does.
     """
     from amph_tui.cli.running import attend, mode_of
-    from amph_tui.launch.desk import Desk
-    from amph_tui.launch.launch import Launch
-    from amph_tui.launch.loading import Watched, loading
-    from amph_tui.launch.options import RunOptions
+    from amph_tui.client import RunClient
+    from amph_tui.config.options import RunOptions
+    from amph_tui.loading.launch import Launch
+    from amph_tui.loading.loader import Watched, loading
 
     if isinstance(agent, Launch):
         keywords = {"llm": agent.llm, "toolkits": agent.toolkits} | agent.keywords | keywords
@@ -33,6 +33,6 @@ def watch(
         raise Watched(launch)
     if asyncio._get_running_loop():
         raise RuntimeError("watch() runs an event loop of its own: call it from plain code, without `await`.")
-    desk, options = Desk(Path.cwd()), RunOptions()
+    desk, options = RunClient(Path.cwd()), RunOptions()
     attend(desk, lambda: desk.start(options, launch=launch), options, mode_of({}), {"watch": True})
     return desk.latest.finished.answer if desk.latest and desk.latest.finished else None

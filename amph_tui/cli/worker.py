@@ -30,14 +30,15 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
     With AMPH_DATABASE_URL set to PostgreSQL, start it on any number of machines. A batch's own --model and
     --base-url outrank the worker's. On Ctrl-C or SIGTERM the calls in flight finish, and its runs go back to the queue.
     """
-    from amph_tui.launch.fleet.tickets import require_dbos
+    from amph_tui.fleet.queue import require_dbos
 
     require_dbos()
     from amph_tui.cli.signals import Interrupted, end_children, interrupting
-    from amph_tui.launch import background, terminal
-    from amph_tui.launch.desk import store_faults
-    from amph_tui.launch.fleet.agents import FleetAgent
-    from amph_tui.launch.fleet.worker import Worker
+    from amph_tui.client import store_faults
+    from amph_tui.fleet import background
+    from amph_tui.fleet.agents import FleetAgent
+    from amph_tui.fleet.worker import Worker
+    from amph_tui.sessions import terminal
 
     desk, options = open_desk(), to_options(**flags)
     for agent in agents:

@@ -10,7 +10,7 @@ from textual.app import App
 
 _MODULES = {
     "debugger.actions": ("edit", "prompt", "search", "breakpoints", "grant", "rules", "undo", "rethink", "model"),
-    "library.actions": ("fork", "timeline", "earlier", "later", "diff", "runs"),
+    "runs.actions": ("fork", "timeline", "earlier", "later", "diff", "runs"),
     "screens.verdicts": ("always", "modify", "reject", "decide_all", "open_card"),
     "screens.steering": (
         "pause", "step", "note", "answer", "rehearsal", "continue", "warnings", "stop", "quit", "launcher",

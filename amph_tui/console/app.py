@@ -18,19 +18,19 @@ from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 from textual.theme import BUILTIN_THEMES
 
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.config.settings import remember
 from amph_tui.console.actions import perform
 from amph_tui.console.keyboard import Keyboard
 from amph_tui.console.keys import bind, check_keymap, key_names
 from amph_tui.console.text import safe, safe_line, visible
 from amph_tui.console.theming import DEFAULT_THEME, load_themes
-from amph_tui.launch.options import LaunchError, RunOptions
-from amph_tui.launch.settings import remember
 
 if TYPE_CHECKING:
+    from amph_tui.client import RunClient
     from amph_tui.console.screens.run import RunScreen
-    from amph_tui.launch.desk import Desk
-    from amph_tui.run.events import RunFinished
-    from amph_tui.run.link import RunLink
+    from amph_tui.protocol.events import RunFinished
+    from amph_tui.protocol.link import RunLink
 
 LETTING_GO_SECONDS = 10.0
 _PUSH_TITLE, _POP_TITLE = "\x1b[22;0t", "\x1b[23;0t"
@@ -56,7 +56,7 @@ class ConsoleApp(App[None]):
 
     def __init__(
         self,
-        desk: Desk,
+        desk: RunClient,
         first: Callable[[], RunLink] | None = None,
         *,
         theme: str | None = None,
@@ -232,7 +232,7 @@ class ConsoleApp(App[None]):
 
 
 def run_console(
-    desk: Desk,
+    desk: RunClient,
     first: Callable[[], RunLink] | None = None,
     *,
     theme: str | None = None,

@@ -9,10 +9,10 @@ from amph_tui.console.text import count, duration, pretty
 from amph_tui.console.widgets.text_view import Block, heading
 
 if TYPE_CHECKING:
-    from amph_tui.run.events import ApprovalResolved
-    from amph_tui.run.records import StepData
-    from amph_tui.run.state import RunState
-    from amph_tui.run.views import CallView, EditView, StepView
+    from amph_tui.protocol.events import ApprovalResolved
+    from amph_tui.protocol.records import StepData
+    from amph_tui.state.run_state import RunState
+    from amph_tui.state.views import CallView, EditView, StepView
 
 _TIERS = {
     "working": "working memory: the model sees its reasoning, calls and results",

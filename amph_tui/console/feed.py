@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from amph_tui.run.events import Event, RunFinished
-    from amph_tui.run.link import RunLink
-    from amph_tui.run.state import RunState
+    from amph_tui.protocol.events import Event, RunFinished
+    from amph_tui.protocol.link import RunLink
+    from amph_tui.state.run_state import RunState
 
 CAPACITY = 1000
 

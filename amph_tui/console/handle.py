@@ -13,10 +13,10 @@ from textual.widget import Widget
 if TYPE_CHECKING:
     from amph_tui.console.app import ConsoleApp
     from amph_tui.console.screens.run import RunScreen
-    from amph_tui.run.commands import Command
-    from amph_tui.run.events import Event
-    from amph_tui.run.link import RunLink
-    from amph_tui.run.state import RunState
+    from amph_tui.protocol.commands import Command
+    from amph_tui.protocol.events import Event
+    from amph_tui.protocol.link import RunLink
+    from amph_tui.state.run_state import RunState
 
 
 class RunHandle:
@@ -34,7 +34,7 @@ class RunHandle:
     @cached_property
     def state(self) -> RunState:
         """The run as it is now."""
-        from amph_tui.run.state import RunState
+        from amph_tui.state.run_state import RunState
 
         return RunState()
 
@@ -140,7 +140,7 @@ class RunHandle:
 
 
 def _refused(reason: str) -> Event:
-    from amph_tui.run.events import CommandRefused
+    from amph_tui.protocol.events import CommandRefused
 
     return CommandRefused(reason=reason)
 

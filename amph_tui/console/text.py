@@ -8,7 +8,7 @@ from typing import Any
 
 from textual.content import Content, Span
 
-from amph_tui.run.escapes import HIDDEN, escaped
+from amph_tui.formats.display import HIDDEN, escaped
 
 _ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
 _LINE_LIMIT = 400

@@ -9,8 +9,8 @@ from pathlib import Path
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
-from amph_tui.launch.folders import bundled, config_folder
-from amph_tui.launch.settings import UserFileError, line_of, read_text, read_toml
+from amph_tui.config.folders import bundled, config_folder
+from amph_tui.config.settings import UserFileError, line_of, read_text, read_toml
 
 DEFAULT_THEME = "dark"
 _TEXTUAL_COLORS = (

@@ -10,9 +10,9 @@ from typing import Any
 
 from amph_tui.context.data import Skill
 from amph_tui.context.exposure import EntireExposure, LayeredExposure
-from amph_tui.context.function_tools import as_spec
 from amph_tui.context.skill_files import find_skills, parse_skill, read_skill
-from amph_tui.context.tools import ToolSpec
+from amph_tui.tools.functions import as_spec
+from amph_tui.tools.spec import ToolSpec
 
 
 class CognitiveTools(EntireExposure[ToolSpec]):

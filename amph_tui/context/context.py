@@ -13,7 +13,7 @@ from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
 from amph_tui.context.data import Step
 from amph_tui.context.exposure import Exposure, LayeredExposure
 from amph_tui.context.history import CognitiveHistory
-from amph_tui.context.values import NoJsonFormError, as_text, suggest, to_json
+from amph_tui.formats.values import NoJsonFormError, as_text, suggest, to_json
 
 HISTORY = "cognitive_history"
 BUILT_IN = ("goal", "tools", "skills", HISTORY, "observation")

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
 
-from amph_tui.context.values import to_json_or_text
+from amph_tui.formats.values import to_json_or_text
 
 
 class Record(BaseModel):

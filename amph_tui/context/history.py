@@ -10,7 +10,7 @@ from amph_tui.context import step_text
 from amph_tui.context.data import Step
 from amph_tui.context.exposure import LayeredExposure
 from amph_tui.context.tiers import HistoryShape, Tiers
-from amph_tui.context.values import clip_middle
+from amph_tui.formats.values import clip_middle
 
 SUMMARY_BUDGET = 3000
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from amph_tui.context.data import Skill
-from amph_tui.context.text_encoding import with_plain_line_ends
-from amph_tui.context.tools import ToolError
-from amph_tui.context.user_files import ODD_SPACES, Source, UserFileError, line_of, parse_yaml, read_text
-from amph_tui.context.values import storable, suggest
+from amph_tui.formats.text_encoding import with_plain_line_ends
+from amph_tui.formats.user_files import ODD_SPACES, Source, UserFileError, line_of, parse_yaml, read_text
+from amph_tui.formats.values import storable, suggest
+from amph_tui.tools.spec import ToolError
 
 MAX_BUNDLED = 200
 MAX_FOLDERS = 20_000
@@ -125,7 +125,7 @@ def _split(text: str, source: Source) -> tuple[str, int, str]:
     """The front matter, the number of its first line, and the instructions."""
     import textwrap
 
-    from amph_tui.context.plain_yaml import with_plain_layout
+    from amph_tui.formats.plain_yaml import with_plain_layout
 
     lines = text.split("\n")
     start = next((number for number, line in enumerate(lines) if line.strip(_SPACES)), 0)

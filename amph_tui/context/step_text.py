@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from amph_tui.context.data import ActionStepResult, Step, calls_of
-from amph_tui.context.values import as_json, as_text, clip_middle, one_line
+from amph_tui.formats.values import as_json, as_text, clip_middle, one_line
 
 REMARKS = "remarks"
 """The key of a step's metadata for what the engine tells the model about it, such as an operator's change."""

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from amph_tui.context.data import ActionResult, ActionStepResult, Step, ToolCall
-from amph_tui.context.function_tools import as_spec
 from amph_tui.context.step_text import REMARKS
-from amph_tui.context.tools import ToolSpec
-from amph_tui.context.values import own_copy, suggest, to_json_or_text
 from amph_tui.engine.builtin_tools import OwnEffect
 from amph_tui.engine.hooks import overrides, settled, worker_then_agent
 from amph_tui.engine.turn import Call, Decision, Turn, Unit
-from amph_tui.run.tickets import MAY_HAVE_HAPPENED, Batch, Outcome, Ticket
+from amph_tui.formats.values import own_copy, suggest, to_json_or_text
+from amph_tui.runtime.pending_calls import MAY_HAVE_HAPPENED, Batch, Outcome, Ticket
+from amph_tui.tools.functions import as_spec
+from amph_tui.tools.spec import ToolSpec
 
 
 @dataclass

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import ActionResult, ActionStepResult, ToolCall
-from amph_tui.context.threads import call_off_loop
-from amph_tui.context.tools import ToolSpec
 from amph_tui.engine import running
 from amph_tui.engine.builtin_tools import OwnEffect
 from amph_tui.engine.hooks import default_hook
@@ -21,10 +19,12 @@ from amph_tui.engine.modes import RunMode
 from amph_tui.engine.phases import in_phase
 from amph_tui.engine.trace import AgentTrace
 from amph_tui.models.base import Model
-from amph_tui.run.failures import RunError, headline
+from amph_tui.runtime.failures import RunError, headline
+from amph_tui.tools.spec import ToolSpec
+from amph_tui.tools.threads import call_off_loop
 
 if TYPE_CHECKING:
-    from amph_tui.run.wiring import Approver
+    from amph_tui.runtime.wiring import Approver
 
 C = TypeVar("C", bound=CognitiveContext)
 

@@ -15,12 +15,12 @@ from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
 from amph_tui.context.context import CognitiveContext, exposure_fields, require_field
 from amph_tui.context.data import Skill, Step
 from amph_tui.context.exposure import Exposure
-from amph_tui.context.function_tools import as_spec
-from amph_tui.context.values import explain, own_copy, to_json
 from amph_tui.engine.hooks import overrides
 from amph_tui.engine.modes import RunMode
-from amph_tui.run.mirror import typed_value
-from amph_tui.run.recorder import REDACTED
+from amph_tui.formats.values import explain, own_copy, to_json
+from amph_tui.runtime.mirror import typed_value
+from amph_tui.runtime.recorder import REDACTED
+from amph_tui.tools.functions import as_spec
 
 
 def make_context(

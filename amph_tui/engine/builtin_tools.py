@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter
 
 from amph_tui.context.data import Skill
-from amph_tui.context.function_tools import FunctionToolSpec, tool
 from amph_tui.context.skill_files import bundled_files, read_bundled
-from amph_tui.context.threads import call_off_loop
-from amph_tui.context.tools import ToolError, ToolOptions, ToolSpec
+from amph_tui.tools.functions import FunctionToolSpec, tool
+from amph_tui.tools.spec import ToolError, ToolOptions, ToolSpec
+from amph_tui.tools.threads import call_off_loop
 
 if TYPE_CHECKING:
     from amph_tui.engine.mind import Mind

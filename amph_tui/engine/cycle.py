@@ -10,8 +10,8 @@ from amph_tui.engine.acting import Action, act
 from amph_tui.engine.hooks import overrides, worker_then_agent
 from amph_tui.engine.thinking import think
 from amph_tui.engine.turn import Decision, Pursuit, Turn, Unit
-from amph_tui.run import events as ev
-from amph_tui.run.mirror import step_data
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.mirror import step_data
 
 
 @dataclass

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from amph_tui.context import step_text
 from amph_tui.context.context import HISTORY
 from amph_tui.context.data import calls_of
-from amph_tui.context.values import as_text
 from amph_tui.engine import repeats
 from amph_tui.engine.material import gather
 from amph_tui.engine.styles.offers import instead_of, may_pass, own_calls
 from amph_tui.engine.styles.relevance import best_matches, words
 from amph_tui.engine.tool_text import arguments_schema
 from amph_tui.engine.turn import Call, Decision, Turn, Unit
-from amph_tui.run import events as ev
-from amph_tui.run.mirror import disclosure
+from amph_tui.formats.values import as_text
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.mirror import disclosure
 
 STEPS_RECALLED = 3
 STEPS_SEARCHED = 200

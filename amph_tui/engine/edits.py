@@ -12,10 +12,10 @@ from amph_tui.context.context import HISTORY, exposures, layered, plain_fields, 
 from amph_tui.context.data import ActionResult, Skill, Step, calls_of
 from amph_tui.context.exposure import LayeredExposure
 from amph_tui.context.skill_files import read_skill
-from amph_tui.context.values import explain, suggest, to_json_or_text
-from amph_tui.run.commands import Change
-from amph_tui.run.mirror import Edited, EditError, typed_value
-from amph_tui.run.records import AppliedChange
+from amph_tui.formats.values import explain, suggest, to_json_or_text
+from amph_tui.protocol.commands import Change
+from amph_tui.protocol.records import AppliedChange
+from amph_tui.runtime.mirror import Edited, EditError, typed_value
 
 if TYPE_CHECKING:
     from amph_tui.engine.mind import Mind

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, Final, TypeVar
 
-from amph_tui.run.seam import current_seam
+from amph_tui.runtime.seam import current_seam
 
 F = TypeVar("F")
 

@@ -13,10 +13,10 @@ from amph_tui.context.context import (
     field_text,
 )
 from amph_tui.context.data import calls_of
-from amph_tui.context.values import as_text, clip_middle
 from amph_tui.engine.builtin_tools import files_of
 from amph_tui.engine.tool_text import tool_text
 from amph_tui.engine.turn import Turn, Unit
+from amph_tui.formats.values import as_text, clip_middle
 
 FILES_LISTED = 40
 

@@ -9,10 +9,10 @@ from amph_tui.engine.mind import Mind
 from amph_tui.engine.replies import without_thinking
 from amph_tui.engine.turn import Unit
 from amph_tui.models.base import Model, ModelError, ReplyStyle, estimate_tokens
-from amph_tui.run import events as ev
-from amph_tui.run.mirror import disclosure
-from amph_tui.run.model_calls import Prompt, Question
-from amph_tui.run.prompts import Section
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.prompts import Section
+from amph_tui.runtime.mirror import disclosure
+from amph_tui.runtime.model_calls import Prompt, Question
 
 STEPS_BEFORE_ANOTHER_TRY = 3
 

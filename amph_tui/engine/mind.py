@@ -10,19 +10,19 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticOmit
 
 from amph_tui.context.context import CognitiveContext, plain_fields
-from amph_tui.context.tools import ToolSpec
-from amph_tui.context.values import to_json_or_text
 from amph_tui.engine.builtin_tools import built_in_tools
 from amph_tui.engine.edits import apply_changes
 from amph_tui.engine.phases import Phase
 from amph_tui.engine.prompt import build_prompt
 from amph_tui.engine.turn import Pursuit, Turn, Unit
 from amph_tui.engine.worker import CognitiveWorker
+from amph_tui.formats.values import to_json_or_text
 from amph_tui.models.base import Model
-from amph_tui.run.commands import Change
-from amph_tui.run.mirror import Edited, Subject
-from amph_tui.run.prompts import Section
-from amph_tui.run.seam import Seam
+from amph_tui.protocol.commands import Change
+from amph_tui.protocol.prompts import Section
+from amph_tui.runtime.mirror import Edited, Subject
+from amph_tui.runtime.seam import Seam
+from amph_tui.tools.spec import ToolSpec
 
 if TYPE_CHECKING:
     from amph_tui.engine.agent import AmphibiousAutoma

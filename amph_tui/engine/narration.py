@@ -6,12 +6,12 @@ import re
 from typing import TYPE_CHECKING
 
 from amph_tui.context import step_text
-from amph_tui.context.values import as_text, clip_middle, storable
+from amph_tui.formats.values import as_text, clip_middle, storable
 
 if TYPE_CHECKING:
     from amph_tui.engine.mind import Mind
     from amph_tui.engine.turn import Decision, Unit
-    from amph_tui.run.model_calls import Prompt
+    from amph_tui.runtime.model_calls import Prompt
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 
 from amph_tui.context.context import layered, plain_fields, require_field, saved_fields
 from amph_tui.context.exposure import LayeredExposure
-from amph_tui.context.values import explain, suggest
-from amph_tui.run import events as ev
-from amph_tui.run.failures import RunError
-from amph_tui.run.mirror import typed_value
+from amph_tui.formats.values import explain, suggest
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.failures import RunError
+from amph_tui.runtime.mirror import typed_value
 
 if TYPE_CHECKING:
     from amph_tui.engine.mind import Mind

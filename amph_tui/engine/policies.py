@@ -3,9 +3,9 @@
 from amph_tui.context.context import HISTORY, layered
 from amph_tui.engine.styles.decision import acquirable
 from amph_tui.engine.turn import Decision, Turn, Wanted
-from amph_tui.run import events as ev
-from amph_tui.run.mirror import disclose, disclosure
-from amph_tui.run.records import Disclosure
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import Disclosure
+from amph_tui.runtime.mirror import disclose, disclosure
 
 
 def first_to_fire(turn: Turn, decision: Decision) -> ev.PolicyFired | None:

@@ -8,8 +8,8 @@ from amph_tui.engine.styles import style_named
 from amph_tui.engine.styles.decision import DecisionStyle
 from amph_tui.engine.turn import Turn
 from amph_tui.models.base import Message, ReplyStyle
-from amph_tui.run.model_calls import Prompt
-from amph_tui.run.prompts import Section
+from amph_tui.protocol.prompts import Section
+from amph_tui.runtime.model_calls import Prompt
 
 
 async def build_prompt(turn: Turn, style_name: ReplyStyle) -> Prompt:

@@ -5,8 +5,8 @@ from amph_tui.engine.modes import OnRepeat
 from amph_tui.engine.styles import style_named
 from amph_tui.engine.styles.relevance import only_looks
 from amph_tui.engine.turn import Call, Decision, Turn, Unit
-from amph_tui.run import events as ev
-from amph_tui.run.tickets import Ticket
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.pending_calls import Ticket
 
 CALLS_REMEMBERED = 20
 

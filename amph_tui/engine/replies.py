@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from amph_tui.context.values import to_json_or_text
 from amph_tui.engine.turn import Call
+from amph_tui.formats.values import to_json_or_text
 from amph_tui.models.base import ModelReply
 
 _DECODER = json.JSONDecoder(strict=False)  # models put raw line breaks inside strings

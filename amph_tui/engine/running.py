@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.history import compressor
-from amph_tui.context.values import as_text
 from amph_tui.engine import narration
 from amph_tui.engine.assembly import choose_mode, draw_again, drawn_defaults, make_context
 from amph_tui.engine.builtin_tools import current_mind
@@ -28,15 +27,16 @@ from amph_tui.engine.turn import Decision, Turn, Unit
 from amph_tui.engine.units import ThinkUnit, declared_units, run_unit
 from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.engine.workflow import GENERAL, run_workflow
-from amph_tui.run import events as ev
-from amph_tui.run.failures import RunError
-from amph_tui.run.places import current_lane, tape_of
-from amph_tui.run.seam import Seam, current_seam
-from amph_tui.run.wiring import Wiring
+from amph_tui.formats.values import as_text
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.config import RunConfig, Services
+from amph_tui.runtime.failures import RunError
+from amph_tui.runtime.replay.places import current_lane, tape_of
+from amph_tui.runtime.seam import Seam, current_seam
 
 if TYPE_CHECKING:
     from amph_tui.engine.agent import AmphibiousAutoma
-    from amph_tui.run.wiring import Approver
+    from amph_tui.runtime.wiring import Approver
 
     Agent = AmphibiousAutoma[Any]
 
@@ -124,7 +124,7 @@ async def think_only(worker: CognitiveWorker, context: CognitiveContext) -> Deci
 async def _carry_out(plan: Plan, approver: Approver | None) -> None:
     if seam := current_seam():
         return await seam.on_its_loop(_run_inside(seam, plan))
-    seam = Seam(Wiring(approver=approver))
+    seam = Seam(RunConfig(), Services(approver=approver))
     await _run_on(seam, plan)
     if seam.error:
         raise seam.error

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from amph_tui.context.values import as_text
 from amph_tui.engine import doubts, narration, policies
 from amph_tui.engine.hooks import settled
 from amph_tui.engine.memory import WindowFitting, compress
@@ -12,10 +11,11 @@ from amph_tui.engine.replies import UnreadableError, find_object, without_thinki
 from amph_tui.engine.styles import style_named
 from amph_tui.engine.turn import Decision, Turn
 from amph_tui.engine.words import Words
+from amph_tui.formats.values import as_text
 from amph_tui.models.base import ModelError, ModelReply, ReplyStyle
-from amph_tui.run import events as ev
-from amph_tui.run.model_calls import Exchange, Prompt, Question
-from amph_tui.run.records import CallData
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import CallData
+from amph_tui.runtime.model_calls import Exchange, Prompt, Question
 
 TIMES_ASKED_AGAIN = 2
 

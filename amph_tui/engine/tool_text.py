@@ -4,7 +4,7 @@ import json
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from amph_tui.context.tools import ToolSpec
+from amph_tui.tools.spec import ToolSpec
 
 _texts: WeakKeyDictionary[ToolSpec, str] = WeakKeyDictionary()
 _schemas: WeakKeyDictionary[ToolSpec, dict[str, Any]] = WeakKeyDictionary()

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from amph_tui.context.data import ActionStepResult, calls_of
-from amph_tui.context.values import to_json_or_text
-from amph_tui.run import events as ev
-from amph_tui.run.mirror import step_from
+from amph_tui.formats.values import to_json_or_text
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.mirror import step_from
 
 
 @dataclass
@@ -25,7 +25,7 @@ class TraceStep:
 
 class AgentTrace(list[ev.Event]):
     def hear(self, event: ev.Event) -> None:
-        if not isinstance(event, ev.Passing):
+        if not isinstance(event, ev.TransientEvent):
             self.append(event)
 
     def build(self) -> dict[str, Any]:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import ActionStepResult
 from amph_tui.context.history import CognitiveHistory
-from amph_tui.context.tools import ToolSpec
 from amph_tui.engine.modes import ErrorStrategy, OnRepeat
 from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.models.base import Model, ModelError, ReplyStyle
-from amph_tui.run import events as ev
-from amph_tui.run.records import Policy
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import Policy
+from amph_tui.tools.spec import ToolSpec
 
 if TYPE_CHECKING:
     from amph_tui.engine.mind import Mind

@@ -7,16 +7,16 @@ from collections.abc import Awaitable, Callable, Generator, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, get_args, overload
 
-from amph_tui.context.values import suggest
 from amph_tui.engine.cycle import CycleEnd, run_cycle
 from amph_tui.engine.hooks import settled
 from amph_tui.engine.mind import Mind
 from amph_tui.engine.modes import ErrorStrategy, OnRepeat
 from amph_tui.engine.turn import Unit
 from amph_tui.engine.worker import CognitiveWorker
-from amph_tui.run import events as ev
-from amph_tui.run.failures import as_runtime_error, headline
-from amph_tui.run.places import current_lane
+from amph_tui.formats.values import suggest
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.failures import as_runtime_error, headline
+from amph_tui.runtime.replay.places import current_lane
 
 if TYPE_CHECKING:
     from amph_tui.engine.agent import AmphibiousAutoma

@@ -18,9 +18,9 @@ from amph_tui.engine.phases import in_phase
 from amph_tui.engine.turn import Call, Decision, Unit
 from amph_tui.engine.units import ThinkUnit, declared_units, names, run_unit
 from amph_tui.engine.worker import CognitiveWorker
-from amph_tui.run import events as ev
-from amph_tui.run.failures import RunError, headline
-from amph_tui.run.seam import StoppedError
+from amph_tui.protocol import events as ev
+from amph_tui.runtime.failures import RunError, headline
+from amph_tui.runtime.seam import StoppedError
 
 REPAIR_ATTEMPTS = 5
 GENERAL = "Reach the goal with the tools, and then finish."

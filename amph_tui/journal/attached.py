@@ -11,9 +11,9 @@ from amph_tui.journal.errors import StoreError, UnknownRunError
 from amph_tui.journal.listing import RunInfo
 from amph_tui.journal.skimming import skim
 from amph_tui.journal.store import Store
-from amph_tui.run import events as ev
-from amph_tui.run.commands import Command
-from amph_tui.run.state import RunState
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Command
+from amph_tui.state.run_state import RunState
 
 BRISK_POLL_SECONDS = 0.04
 POLL_SECONDS = 0.3

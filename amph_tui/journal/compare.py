@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 from amph_tui.journal.wording import as_text, brief, counted, signature
-from amph_tui.run import events as ev
-from amph_tui.run.prompts import to_text
-from amph_tui.run.records import ResultData
-from amph_tui.run.state import RunState
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.prompts import to_text
+from amph_tui.protocol.records import ResultData
+from amph_tui.state.run_state import RunState
 
 _ALIGNED_UP_TO = 400
 """Steps after the parting. Aligning is quadratic or worse, so longer runs are paired by position."""

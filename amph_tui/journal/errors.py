@@ -1,6 +1,6 @@
 """What can go wrong with the store. Each message is written to be shown as it is."""
 
-from amph_tui.run.wiring import JournalError
+from amph_tui.protocol.storage import JournalError
 
 
 class StoreError(JournalError):

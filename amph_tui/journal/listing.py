@@ -9,7 +9,7 @@ from amph_tui.journal.database import Connection, Row
 from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held
 
 if TYPE_CHECKING:
-    from amph_tui.run.events import ApprovalRequested, HumanAsked, OutcomeUnknown
+    from amph_tui.protocol.events import ApprovalRequested, HumanAsked, OutcomeUnknown
 
 SEQ_BITS = 32
 UNDER_WAY = ("running", "waiting", "paused")

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from amph_tui.journal.wording import as_text, brief, counted, signature, visible
-from amph_tui.run import events as ev
-from amph_tui.run.records import CallData, ResultData
-from amph_tui.run.state import RunState
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import CallData, ResultData
+from amph_tui.state.run_state import RunState
 
 LONGEST_BLOCK = 20_000
 _GIVERS = {"operator": "the operator", "rule": "a rule", "flag": "`--yes`"}

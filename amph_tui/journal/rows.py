@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 from amph_tui.journal.database import Row
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import SEQ_BITS
-from amph_tui.run.events import Event, Passing
+from amph_tui.protocol.events import Event, TransientEvent
 
 _IN_COLUMNS = {"type", "run", "seq", "time"}
 
 
 @functools.cache
 def event_kinds() -> dict[str, type[Event]]:
-    kinds = [kind for kind in Event.__subclasses__() + Passing.__subclasses__() if kind is not Passing]
+    kinds = [kind for kind in Event.__subclasses__() + TransientEvent.__subclasses__() if kind is not TransientEvent]
     return {kind.model_fields["type"].default: kind for kind in kinds}
 
 

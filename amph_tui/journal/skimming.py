@@ -19,11 +19,11 @@ from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import SEQ_BITS, key_range
 from amph_tui.journal.rows import collector_off, from_rows
 from amph_tui.journal.store import Store, number_of
-from amph_tui.run import events as ev
-from amph_tui.run.folding import add_step, close_inside
-from amph_tui.run.packing import Packed, Page
-from amph_tui.run.state import RunState
-from amph_tui.run.views import CallView, RequestView, StepView
+from amph_tui.protocol import events as ev
+from amph_tui.state.packing import Packed, Page
+from amph_tui.state.reducers import add_step, close_inside
+from amph_tui.state.run_state import RunState
+from amph_tui.state.views import CallView, RequestView, StepView
 
 LEFT_TO_FOLD = 200
 """The last events are not skimmed."""

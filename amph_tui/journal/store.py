@@ -12,12 +12,12 @@ from amph_tui.journal.database import Connection, Database
 from amph_tui.journal.errors import RunBusyError, StoreError, UnknownRunError
 from amph_tui.journal.leases import LEASE_IS_CURRENT, LEASE_SECONDS, is_held, whoami
 from amph_tui.journal.listing import RUN_COLUMNS, InboxItem, RunInfo, key_range, last_seq
-from amph_tui.run.wiring import POSTED
+from amph_tui.protocol.storage import POSTED
 
 if TYPE_CHECKING:
     from amph_tui.journal.writer import Writer
-    from amph_tui.run.commands import Command
-    from amph_tui.run.events import Event
+    from amph_tui.protocol.commands import Command
+    from amph_tui.protocol.events import Event
 
 __all__ = ["InboxItem", "RunBusyError", "RunInfo", "Store", "StoreError", "UnknownRunError", "open_store"]
 
@@ -166,7 +166,7 @@ class Store:
 
     def post(self, run: str, command: Command) -> str:
         """Leave a command for whoever has the run, or takes it next. Returns the id that its answer will echo."""
-        from amph_tui.run.commands import dump_command
+        from amph_tui.protocol.commands import dump_command
 
         command_id = POSTED + os.urandom(8).hex()
         try:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from amph_tui.journal.database import Connection
 from amph_tui.journal.listing import SEQ_BITS, UNDER_WAY, key_range, storable
 from amph_tui.journal.rows import from_rows
-from amph_tui.run import events as ev
+from amph_tui.protocol import events as ev
 
 COLUMNS = ("agent", "goal", "model", "parent", "status", "answer", "reason", "steps", "tokens", "cost", "cost_mark",
            "started", "imported")  # fmt: skip

@@ -16,8 +16,8 @@ from amph_tui.journal.errors import BadExportError
 from amph_tui.journal.markdown import export_markdown
 from amph_tui.journal.rows import collector_off, event_kinds
 from amph_tui.journal.store import RUN_ID, Store
-from amph_tui.run import events as ev
-from amph_tui.run.state import RunState
+from amph_tui.protocol import events as ev
+from amph_tui.state.run_state import RunState
 
 __all__ = ["BadExportError", "export_jsonl", "export_markdown", "import_run", "parse_export", "read_export"]
 
@@ -82,7 +82,9 @@ def parse_export(data: bytes, name: str) -> Export:
                         )
                         break
                     raise ValueError("this is not a JSON object. `amph-tui export RUN` writes a file that can be read")
-                if isinstance(event, ev.Passing) or (isinstance(event, _NEVER_STORED) and event.seq <= state.seq):
+                if isinstance(event, ev.TransientEvent) or (
+                    isinstance(event, _NEVER_STORED) and event.seq <= state.seq
+                ):
                     continue
                 _fold(event, state, prompt_lines)
             except ValueError as error:

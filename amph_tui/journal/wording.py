@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from amph_tui.run.escapes import escaped
-from amph_tui.run.records import CallData
+from amph_tui.formats.display import escaped
+from amph_tui.protocol.records import CallData
 
 
 def visible(text: str) -> str:

@@ -15,9 +15,9 @@ from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held, this_owner, this_
 from amph_tui.journal.listing import last_seq
 from amph_tui.journal.rows import to_row
 from amph_tui.journal.summary import Summary
-from amph_tui.run.commands import BadCommandError, Command, parse_command
-from amph_tui.run.events import Event
-from amph_tui.run.wiring import POSTED, LeaseLostError
+from amph_tui.protocol.commands import BadCommandError, Command, parse_command
+from amph_tui.protocol.events import Event
+from amph_tui.protocol.storage import POSTED, LeaseLostError
 
 POLL_SECONDS = 0.25
 RESTING_POLL_SECONDS = 0.8

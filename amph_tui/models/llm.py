@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, get_args
 
-from amph_tui.models import gateway
 from amph_tui.models.base import Listener, Model, ModelError, ModelReply, ModelRequest, ReplyStyle
-from amph_tui.models.connection import Connection
-from amph_tui.models.endpoint import Endpoint
-from amph_tui.models.gateway import preload
+from amph_tui.models.litellm import thread
+from amph_tui.models.litellm.connection import Connection
+from amph_tui.models.litellm.endpoint import Endpoint
+from amph_tui.models.litellm.thread import preload
 from amph_tui.models.local.server import LocalServer, shared_server
 from amph_tui.models.local.source import Download, is_local, local_available, pending_download
 from amph_tui.models.providers import ModelChoice, usable_models
@@ -99,7 +99,7 @@ class LLM(Model):
     async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
         connection = await self._connect(listener)
         try:
-            reply = await gateway.run(lambda relay: connection.ask(request, relay), listener)
+            reply = await thread.run(lambda relay: connection.ask(request, relay), listener)
         except ModelError as error:
             if self._local and error.retryable:
                 log = self._server().log
@@ -134,7 +134,7 @@ class LLM(Model):
             return connection
 
         listener.progress(f"Connecting to {self.name}")
-        connection = self._connection = await gateway.run(connect, listener)
+        connection = self._connection = await thread.run(connect, listener)
         self.small = connection.small
         if self.small:
             self.reply_style = self._chosen_style or "action"

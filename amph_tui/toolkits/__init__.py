@@ -4,20 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from amph_tui.toolkits.files import file_tools
-    from amph_tui.toolkits.mcp_config import ServerConfig, parse_servers, read_mcp_file
-    from amph_tui.toolkits.mcp_servers import connect_servers
-    from amph_tui.toolkits.shell import shell_tool
+    from amph_tui.toolkits.files.toolkit import file_tools
+    from amph_tui.toolkits.mcp.config import ServerConfig, parse_servers, read_mcp_file
+    from amph_tui.toolkits.mcp.servers import connect_servers
+    from amph_tui.toolkits.shell.toolkit import shell_tool
 
 __all__ = ["ServerConfig", "connect_servers", "file_tools", "parse_servers", "read_mcp_file", "shell_tool"]
 
 _HOMES = {
-    "ServerConfig": "mcp_config",
-    "connect_servers": "mcp_servers",
-    "file_tools": "files",
-    "parse_servers": "mcp_config",
-    "read_mcp_file": "mcp_config",
-    "shell_tool": "shell",
+    "ServerConfig": "mcp.config",
+    "connect_servers": "mcp.servers",
+    "file_tools": "files.toolkit",
+    "parse_servers": "mcp.config",
+    "read_mcp_file": "mcp.config",
+    "shell_tool": "shell.toolkit",
 }
 
 

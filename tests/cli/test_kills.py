@@ -9,7 +9,7 @@ from collections import Counter
 from multiprocessing import Pipe
 
 from amph_tui.journal.store import open_store
-from amph_tui.run.state import RunState
+from amph_tui.state.run_state import RunState
 from tests.cli import forked
 from tests.cli.driver import PAY, Conversation, calls, finish, posix_only
 

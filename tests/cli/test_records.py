@@ -9,7 +9,7 @@ from amph_tui.testing import check_run
 from tests.cli.driver import APPEND, PAY, calls, finish, of_type
 
 TWO = ("append", {"text": "two"})
-MCP_SERVER = Path(__file__).parent.parent / "toolkits" / "awkward_server.py"
+MCP_SERVER = Path(__file__).parent.parent / "toolkits" / "mcp" / "awkward_server.py"
 
 
 @pytest.fixture

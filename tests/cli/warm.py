@@ -3,13 +3,13 @@
 import contextlib
 import importlib
 
-from amph_tui.run.commands import parse_command
-from amph_tui.run.events import parse_event
-from amph_tui.run.records import Data
+from amph_tui.protocol.commands import parse_command
+from amph_tui.protocol.events import parse_event
+from amph_tui.protocol.records import Data
 
 for module in ("main", "running", "records", "following", "headless", "json_lines"):
     importlib.import_module(f"amph_tui.cli.{module}")
-for module in ("launch.starting", "launch.checking", "journal.writer", "journal.sqlite", "journal.rows"):
+for module in ("sessions.starting", "sessions.checking", "journal.writer", "journal.sqlite", "journal.rows"):
     importlib.import_module(f"amph_tui.{module}")
 
 kinds = [Data]

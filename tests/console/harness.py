@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from textual import events
 
+from amph_tui.client import RunClient
 from amph_tui.console.app import ConsoleApp
-from amph_tui.launch.desk import Desk
-from amph_tui.run import events as ev
-from amph_tui.run.controls import Controls
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.controls import Controls
 
 EPOCH = 1_800_000_000.0
 SIZES = [(80, 24), (140, 40)]
@@ -35,18 +35,17 @@ def steady(event):
 
 
 class AgentLink:
-    """A real agent on the real engine, with no store. `wiring` and `keywords` go to `Wiring` and `arun`."""
+    """A real agent on the real engine, with no store. `setup` and `keywords` go to `make_seam` and `arun`."""
 
     owned = True
 
-    def __init__(self, agent, *, paused=False, controls=None, wiring=None, **keywords):
-        from amph_tui.run.seam import Seam
-        from amph_tui.run.wiring import Wiring
+    def __init__(self, agent, *, paused=False, controls=None, setup=None, **keywords):
+        from tests.rig import make_seam
 
         self.run, self.live, self.events = "run-1", True, []
         self.agent, self._keywords = agent, keywords
-        given = {"attended": True, "pause_on_budget": True, "controls": controls or Controls()} | (wiring or {})
-        self.seam = Seam(Wiring(run=self.run, listeners=[self._hear], paused=paused, **given))
+        given = {"attended": True, "pause_on_budget": True, "controls": controls or Controls()} | (setup or {})
+        self.seam = make_seam(run=self.run, listeners=[self._hear], paused=paused, **given)
 
     def _hear(self, event):
         self.events.append(event)
@@ -110,7 +109,7 @@ class FakeLink:
 def make_app(link=None, *, desk=None, project=None, **options):
     """`link` is a link, a function that opens one, or None for the launcher."""
     first = link if link is None or callable(link) else lambda: link
-    return ConsoleApp(desk or Desk(project or Path.home()), first, clock=Clock(), **options)
+    return ConsoleApp(desk or RunClient(project or Path.home()), first, clock=Clock(), **options)
 
 
 class Operator:

@@ -1,8 +1,8 @@
 """Hand-made events, for states that a scripted agent cannot hold still in."""
 
 from amph_tui.models.base import Usage
-from amph_tui.run import events as ev
-from amph_tui.run.records import CallData, ResultData, StepData
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import CallData, ResultData, StepData
 
 START = [
     ev.RunStarted(agent="clerk", goal="File the notes", model="openai/some-model"),

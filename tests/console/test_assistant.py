@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 from amph_tui import ScriptedLLM
-from amph_tui.launch import model_choice
-from amph_tui.launch.desk import Desk
-from amph_tui.launch.options import RunOptions
+from amph_tui.client import RunClient
+from amph_tui.config import model_choice
+from amph_tui.config.options import RunOptions
 from tests.cli.driver import calls, finish
 from tests.console.harness import console
 
@@ -48,7 +48,7 @@ async def test_the_assistant_fixes_a_failing_test(tmp_path, monkeypatch):
         ]
     )
     monkeypatch.setattr(model_choice, "make_model", lambda name, base_url: model)
-    desk = Desk(tmp_path)
+    desk = RunClient(tmp_path)
     options = RunOptions("assistant", "Fix the failing test", model="scripted", workspace=shop)
 
     async with console(lambda: desk.start(options), desk=desk) as operator:

@@ -1,8 +1,8 @@
 from textual import events
 
-from amph_tui.run import commands
-from amph_tui.run import events as ev
-from amph_tui.run.controls import Controls
+from amph_tui.protocol import commands
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.controls import Controls
 from tests.console.agents import DONE, LOOK, Office, calls, write
 from tests.console.harness import FakeLink, console
 from tests.console.scenes import START, held

@@ -4,8 +4,8 @@ import sys
 import pytest
 from textual import events
 
-from amph_tui.launch.desk import Desk
-from amph_tui.launch.options import Consent, ConsentNeededError, LaunchError, RunOptions
+from amph_tui.client import RunClient
+from amph_tui.config.options import Consent, ConsentNeededError, LaunchError, RunOptions
 from tests.console.harness import FakeLink, console
 from tests.console.scenes import START
 from tests.models.fake_server import FakeServer, Fault
@@ -55,7 +55,7 @@ async def test_a_project_agent_runs_only_once_agreed_to_and_gets_a_pasted_goal_w
 
 
 async def test_a_finished_run_takes_a_follow_up_and_is_listed_afterwards(project):
-    desk = Desk(project)
+    desk = RunClient(project)
     async with console(lambda: desk.start(RunOptions(agent="echo.py")), desk=desk) as op:
         await op.sees("Echo: Say hello")
         await op.press("c", *"Again", "enter")
@@ -70,7 +70,7 @@ async def test_a_finished_run_takes_a_follow_up_and_is_listed_afterwards(project
 
 async def test_a_failed_run_is_retried_by_resuming_it(project):
     (project / "broken").touch()
-    desk = Desk(project)
+    desk = RunClient(project)
     async with console(lambda: desk.start(RunOptions(agent="echo.py")), desk=desk) as op:
         await op.sees("the printer is on fire")
         (project / "broken").unlink()
@@ -121,7 +121,7 @@ def test_the_first_frame_needs_neither_pydantic_nor_other_screens(screen):
 
 
 async def test_a_run_that_failed_on_its_model_resumes_with_another(project):
-    desk = Desk(project)
+    desk = RunClient(project)
     with FakeServer([Fault(404, "no such model"), {"step_content": "ok", "finish": True}]) as server:
         options = RunOptions(agent="echo.py", model="mistyped", base_url=server.url)
         async with console(lambda: desk.start(options), desk=desk, size=(80, 24)) as op:

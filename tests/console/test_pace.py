@@ -1,6 +1,6 @@
 import math
 
-from amph_tui.run import events as ev
+from amph_tui.protocol import events as ev
 from tests.console.harness import FakeLink, console
 
 

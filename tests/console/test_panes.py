@@ -4,8 +4,8 @@ from textual import events
 
 from amph_tui.console import feed
 from amph_tui.console.panes import steps as step_rows
-from amph_tui.run import events as ev
-from amph_tui.run.records import Item, ResultData, StepData
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import Item, ResultData, StepData
 from tests.console.agents import analyst
 from tests.console.harness import FakeLink, console
 from tests.console.scenes import ASKED, REPLIED, START, held, proposed, steps

@@ -1,9 +1,9 @@
 import pytest
 from textual.color import Color
 
+from amph_tui.config.settings import user_settings_path
 from amph_tui.console.keys import KEYS, check_keymap, key_names
 from amph_tui.console.theming import COLORS, load_themes
-from amph_tui.launch.settings import user_settings_path
 from tests.console.harness import FakeLink, console
 from tests.console.scenes import START, held, steps
 

@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import pytest
 
 from amph_tui import AmphibiousAutoma, CognitiveContext
+from amph_tui.client import RunClient
+from amph_tui.config.options import Consent, LaunchError
 from amph_tui.console.screens import launcher
 from amph_tui.context.tiers import HistoryShape
-from amph_tui.context.tools import Preview
-from amph_tui.launch.catalog import AgentEntry, ModelEntry
-from amph_tui.launch.desk import Desk
-from amph_tui.launch.options import Consent, LaunchError
-from amph_tui.run import events as ev
-from amph_tui.run.records import AppliedChange, Disclosure, Item, StepData
+from amph_tui.loading.catalog import AgentEntry, ModelEntry
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import AppliedChange, Disclosure, Item, StepData
+from amph_tui.tools.spec import Preview
 from tests.console.agents import analyst
 from tests.console.harness import EPOCH, AgentLink, FakeLink, both_sizes, snapshot
 from tests.console.scenes import ASKED, REPLIED, START, held, proposed, steps
@@ -116,7 +116,7 @@ def test_screen(snap_compare, size, name):
 @pytest.mark.parametrize("name", STATES)
 def test_state(snap_compare, size, name):
     link = FakeLink(STATES[name])
-    last = max(event.seq for event in link.events if not isinstance(event, ev.Passing))
+    last = max(event.seq for event in link.events if not isinstance(event, ev.TransientEvent))
 
     async def script(op):
         await op.until(lambda: op.state.seq == last and (not op.state.finished or op.run.screen.outcome))
@@ -170,8 +170,10 @@ def test_launcher(snap_compare, size, keys, monkeypatch, tmp_path):
     ]
     monkeypatch.setattr(launcher, "list_agents", lambda project: agents)
     monkeypatch.setattr(launcher, "list_models", lambda settings: [ModelEntry("local", "")])
-    monkeypatch.setattr(Desk, "store", SimpleNamespace(runs=lambda limit: runs))
-    monkeypatch.setattr(Desk, "consents", lambda *_: [Consent("Download the model?", "It is 1.1 GB.", True, print)])
+    monkeypatch.setattr(RunClient, "store", SimpleNamespace(runs=lambda limit: runs))
+    monkeypatch.setattr(
+        RunClient, "consents", lambda *_: [Consent("Download the model?", "It is 1.1 GB.", True, print)]
+    )
 
     async def script(op):
         await op.sees("Recent runs")

@@ -4,7 +4,7 @@ import pytest
 from textual import events
 
 from amph_tui import AmphibiousAutoma, CognitiveContext, tool
-from amph_tui.run import events as ev
+from amph_tui.protocol import events as ev
 from tests.console.agents import DONE, LOOK, Office, calls, write
 from tests.console.harness import AgentLink, FakeLink, console
 from tests.console.scenes import ASKED, START

@@ -1,11 +1,11 @@
 import pytest
 from textual import events
 
-from amph_tui.context.tools import Preview
-from amph_tui.run import events as ev
-from amph_tui.run.commands import Approve, Reject
-from amph_tui.run.controls import Controls
-from amph_tui.run.rules import Rule
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Approve, Reject
+from amph_tui.protocol.controls import Controls
+from amph_tui.protocol.rules import Rule
+from amph_tui.tools.spec import Preview
 from tests.console.agents import DONE, LOOK, Office, calls, write
 from tests.console.debugger.test_editor import use_editor
 from tests.console.harness import FakeLink, console
@@ -63,7 +63,7 @@ async def test_a_modified_call_runs_as_modified_and_the_model_is_told():
 
 
 async def test_a_bad_modification_is_refused_in_place_and_the_call_stays_held():
-    office = one_note(wiring={"project_rules": Book(Rule(effect="deny", tool="write_note", arguments={"text": "no"}))})
+    office = one_note(setup={"project_rules": Book(Rule(effect="deny", tool="write_note", arguments={"text": "no"}))})
     async with console(office.link) as op:
         await op.reaches("waiting")
         await op.press("m", "tab", "tab")
@@ -190,7 +190,7 @@ async def test_always_shows_the_rule_first_and_then_covers_the_next_call():
 
 async def test_always_can_save_its_rule_for_the_project():
     book = Book()
-    office = one_note(wiring={"project_rules": book})
+    office = one_note(setup={"project_rules": book})
     async with console(office.link) as op:
         await op.reaches("waiting")
         await op.press("A", "ctrl+s")

@@ -3,9 +3,9 @@ import os
 import pytest
 
 from amph_tui.context.skill_files import bundled_files, find_skills, parse_skill, read_bundled, read_skill
-from amph_tui.context.tools import ToolError
-from amph_tui.context.user_files import UserFileError
-from tests.context.test_user_files import SAVED_AS
+from amph_tui.formats.user_files import UserFileError
+from amph_tui.tools.spec import ToolError
+from tests.formats.test_user_files import SAVED_AS
 
 PLAIN = "---\nname: sort\ndescription: Sorts cafés\nmetadata:\n  version: 1.10\n---\nDo it.\n"
 needs_links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")

@@ -2,8 +2,8 @@ import pytest
 from pydantic import Field, field_validator
 
 from amph_tui import CognitiveContext, CognitiveHistory, ScriptedLLM, Skill
-from amph_tui.run.controls import Controls
-from amph_tui.run.prompts import to_messages
+from amph_tui.protocol.controls import Controls
+from amph_tui.protocol.prompts import to_messages
 from tests.rig import Rig, call, finish, simple
 
 
@@ -24,7 +24,7 @@ def look(n: int) -> str:
     return f"result-{n}"
 
 
-def start(past=(), **wiring):
+def start(past=(), **setup):
     def reply(request):
         made = len(rig.agent.context.cognitive_history)
         return (
@@ -36,9 +36,7 @@ def start(past=(), **wiring):
         )
 
     keywords = {"skills": [Skill(name="my.skill", content="HOW TO")], "cognitive_history": CognitiveHistory(2)}
-    rig = Rig(
-        simple(context=Order)(llm=ScriptedLLM(reply)), past=past, wiring=wiring, goal="g", tools=[look], **keywords
-    )
+    rig = Rig(simple(context=Order)(llm=ScriptedLLM(reply)), past=past, setup=setup, goal="g", tools=[look], **keywords)
     return rig
 
 

@@ -43,7 +43,7 @@ async def test_a_failed_compression_is_tried_again_later():
 async def test_a_note_the_goal_a_pin_and_a_disclosed_skill_outlive_compressions():
     llm = working()
     keywords = {"skills": [Skill(name="s", content="THE SKILL")], "cognitive_history": CognitiveHistory(1, 1, 2)}
-    rig = Rig(simple(12)(llm=llm), wiring={"paused": True}, goal="THE GOAL", tools=[fetch], **keywords)
+    rig = Rig(simple(12)(llm=llm), setup={"paused": True}, goal="THE GOAL", tools=[fetch], **keywords)
     rig.send("note", text="never touch a.txt")
     await rig.edit("skills.s.disclosed", True)
     rig.send("step")
@@ -62,7 +62,7 @@ async def test_steps_are_demoted_early_to_fit_the_window_and_that_replays():
     await rig.end()
     assert rig.of("steps_demoted") and rig.of("history_compressed")
     assert max(event.tokens for event in rig.of("model_requested")) <= 800
-    check = Rig(simple(30)(), past=rig.journal, wiring={"checking": True}, tools=[fetch])
+    check = Rig(simple(30)(), past=rig.journal, setup={"checking": True}, tools=[fetch])
     assert (await check.end()).status != "failed"
 
 

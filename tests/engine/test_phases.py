@@ -78,7 +78,7 @@ async def test_an_edit_ends_with_its_phase_or_shows_once_the_phase_exits():
             await self.main
 
     llm = ScriptedLLM([finish(), finish()])
-    rig = Rig(Phased(llm=llm), wiring={"paused": True}, goal="run")
+    rig = Rig(Phased(llm=llm), setup={"paused": True}, goal="run")
     await rig.edit("goal", "NEW PHASE")
     await rig.edit("goal", "NEW RUN", scope="run")
     assert (rig.state.goal, rig.state.phases[1].goal) == ("NEW RUN", "NEW PHASE")

@@ -1,7 +1,7 @@
 import pytest
 
 from amph_tui import ActionCall, AgentCall, AmphibiousAutoma, CognitiveContext, HumanCall, RunMode, ScriptedLLM, tool
-from amph_tui.run.forking import fork_events
+from amph_tui.state.forking import fork_events
 from tests.rig import Rig, call, finish, simple
 
 
@@ -65,7 +65,7 @@ async def test_a_rejection_stops_the_workflow_and_the_model_is_not_asked():
 
 
 async def test_workflow_steps_pause_step_and_fork():
-    rig = Rig(flow(2, 4, 6)(), wiring={"paused": True}, tools=[halve])
+    rig = Rig(flow(2, 4, 6)(), setup={"paused": True}, tools=[halve])
     rig.send("step")
     await rig.next("step_added")
     await rig.idle()
@@ -137,4 +137,4 @@ async def test_a_question_may_time_out_and_does_so_again_in_a_replay():
 
     rig = Rig(Hasty())
     assert (await rig.end()).status == "finished"
-    assert (await Rig(Hasty(), past=rig.journal, wiring={"checking": True}).end()).status == "finished"
+    assert (await Rig(Hasty(), past=rig.journal, setup={"checking": True}).end()).status == "finished"

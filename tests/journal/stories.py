@@ -3,8 +3,8 @@
 import time
 
 from amph_tui.models.base import Usage
-from amph_tui.run import events as ev
-from amph_tui.run.records import CallData, ResultData, StepData
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import CallData, ResultData, StepData
 
 
 def numbered(events, run="r1", after=0):

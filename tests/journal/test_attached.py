@@ -3,10 +3,10 @@ import threading
 
 import pytest
 
+from amph_tui.fleet.jobs import Job, Jobs
 from amph_tui.journal.attached import StoredRun
-from amph_tui.journal.jobs import Job, Jobs
-from amph_tui.run import events as ev
-from amph_tui.run.commands import Note, Pause
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Note, Pause
 from tests.journal.stories import eventually, held, keep, started, whole_run, write
 
 

@@ -1,6 +1,6 @@
 from amph_tui.journal.compare import compare, describe
-from amph_tui.run import events as ev
-from amph_tui.run.records import AppliedChange
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import AppliedChange
 from tests.journal.stories import numbered, started, step, whole_run
 
 

@@ -6,7 +6,7 @@ import pytest
 from amph_tui import ScriptedLLM
 from amph_tui.journal.store import open_store
 from amph_tui.journal.transfer import read_export
-from amph_tui.run.state import RunState
+from amph_tui.state.run_state import RunState
 from tests.journal.format_1.agent import Packer, keywords
 from tests.rig import Rig, finish
 
@@ -34,7 +34,7 @@ def test_the_store_opens_and_agrees_with_the_export(old_store):
 async def test_the_run_still_resumes(old_store):
     with old_store.claim("r") as writer:
         agent = Packer(llm=ScriptedLLM(lambda request: finish("Shipped") if request.purpose == "think" else "So far."))
-        rig = Rig(agent, past=old_store.events("r"), wiring={"append": writer.append}, **keywords())
+        rig = Rig(agent, past=old_store.events("r"), setup={"append": writer.append}, **keywords())
         rig.send("approve", call=old_store.inbox()[0].id)
         assert (await rig.end()).answer == "Shipped"
     assert [event.result for event in rig.of("tool_finished")] == ["9 shipped"]

@@ -6,8 +6,8 @@ from amph_tui import AmphibiousAutoma, CognitiveContext, CognitiveWorker, Script
 from amph_tui.journal.attached import StoredRun
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.skimming import skim
-from amph_tui.run import events as ev
-from amph_tui.run.state import RunState
+from amph_tui.protocol import events as ev
+from amph_tui.state.run_state import RunState
 from tests.journal.stories import keep
 from tests.rig import Rig, call, calls, finish, simple
 

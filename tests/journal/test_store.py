@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amph_tui.journal.store import RunBusyError, StoreError, UnknownRunError, open_store
-from amph_tui.run import events as ev
-from amph_tui.run.state import RunState
+from amph_tui.protocol import events as ev
+from amph_tui.state.run_state import RunState
 from tests.journal.stories import held, keep, numbered, started, step, whole_run, write
 
 AWKWARD = "nul \0, ESC \x1b[2J, 100% ?, {now}, 'quotes', 日本語🙂"

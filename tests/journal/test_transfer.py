@@ -11,7 +11,7 @@ from amph_tui.journal.transfer import (
     parse_export,
     read_export,
 )
-from amph_tui.run import events as ev
+from amph_tui.protocol import events as ev
 from tests.journal.stories import held, keep, numbered, started, step, whole_run
 
 RUN = whole_run(goal="日本語🙂 \u2028 \x9b \u202e \x7f", answer="Sieben Kisten, schön")

@@ -8,9 +8,9 @@ import pytest
 
 from amph_tui.journal.leases import is_held, this_process, whoami
 from amph_tui.journal.store import RunBusyError, StoreError, open_store
-from amph_tui.run import events as ev
-from amph_tui.run.commands import Approve, Configure, Note, Pause
-from amph_tui.run.wiring import JournalError, LeaseLostError
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Approve, Configure, Note, Pause
+from amph_tui.protocol.storage import JournalError, LeaseLostError
 from tests.journal.stories import eventually, held, keep, lapse, numbered, started, step, whole_run, write
 
 HOLDER = """

@@ -15,7 +15,7 @@ REPLIES = [
 
 async def held_at_shipping(folder):
     llm = ScriptedLLM(REPLIES, reply_style="action")
-    rig = Rig(OrderDesk(llm=llm), wiring={"origin": {"folder": str(folder)}}, **launch.keywords)
+    rig = Rig(OrderDesk(llm=llm), setup={"origin": {"folder": str(folder)}}, **launch.keywords)
     held = await rig.next("approval_requested")
     assert (held.tool, held.preview.text) == ("ship_order", "Order 1042: 6 x steel trolley from Leeds to Norvik Foods.")
     return rig, held.call, llm.requests

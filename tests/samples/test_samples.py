@@ -2,8 +2,8 @@ import hashlib
 import zipfile
 from datetime import date
 
-from amph_tui.launch.catalog import list_agents
-from amph_tui.run.controls import Controls
+from amph_tui.loading.catalog import list_agents
+from amph_tui.protocol.controls import Controls
 from tests.rig import call, calls, finish
 
 
@@ -31,7 +31,7 @@ async def test_content_creator_researches_then_writes_inside_its_folder(start, f
         call("save_article", title="../Tidal: the price", text="It costs 178 euros."),
         finish(),
     ]
-    rig = start("content_creator", replies, wiring={"controls": Controls(yes=True)})
+    rig = start("content_creator", replies, setup={"controls": Controls(yes=True)})
     assert (await rig.end()).status == "finished"
     found, note, refused, saved = results(rig)
     assert found[0] == "tidal-costs" and len(found) == 4

@@ -1,5 +1,5 @@
-from amph_tui.run.controls import Controls
-from amph_tui.run.forking import fork_events
+from amph_tui.protocol.controls import Controls
+from amph_tui.state.forking import fork_events
 
 YES = {"controls": Controls(yes=True)}
 
@@ -48,10 +48,10 @@ async def test_a_modified_call_and_a_note_show_in_the_answer(start, folder):
 
 
 async def test_it_follows_an_edit_of_the_ticker_at_any_step(start):
-    first = start("tour", wiring=YES)
+    first = start("tour", setup=YES)
     await first.end()
     for step in range(8):
-        rig = start("tour", past=fork_events(first.journal, step, "r"), wiring=YES | {"paused": True})
+        rig = start("tour", past=fork_events(first.journal, step, "r"), setup=YES | {"paused": True})
         await rig.next("paused")
         assert (await rig.edit("ticker", "QSL", scope="run")).type == "context_edited"
         rig.send("resume")

@@ -1,6 +1,6 @@
 import pytest
 
-from amph_tui.context.tools import CallChannel, channel
+from amph_tui.tools.spec import CallChannel, channel
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.screens.asking import Choice, Choose
 from amph_tui.console.widgets.rows import Key
-from amph_tui.run import commands
-from amph_tui.run import events as ev
+from amph_tui.protocol import commands
+from amph_tui.protocol import events as ev
 
 
 def edit(run: RunHandle, start: Key = ("goal",)) -> None:

@@ -18,9 +18,9 @@ from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Key, Row, Rows
-from amph_tui.run.commands import Configure
-from amph_tui.run.controls import parse_breakpoint
-from amph_tui.run.state import RunState
+from amph_tui.protocol.commands import Configure
+from amph_tui.protocol.controls import parse_breakpoint
+from amph_tui.state.run_state import RunState
 
 _WHEN = {
     "tool": "before a call to a tool",

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from amph_tui.console.widgets.rows import Key
-from amph_tui.run.commands import Change, Scope
+from amph_tui.protocol.commands import Change, Scope
 
 MODEL, BASE_URL = "run.model", "run.model.base_url"
 

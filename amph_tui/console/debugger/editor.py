@@ -26,8 +26,8 @@ from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Key, Rows
-from amph_tui.run import events as ev
-from amph_tui.run.commands import Change, Edit
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Change, Edit
 
 QUIET_SECONDS = 0.4
 """How long typing must stop before a preview is asked for. Each one is journalled."""

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from amph_tui.run.state import RunState
-from amph_tui.run.views import StepView
+from amph_tui.state.run_state import RunState
+from amph_tui.state.views import StepView
 
 _BEFORE, _AFTER = 24, 200
 

@@ -23,9 +23,9 @@ from amph_tui.console.text import count, safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Key, Row, Rows
 from amph_tui.console.widgets.text_view import Block, TextView
-from amph_tui.run import events as ev
-from amph_tui.run.commands import Edit
-from amph_tui.run.prompts import SCHEMA_ROLE, to_text
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Edit
+from amph_tui.protocol.prompts import SCHEMA_ROLE, to_text
 
 WHOLE, CHANGES, REPLY, ROUNDS, SENT = ("prompt",), ("changes",), ("reply",), ("rounds",), ("request",)
 

@@ -21,9 +21,9 @@ from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.rows import Row, Rows
-from amph_tui.launch.catalog import ModelEntry, list_models
-from amph_tui.launch.consents import download_consent
-from amph_tui.run.commands import Edit
+from amph_tui.loading.catalog import ModelEntry, list_models
+from amph_tui.protocol.commands import Edit
+from amph_tui.sessions.consents import download_consent
 
 if TYPE_CHECKING:
     from amph_tui.console.app import ConsoleApp

@@ -11,10 +11,10 @@ from textual.content import Content
 from amph_tui.console.debugger.prompt_text import diff_blocks
 from amph_tui.console.text import duration, safe_line
 from amph_tui.console.widgets.text_view import Block, heading
-from amph_tui.run import events as ev
-from amph_tui.run.prompts import SCHEMA_ROLE, Section, to_messages
-from amph_tui.run.state import RunState
-from amph_tui.run.views import RequestView
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.prompts import SCHEMA_ROLE, Section, to_messages
+from amph_tui.state.run_state import RunState
+from amph_tui.state.views import RequestView
 
 _PURPOSES = {"think": "", "compress": "compression", "direct": "asked by the agent's code"}
 

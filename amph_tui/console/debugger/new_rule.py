@@ -21,9 +21,9 @@ from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count, safe, safe_line
 from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.hints import Hint
-from amph_tui.run.commands import AddRule
-from amph_tui.run.rules import Rule
-from amph_tui.run.state import RunState
+from amph_tui.protocol.commands import AddRule
+from amph_tui.protocol.rules import Rule
+from amph_tui.state.run_state import RunState
 
 RuleScope = Literal["run", "project"]
 EFFECTS = {"deny": ("✗", "$error"), "ask": ("?", "$warning"), "allow": ("✓", "$success")}

@@ -11,7 +11,7 @@ from amph_tui.console.debugger.menu import title_row
 from amph_tui.console.debugger.pages import GOAL, HISTORY
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.rows import Key, Row, Rows
-from amph_tui.run.state import RunState
+from amph_tui.state.run_state import RunState
 
 _TIER_COLORS = {"working": "$tier-working", "short_term": "$tier-short"}
 

@@ -9,7 +9,7 @@ from typing import Any
 from amph_tui.console.debugger.draft import BASE_URL, MODEL, Field, Kind
 from amph_tui.console.text import count, signature
 from amph_tui.console.widgets.rows import Key
-from amph_tui.run.state import RunState
+from amph_tui.state.run_state import RunState
 
 GOAL: Key = ("goal",)
 HISTORY = "cognitive_history"

@@ -8,9 +8,9 @@ from amph_tui.console.debugger.prompt_text import diff_blocks, prompt_blocks, si
 from amph_tui.console.keys import bind
 from amph_tui.console.screens.viewer import copy_text, save_text
 from amph_tui.console.widgets.text_view import Block, TextView
-from amph_tui.run.commands import Change
-from amph_tui.run.events import EditPreviewed
-from amph_tui.run.state import RunState
+from amph_tui.protocol.commands import Change
+from amph_tui.protocol.events import EditPreviewed
+from amph_tui.state.run_state import RunState
 
 _COMPRESSES = "The model sums up the older steps first, in one more call. What that saves cannot be previewed."
 

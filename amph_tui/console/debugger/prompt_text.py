@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 
 from amph_tui.console.widgets.text_view import Block
-from amph_tui.run.prompts import SCHEMA_ROLE, Section
+from amph_tui.protocol.prompts import SCHEMA_ROLE, Section
 
 _LABELS = {"long_term": "long-term", "short_term": "short-term", "reply_schema": "reply schema"}
 _COLORS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working", "notes": "$operator"}

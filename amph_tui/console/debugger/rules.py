@@ -16,8 +16,8 @@ from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.screens.viewer import Viewer
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Row, Rows
-from amph_tui.run.commands import RemoveRule
-from amph_tui.run.rules import Rule
+from amph_tui.protocol.commands import RemoveRule
+from amph_tui.protocol.rules import Rule
 
 _SCOPES: tuple[RuleScope, ...] = ("run", "project")
 

@@ -19,7 +19,7 @@ from amph_tui.console.widgets.hints import Hint, Hints
 from amph_tui.console.widgets.text_view import Block, TextView
 
 if TYPE_CHECKING:
-    from amph_tui.run.views import CallView
+    from amph_tui.state.views import CallView
 
 TOO_SOON = "That key came just as the card appeared, so it was no verdict."
 
@@ -98,7 +98,7 @@ class Card(Vertical):
         return self.call
 
     async def approve(self, call: CallView) -> None:
-        from amph_tui.run.commands import Approve
+        from amph_tui.protocol.commands import Approve
 
         if call.call not in self._sent:
             self._sent.add(call.call)

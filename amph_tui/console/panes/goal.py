@@ -14,8 +14,8 @@ from amph_tui.console.widgets.rows import Key, Row, Rows
 from amph_tui.console.widgets.text_view import Block
 
 if TYPE_CHECKING:
-    from amph_tui.run.state import RunState
-    from amph_tui.run.views import PhaseView
+    from amph_tui.state.run_state import RunState
+    from amph_tui.state.views import PhaseView
 
 _STAGES = ("observe", "think", "act")
 _PHASE_MARKS = {"running": ("▶ ", "$primary"), "done": ("✓ ", "$success"), "failed": ("✗ ", "$error")}

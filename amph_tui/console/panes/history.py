@@ -15,7 +15,7 @@ from amph_tui.console.panes.steps import StepRows
 from amph_tui.console.widgets.rows import Key, Row, Rows
 
 if TYPE_CHECKING:
-    from amph_tui.run.state import RunState
+    from amph_tui.state.run_state import RunState
 
 _NAMES = {"long_term": "Long-term", "short_term": "Short-term", "working": "Working"}
 _COLORS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working"}

@@ -8,15 +8,15 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widget import Widget
 
+from amph_tui.config.options import LaunchError
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import KEYS, bind
 from amph_tui.console.text import count, safe_line, visible
 from amph_tui.console.widgets.status import STATUSES
 from amph_tui.console.widgets.text_view import Block, TextView, heading
-from amph_tui.launch.options import LaunchError
 
 if TYPE_CHECKING:
-    from amph_tui.run.state import RunState
+    from amph_tui.state.run_state import RunState
 
 _MARKDOWN_CHARACTERS, _MARKDOWN_LINES = 20_000, 400
 """Markdown takes a widget for each block, so a longer answer is shown as plain text."""

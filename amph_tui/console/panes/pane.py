@@ -15,7 +15,7 @@ from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
 from amph_tui.console.widgets.text_view import Block
 
 if TYPE_CHECKING:
-    from amph_tui.run.state import RunState
+    from amph_tui.state.run_state import RunState
 
 
 class Pane(RowList):

@@ -13,7 +13,7 @@ from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.rows import Key, Row, Rows
 
 if TYPE_CHECKING:
-    from amph_tui.run.state import RunState
+    from amph_tui.state.run_state import RunState
 
 _BUILT_IN = ("tools", "skills", "cognitive_history")
 

@@ -13,9 +13,9 @@ from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.rows import Row, Rows
 
 if TYPE_CHECKING:
-    from amph_tui.run.records import AppliedChange
-    from amph_tui.run.state import RunState
-    from amph_tui.run.views import EditView, StepView
+    from amph_tui.protocol.records import AppliedChange
+    from amph_tui.state.run_state import RunState
+    from amph_tui.state.views import EditView, StepView
 
 _CALLS_SHOWN = 6
 

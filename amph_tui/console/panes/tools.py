@@ -12,8 +12,8 @@ from amph_tui.console.text import count, duration, gist, safe_line, signature, s
 from amph_tui.console.widgets.rows import Key, Row, Rows
 
 if TYPE_CHECKING:
-    from amph_tui.run.state import RunState
-    from amph_tui.run.views import CallView
+    from amph_tui.state.run_state import RunState
+    from amph_tui.state.views import CallView
 
 _SIGNS = {
     "proposed": ("○", "$muted", "proposed"),

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 if TYPE_CHECKING:
-    from amph_tui.run.events import ModelRequested
-    from amph_tui.run.state import RunState
-    from amph_tui.run.views import RequestView
+    from amph_tui.protocol.events import ModelRequested
+    from amph_tui.state.run_state import RunState
+    from amph_tui.state.views import RequestView
 
 _TIERS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working"}
 
@@ -30,7 +30,7 @@ class LatestPrompt:
         self._tokens: dict[str, int] = {}
 
     def tokens(self, state: RunState) -> dict[str, int]:
-        from amph_tui.run.prompts import tokens_by_section
+        from amph_tui.protocol.prompts import tokens_by_section
 
         if state.last_think is None:
             return {}

@@ -6,12 +6,12 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from amph_tui.config.options import Consent, ConsentNeededError, LaunchError, RunOptions
 from amph_tui.console.screens.asking import Choice, Choose
-from amph_tui.launch.options import Consent, ConsentNeededError, LaunchError, RunOptions
 
 if TYPE_CHECKING:
     from amph_tui.console.app import ConsoleApp
-    from amph_tui.run.link import RunLink
+    from amph_tui.protocol.link import RunLink
 
 
 async def ask_consent(app: ConsoleApp, consent: Consent) -> bool:

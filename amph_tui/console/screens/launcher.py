@@ -14,6 +14,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.keys import bind
 from amph_tui.console.text import count, safe, safe_line
 from amph_tui.console.widgets.fields import TextBox
@@ -21,8 +22,7 @@ from amph_tui.console.widgets.hints import Hints
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
 from amph_tui.console.widgets.status import status_label
-from amph_tui.launch.catalog import AgentEntry, ModelEntry, list_agents, list_models
-from amph_tui.launch.options import LaunchError, RunOptions
+from amph_tui.loading.catalog import AgentEntry, ModelEntry, list_agents, list_models
 
 if TYPE_CHECKING:
     from amph_tui.console.app import ConsoleApp

@@ -16,6 +16,7 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 
+from amph_tui.config.options import ConsentNeededError
 from amph_tui.console.actions import MODULE_OF, perform
 from amph_tui.console.feed import Feed
 from amph_tui.console.handle import RunHandle
@@ -30,11 +31,10 @@ from amph_tui.console.panes.status import Banner, StatusBar
 from amph_tui.console.panes.tools import ToolLog
 from amph_tui.console.panes.window import LatestPrompt
 from amph_tui.console.widgets.hints import Hint, Hints
-from amph_tui.launch.options import ConsentNeededError
 
 if TYPE_CHECKING:
-    from amph_tui.run.events import Event
-    from amph_tui.run.link import RunLink
+    from amph_tui.protocol.events import Event
+    from amph_tui.protocol.link import RunLink
 
 FRAME_SECONDS = 1 / 30
 SLOWEST_FRAME_SECONDS = 0.5

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from textual.app import ComposeResult
 
+from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.screens.asking import AskText, Choice, Choose
 from amph_tui.console.screens.consent import code_of, open_link
 from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.text_view import Block, TextView, heading
-from amph_tui.launch.options import LaunchError, RunOptions
-from amph_tui.run import commands
-from amph_tui.run.events import HumanAsked
+from amph_tui.protocol import commands
+from amph_tui.protocol.events import HumanAsked
 
 
 def pause(run: RunHandle) -> None:

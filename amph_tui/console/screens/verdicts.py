@@ -22,9 +22,9 @@ from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.text_view import Block, heading
-from amph_tui.run.commands import AddRule, Approve, Command, Reject
-from amph_tui.run.rules import Rule
-from amph_tui.run.views import CallView
+from amph_tui.protocol.commands import AddRule, Approve, Command, Reject
+from amph_tui.protocol.rules import Rule
+from amph_tui.state.views import CallView
 
 _VERDICTS = ("approve", "always", "modify", "reject", "rethink")
 NO_RULE = "No rule can safely cover this call. Approve it once, or modify it."

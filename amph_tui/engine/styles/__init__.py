@@ -8,7 +8,7 @@ from amph_tui.engine.styles.action import ActionStyle
 from amph_tui.engine.styles.decision import DecisionStyle
 from amph_tui.engine.turn import Decision, Turn
 from amph_tui.models.base import ModelReply, ReplyStyle
-from amph_tui.run.prompts import Section
+from amph_tui.protocol.prompts import Section
 
 
 class Style(Protocol):

@@ -5,7 +5,6 @@ from typing import Any
 from amph_tui.context import step_text
 from amph_tui.context.context import HISTORY
 from amph_tui.context.data import ActionStepResult, calls_of
-from amph_tui.context.values import as_text, clip_middle, to_json_or_text
 from amph_tui.engine.material import Material
 from amph_tui.engine.modes import OnRepeat
 from amph_tui.engine.replies import CUT_OFF, UnreadableError, find_object, native_calls, read_call
@@ -16,8 +15,9 @@ from amph_tui.engine.styles.offers import hidden_fields, offer, what_did_not_hap
 from amph_tui.engine.styles.relevance import excerpt, only_looks
 from amph_tui.engine.tool_text import arguments_schema, type_text
 from amph_tui.engine.turn import Decision, Turn, Wanted
+from amph_tui.formats.values import as_text, clip_middle, to_json_or_text
 from amph_tui.models.base import ModelReply
-from amph_tui.run.prompts import Section
+from amph_tui.protocol.prompts import Section
 
 FORMAT = (
     "Meet the goal by calling one tool at a time. Never make up a value: look it up first. "

@@ -6,15 +6,15 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from amph_tui.context.context import HISTORY, layered
-from amph_tui.context.values import as_text, explain
 from amph_tui.engine.material import Material
 from amph_tui.engine.modes import OnRepeat
 from amph_tui.engine.replies import CUT_OFF, UnreadableError, find_object, native_calls, read_call, without_thinking
 from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.tool_text import arguments_schema, self_contained, type_text
 from amph_tui.engine.turn import Decision, Turn, Wanted
+from amph_tui.formats.values import as_text, explain
 from amph_tui.models.base import ModelReply
-from amph_tui.run.prompts import Section
+from amph_tui.protocol.prompts import Section
 
 KEYS = ("step_content", "finish", "output", "details", "rehearsal", "reflection")
 FIELD_OF = {"acquiring": "details", "rehearsal": "rehearsal", "reflection": "reflection"}

@@ -2,7 +2,7 @@
 
 import json
 
-from amph_tui.run.prompts import Section
+from amph_tui.protocol.prompts import Section
 
 FINISH = "- finish(answer: string): Give the final answer, once the goal is met."
 

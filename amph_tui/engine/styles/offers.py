@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 
 from amph_tui.context.context import HISTORY
 from amph_tui.context.data import ActionStepResult, calls_of
-from amph_tui.context.tools import ToolSpec
-from amph_tui.context.values import as_text
 from amph_tui.engine.builtin_tools import request_human_tool
 from amph_tui.engine.styles.decision import acquirable
 from amph_tui.engine.styles.relevance import (
@@ -23,7 +21,9 @@ from amph_tui.engine.styles.relevance import (
 )
 from amph_tui.engine.tool_text import tool_text
 from amph_tui.engine.turn import Call, Turn, Unit
-from amph_tui.run.tickets import MAY_HAVE_HAPPENED
+from amph_tui.formats.values import as_text
+from amph_tui.runtime.pending_calls import MAY_HAVE_HAPPENED
+from amph_tui.tools.spec import ToolSpec
 
 SHORT_TEXT = 1500
 _PASSING_FAULT = re.compile(r"again|retry|temporar|timed? ?out|busy|unavailable", re.IGNORECASE)

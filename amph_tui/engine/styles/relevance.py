@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from amph_tui.context.tools import ToolSpec
-from amph_tui.context.values import clip_middle
+from amph_tui.formats.values import clip_middle
+from amph_tui.tools.spec import ToolSpec
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 _COMMON = frozenset(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from amph_tui.context.context import HISTORY
 from amph_tui.engine.material import Material
 from amph_tui.engine.turn import Turn
-from amph_tui.run.prompts import Section
+from amph_tui.protocol.prompts import Section
 
 _FIRED = {"acquiring": "", "rehearsal": "Your prediction: ", "reflection": "Your assessment: "}
 

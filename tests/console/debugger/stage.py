@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from amph_tui import AmphibiousAutoma, CognitiveContext, CognitiveHistory, CognitiveWorker, Skill, think_unit
-from amph_tui.run.controls import Controls
+from amph_tui.protocol.controls import Controls
 from tests.console.agents import DONE, Office, calls
 
 WORDS = ["tide", "moon", "wave", "salt"]

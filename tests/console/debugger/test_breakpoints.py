@@ -1,7 +1,7 @@
 import pytest
 
 from amph_tui import AmphibiousAutoma, CognitiveWorker, ScriptedLLM, Skill, think_unit
-from amph_tui.run.controls import Controls
+from amph_tui.protocol.controls import Controls
 from tests.console.agents import DONE, LOOK, Office, calls
 from tests.console.debugger.stage import Order, back_at_the_run, move_to
 from tests.console.harness import console

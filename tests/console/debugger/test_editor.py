@@ -4,7 +4,7 @@ import threading
 import pytest
 from textual.events import Key
 
-from amph_tui.run import events as ev
+from amph_tui.protocol import events as ev
 from tests.console.agents import DONE, LOOK, Office, calls, write
 from tests.console.debugger.stage import (
     PhasedPacker,

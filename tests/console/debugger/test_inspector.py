@@ -2,8 +2,8 @@ import json
 
 from amph_tui.console.debugger.plot import columns
 from amph_tui.models.base import Usage
-from amph_tui.run import events as ev
-from amph_tui.run.prompts import to_text
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.prompts import to_text
 from tests.console.agents import DONE, Office, analyst
 from tests.console.debugger.stage import back_at_the_run, move_to, next_request, office
 from tests.console.harness import FakeLink, both_sizes, console

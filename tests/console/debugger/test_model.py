@@ -1,7 +1,7 @@
 from amph_tui import ScriptedLLM
+from amph_tui.config.options import Consent
 from amph_tui.console.debugger import model
-from amph_tui.launch.catalog import ModelEntry
-from amph_tui.launch.options import Consent
+from amph_tui.loading.catalog import ModelEntry
 from tests.console.agents import DONE
 from tests.console.debugger.stage import back_at_the_run, office, open_editor, open_part
 from tests.console.harness import console
@@ -12,7 +12,7 @@ class Shelf:
 
     def __init__(self):
         self.llm, self.made = ScriptedLLM([DONE]), []
-        self.desk = office(wiring={"make_model": self.make})
+        self.desk = office(setup={"make_model": self.make})
 
     def make(self, name, base_url):
         if name == "x":

@@ -1,8 +1,8 @@
 import pytest
 
-from amph_tui.launch.rule_files import RuleFiles
-from amph_tui.run.commands import AddRule
-from amph_tui.run.rules import Rule
+from amph_tui.config.rule_files import RuleFiles
+from amph_tui.protocol.commands import AddRule
+from amph_tui.protocol.rules import Rule
 from tests.console.agents import DONE, LOOK, Office, calls, write
 from tests.console.debugger.stage import back_at_the_run, move_to
 from tests.console.harness import console
@@ -50,7 +50,7 @@ async def test_an_ask_rule_holds_a_free_call():
 
 async def test_a_projects_rule_is_saved_releases_a_held_call_and_is_removed(tmp_path):
     replies = calls("One.", write("a.txt")), calls("Two.", write("b.md")), calls("Three.", write("c.txt")), DONE
-    desk = Office(*replies, wiring={"project_rules": RuleFiles(tmp_path)})
+    desk = Office(*replies, setup={"project_rules": RuleFiles(tmp_path)})
     rule = Rule(effect="allow", tool="write_note", arguments={"path": "*.txt"})
     async with console(desk.link) as op:
         await op.reaches("waiting")

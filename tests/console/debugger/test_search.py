@@ -1,8 +1,8 @@
 import pytest
 
 from amph_tui.console.debugger.finding import hits
-from amph_tui.run import events as ev
-from amph_tui.run.state import RunState
+from amph_tui.protocol import events as ev
+from amph_tui.state.run_state import RunState
 from tests.console.debugger.stage import apply_and_go_on, back_at_the_run, office
 from tests.console.harness import FakeLink, both_sizes, console
 from tests.console.scenes import START, steps

@@ -3,10 +3,10 @@
 import pytest
 
 from amph_tui.console.debugger import model
-from amph_tui.launch.catalog import ModelEntry
-from amph_tui.run.commands import AddRule
-from amph_tui.run.controls import Controls
-from amph_tui.run.rules import Rule
+from amph_tui.loading.catalog import ModelEntry
+from amph_tui.protocol.commands import AddRule
+from amph_tui.protocol.controls import Controls
+from amph_tui.protocol.rules import Rule
 from tests.console.agents import analyst
 from tests.console.debugger.stage import PhasedPacker, office
 from tests.console.debugger.test_breakpoints import busy

@@ -1,0 +1,1 @@
+"""Settings, trust, rule files, and the options of a run."""

@@ -1,0 +1,116 @@
+"""Which model a run gets, at which address, and with which key."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.config.settings import ENVIRONMENT, Settings, SettingsFile, check_base_url, without_credentials
+
+if TYPE_CHECKING:
+    from amph_tui.models.base import Model
+
+_SECRET_NAME = re.compile(r"(?i)(api_?key|_token|_secret|_secret_key|_access_key|password)$")
+SHORTEST_SECRET = 8
+"""A shorter key is a dummy such as "none", and hiding that would blot out ordinary words."""
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    name: str
+    base_url: str | None = None
+    by_flag: bool = False
+
+    @property
+    def address(self) -> str | None:
+        """The base URL, fit to be shown or recorded."""
+        return self.base_url and without_credentials(self.base_url)
+
+    def make(self) -> Model:
+        return make_model(self.name, self.base_url)
+
+
+def is_local(name: str) -> bool:
+    return name == "local" or name.startswith("local:")
+
+
+def make_model(name: str, base_url: str | None, **options: Any) -> Model:
+    from amph_tui.models.llm import LLM
+
+    return LLM(name, api_base=base_url, api_key=os.environ.get("API_KEY") if base_url else None, **options)
+
+
+def flag_choice(options: RunOptions, settings: Settings) -> ModelChoice | None:
+    if not (name := (options.model or "").strip()):
+        return None
+    return ModelChoice(name, address_for(name, settings, options.base_url), by_flag=True)
+
+
+def settings_choice(options: RunOptions, settings: Settings) -> ModelChoice | None:
+    if not settings.model:
+        return None
+    return ModelChoice(settings.model, address_for(settings.model, settings, options.base_url))
+
+
+def address_for(name: str, settings: Settings, flag: str | None = None) -> str | None:
+    """A base URL that is set beside another model counts only for a name that its server could know.
+
+    So `--model anthropic/...` goes to Anthropic, and not to the local server in the user's settings.
+    """
+    if is_local(name):
+        return None
+    if flag is not None:
+        return _checked(flag.strip(), "--base-url") if flag.strip() else None
+    layers = settings.layers or [SettingsFile("the settings", settings.model, settings.base_url)]
+    owner = next((layer for layer in layers if layer.model == name), None)
+    for rank, layer in enumerate(layers):
+        is_general = layer.model is None and not is_at_provider(name)
+        fits = "/" not in name or (name.startswith("openai/") and rank == 0)
+        if layer.base_url and (layer is owner or is_general or (owner is None and fits)):
+            return _checked(layer.base_url, f"The base URL in {layer.source}", layer.source == ENVIRONMENT)
+    return None
+
+
+def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None:
+    """With an address and no name, the one model that the server there has."""
+    import json
+    import urllib.request
+
+    if not (base_url := address_for("model", settings, options.base_url)):
+        return None
+    shown = without_credentials(base_url)
+    request = urllib.request.Request(shown.rstrip("/") + "/models")
+    if key := os.environ.get("API_KEY", "").strip():
+        request.add_unredirected_header("Authorization", f"Bearer {key}")
+    try:
+        with urllib.request.urlopen(request, timeout=10) as response:
+            names = [str(entry["id"]) for entry in json.loads(response.read(1 << 22))["data"]]
+    except Exception as error:
+        cause = getattr(error, "reason", None) or type(error).__name__
+        raise LaunchError(f"{shown} did not list its models ({cause}). Name one with --model.") from None
+    if len(names) != 1:
+        raise LaunchError(f"Name one of the models at {shown} with --model.", ", ".join(names[:40]))
+    return ModelChoice(f"openai/{names[0]}", base_url)
+
+
+def secrets(*models: Model | None) -> list[str]:
+    found = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+    found += [secret for model in models if model for secret in model.secrets]
+    return sorted({value.strip() for value in found if len(value.strip()) >= SHORTEST_SECRET}, key=len, reverse=True)
+
+
+def is_at_provider(name: str) -> bool:
+    from amph_tui.models.providers import PROVIDERS
+
+    provider, slash, _ = name.partition("/")
+    return bool(slash) and provider in PROVIDERS and provider != "openai"
+
+
+def _checked(url: str, what: str, may_hold_key: bool = False) -> str:
+    try:
+        return check_base_url(url, may_hold_key=may_hold_key)
+    except ValueError as error:
+        raise LaunchError(f"{what} {error}.") from None

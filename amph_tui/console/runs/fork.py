@@ -1,0 +1,114 @@
+"""Go on from an earlier step, as a new run."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
+
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.runs.timeline import whole_number
+from amph_tui.console.screens.consent import open_link
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.text import safe, safe_line
+from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.painting import clip
+
+
+def suggested_step(run: RunHandle) -> int:
+    """The first step that a fork would take anew. Forks count the steps of the run's own history."""
+    steps, finished = run.shown.histories[0].steps, run.state.finished
+    if (selected := run.selected_step) is not None and selected < len(run.shown.history.steps):
+        return bisect_left(steps, run.shown.history.steps[selected].seq, key=lambda step: step.seq)
+    if not run.past and finished and finished.fork_at is not None:
+        return finished.fork_at
+    is_over = not run.past and finished and finished.status in ("finished", "exhausted")
+    return max(0, len(steps) - 1) if is_over else len(steps)
+
+
+class Fork(Dialog[None]):
+    DEFAULT_CSS = """
+    Fork #boxes { height: auto; }
+    Fork #step { width: 16; }
+    Fork #model { width: 1fr; }
+    Fork #effects { margin-top: 1; }
+    """
+    AUTO_FOCUS = "#step"
+
+    def __init__(self, run: RunHandle, code: str) -> None:
+        """`code` says which file the fork would load."""
+        super().__init__(f"Fork run {run.state.run}", [("enter", "fork"), ("tab", "next field"), "cancel"])
+        self.run, self._code = run, code
+        self._step = TextBox(str(suggested_step(run)), title="From step", sends=True, id="step")
+        same = safe_line(f"The same: {run.state.model}" if run.state.model else "None").plain
+        self._model = TextBox(title="Another model", placeholder=same, sends=True, id="model")
+        used = run.state.origin.get("base_url")
+        hint = safe_line(f"Optional. This run's was {used}" if used else "Optional: an OpenAI-compatible server").plain
+        self._address = TextBox(title="Its base URL", placeholder=hint, sends=True)
+        self._kept, self._effects = Static(), Static(id="effects")
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(self._step, self._model, id="boxes")
+        yield from (self._address, self._kept, self._effects)
+        left = "This run is interrupted, and can be resumed." if self.run.live and self._is_ours else ""
+        yield Static(safe(f"\n{self._code} {left or 'This run stays as it is.'}", "$muted", limit=500))
+
+    @property
+    def _is_ours(self) -> bool:
+        return bool(self.run.link and self.run.link.owned)
+
+    @property
+    def _at(self) -> int | None:
+        at = whole_number(self._step.text)
+        return at if at is not None and at <= len(self.run.state.histories[0].steps) else None
+
+    def on_mount(self) -> None:
+        self._step.select_all()
+        self.on_text_area_changed()
+
+    def on_text_area_changed(self) -> None:
+        at, steps = self._at, self.run.state.histories[0].steps
+        warning = Content.styled("A fork does not undo what tools did to the world.", "bold $warning")
+        self.show_error(None)
+        self._address.display = bool(self._model.text.strip())
+        if at is None:
+            self._kept.update(Content.styled(f"Give a step from 0 to {len(steps):,}.\n", "$error"))
+            self._effects.update(warning + "\n")
+            return
+        kept = "no steps" if at == 0 else "step 0" if at == 1 else f"steps 0-{at - 1:,}"
+        redone = f"Step {at:,} was: {steps[at].data.content[:200] or '(no reasoning)'}" if at < len(steps) else ""
+        said = f"It keeps {kept} and pauses, so that you can change the context.\n"
+        self._kept.update(said + clip(safe_line(redone, "$muted"), 70))
+        cycle = steps[at - 1].cycle if at else 0
+        ran = Counter(call.tool for call in self.run.state.calls if call.cycle > cycle and call.started_at is not None)
+        listed = ", ".join(tool if times == 1 else f"{tool} ×{times:,}" for tool, times in ran.most_common())
+        since = f"These ran after that point, and may run again: {listed}" if ran else "No tool ran after that point."
+        self._effects.update(warning + "\n" + clip(safe_line(since), 200))
+
+    def on_text_box_submitted(self) -> None:
+        if (at := self._at) is not None and not self.sending:
+            self.sending = True
+            self.hints.show([("enter", "forking…")])
+            model = self._model.text.strip() or None
+            address = (model and self._address.text.strip()) or None
+            self.run_worker(self._fork(at, RunOptions(paused=True, model=model, base_url=address)))
+
+    async def _fork(self, at: int, options: RunOptions) -> None:
+        app, parent = self.console_app, self.run.state.run
+        try:
+            if link := await open_link(app, lambda: app.desk.fork(parent, at, options)):
+                app.call_later(app.show_run, lambda: link)
+                return
+        except LaunchError as error:
+            self.show_error(f"{error.message}\n{error.detail}".strip())
+        self.sending = False
+        self.hints.show([("enter", "fork"), ("tab", "next field"), "cancel"])
+
+    def action_cancel(self) -> None:
+        if not self.sending:  # the new run would be left with its lease held and nobody following it
+            self.close()

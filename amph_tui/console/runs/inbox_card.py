@@ -1,0 +1,181 @@
+"""The selected entry of the inbox in full, and the verdicts on it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from amph_tui.config.options import LaunchError
+from amph_tui.console import details
+from amph_tui.console.panes.card import TOO_SOON, remarks, title_of
+from amph_tui.console.runs.inbox import Entry
+from amph_tui.console.screens.asking import AskText, Choice, Choose
+from amph_tui.console.screens.verdicts import NO_RULE, Always, Modify, rejection
+from amph_tui.console.screens.viewer import Viewer
+from amph_tui.console.text import safe_line
+from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.text_view import Block, TextView
+from amph_tui.protocol import commands
+from amph_tui.protocol.events import CommandRefused
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+
+_DONE = {"approve": "Approved.", "reject": "Rejected.", "answer": "Answered."}
+
+
+class Sender:
+    """Sends one entry's verdict through the store."""
+
+    def __init__(self, app: ConsoleApp, entry: Entry, changed: Callable[[], object]) -> None:
+        self.app, self._entry, self._changed = app, entry, changed
+
+    async def refusal(self, command: commands.Command) -> str | None:
+        if not self._entry.is_open:
+            return f"This no longer waits for you. {self._entry.settled}"
+        self._entry.sending = True
+        self._changed()
+        # Closing the dialog cancels its worker, but the verdict is on its way and must still be accounted for.
+        return await asyncio.shield(self._send(command))
+
+    async def _send(self, command: commands.Command) -> str | None:
+        entry = self._entry
+        try:
+            answer = await asyncio.to_thread(self.app.desk.send, entry.item.run.id, command)
+            if isinstance(answer, CommandRefused):
+                return answer.reason
+            if answer is None:
+                entry.settled = "Sent. It takes effect when the run takes it up."
+            elif command.type in _DONE:  # a rule, once edited, may not cover this call
+                entry.settled = _DONE[command.type]
+            return None
+        except LaunchError as error:
+            return error.message
+        finally:
+            entry.sending = False
+            self._changed()
+
+
+class InboxCard(Vertical):
+    DEFAULT_CSS = """
+    InboxCard { height: auto; padding-left: 1; background: $surface; border: round $warning; }
+    InboxCard { border-title-style: bold; border-subtitle-color: $warning; }
+    InboxCard:focus-within { border: heavy $warning; }
+    InboxCard.-unknown { border: round $error; }
+    InboxCard.-settled { border: round $line; border-title-color: $muted; }
+    InboxCard > Static { color: $accent; }
+    InboxCard > TextView { background: $surface; }
+    """
+
+    def __init__(self, changed: Callable[[], object]) -> None:
+        super().__init__()
+        self.view, self._changed = TextView(share=0.36), changed
+        self._wakes = Static("Your answer resumes this run in the background.")
+        self.entry: Entry | None = None
+        self._drawn: object = None
+        self._seen_at = 0.0
+        self.display = False
+
+    @property
+    def console_app(self) -> ConsoleApp:
+        return cast("ConsoleApp", self.app)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.view, self._wakes)
+
+    def on_mount(self) -> None:
+        self.view.tell_overflow(self)
+
+    def show(self, entry: Entry | None) -> None:
+        self._wakes.display = bool(entry and not entry.settled and not entry.item.run.live)
+        drawn = entry and (entry, entry.settled)
+        if drawn != self._drawn:
+            self._drawn, self.entry, self.display = drawn, entry, entry is not None
+            self.appeared()
+            if entry:
+                self.set_class(entry.item.kind == "unknown", "-unknown")
+                self.set_class(bool(entry.settled), "-settled")
+                self.border_title = safe_line(_title(entry))
+                self.view.show(_blocks(entry))
+
+    def appeared(self) -> None:
+        self._seen_at = self.console_app.clock()
+
+    def hints(self) -> list[Hint]:
+        if self.entry is None or self.entry.settled:
+            return [("down", "next")]
+        choices: dict[str, list[Hint]] = {
+            "approval": ["approve", "always", "modify", "reject"],
+            "unknown": [("approve", "run it again"), ("reject", "do not")],
+            "question": [("note", "answer")],
+        }
+        return choices[self.entry.item.kind]
+
+    def read(self) -> None:
+        if self.entry:
+            self.app.push_screen(Viewer(_title(self.entry), _blocks(self.entry), file=f"{self.entry.item.id}.txt"))
+
+    def decide(self, action: str) -> None:
+        entry, app = self.entry, self.console_app
+        if entry is None or not entry.is_open:
+            return
+        if action == "note" and entry.call:  # a dialog takes what is typed next, in which an `a` would be a verdict
+            why = "This is a call, not a question. To leave the agent a note, open its run."
+            app.push_screen(Choose("Nothing to answer", why, [Choice("", "", "Back")]))
+            return
+        if app.keyboard.came_too_soon(self._seen_at):
+            app.notify(TOO_SOON, timeout=3)
+            return
+        sender, call = Sender(app, entry, self._changed), entry.call
+        if call is None:
+            if action == "note":
+                app.push_screen(AnswerQuestion(entry, sender))
+        elif action == "approve":
+            app.run_worker(self._approve(sender, call.call))
+        elif action == "reject":
+            app.push_screen(rejection(sender, call))
+        elif action == "modify" and call.request:
+            app.push_screen(Modify(sender, call))
+        elif action == "always" and call.request:
+            if call.request.proposed_rule:
+                app.push_screen(Always(sender, call, call.request.proposed_rule))
+            else:
+                app.notify(NO_RULE, severity="warning")
+
+    async def _approve(self, sender: Sender, call: str) -> None:
+        if refusal := await sender.refusal(commands.Approve(call=call)):
+            sender.app.notify(refusal, severity="warning", timeout=15)
+
+
+class AnswerQuestion(AskText):
+    def __init__(self, entry: Entry, sender: Sender) -> None:
+        async def answer(text: str) -> str | None:
+            return await sender.refusal(commands.Answer(question=entry.item.id, text=text))
+
+        super().__init__(_title(entry), verb="answer", submit=answer)
+        self._prompt = _prompt(entry)
+
+    def body(self) -> ComposeResult:
+        yield from (TextView(self._prompt, share=0.45), self.box)
+
+
+def _title(entry: Entry) -> str:
+    run = entry.item.run
+    return f"{title_of(entry.call) if entry.call else 'The agent asks'} · {run.agent[:30]} {run.id}"
+
+
+def _prompt(entry: Entry) -> str:
+    return getattr(entry.item.event, "prompt", "") or "(The agent gave no question.)"
+
+
+def _blocks(entry: Entry) -> list[Block]:
+    if entry.settled:
+        return [Block(entry.settled, "bold")]
+    run, call = entry.item.run, entry.call
+    blocks = [*details.held_blocks(call), *remarks(call)] if call else [Block(_prompt(entry))]
+    return [*blocks, Block(run.goal, "$muted", label="Goal: ")] if run.goal else blocks

@@ -1,0 +1,110 @@
+"""A list of runs whose cursor stays on its run as others come, go and change places."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, cast
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from amph_tui.console.keys import bind
+from amph_tui.console.panes.pane import remark
+from amph_tui.console.runs.columns import age, cell
+from amph_tui.console.screens.asking import AskText
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.text import count, safe_line
+from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+from amph_tui.console.widgets.status import status_label
+from amph_tui.journal.listing import RunInfo
+
+if TYPE_CHECKING:
+    from amph_tui.console.app import ConsoleApp
+
+
+class RunList(RowList):
+    BINDINGS = [bind("search", "filter")]
+
+    def __init__(self, opened: Callable[[RunInfo], object], moved: Callable[[], object] = lambda: None) -> None:
+        super().__init__()
+        self._opened, self._moved = opened, moved
+        self.runs: Sequence[RunInfo] | None = None
+        self.listed: list[RunInfo] = []
+        self.sought = ""
+
+    @property
+    def selected(self) -> RunInfo | None:
+        at = self.cursor[1] if self.cursor and self.cursor[0] == "run" else len(self.listed)
+        return self.listed[at] if at < len(self.listed) else None
+
+    def fill(self, runs: Sequence[RunInfo]) -> None:
+        before, words = self.selected, self.sought.lower().split()
+        self.runs, self.listed = runs, [run for run in runs if not words or _matches(run, words)]
+        self.border_subtitle = safe_line(f"{len(self.listed):,} match “{self.sought[:40]}”") if words else None
+        at = next((at for at, run in enumerate(self.listed) if before and run.id == before.id), None)
+        if at is None or self.cursor == ("run", at):
+            self.rebuild()
+            self.moved()
+        else:
+            self.select(("run", at))
+
+    def build(self, width: int) -> Rows:
+        if not self.listed:
+            return remark("Reading…" if self.runs is None else "No run matches." if self.runs else "No runs yet.")
+        rows, listed, now = Rows(), self.listed, cast("ConsoleApp", self.app).clock()
+        rows.span("run", range(len(listed)), lambda at: Row(("run", at), *_columns(listed[at], width, now)))
+        return rows
+
+    def open(self, key: Key) -> None:
+        if self.selected:
+            self._opened(self.selected)
+
+    def moved(self) -> None:
+        self._moved()
+
+    def action_filter(self) -> None:
+        def keep(text: str | None) -> None:
+            if text is not None:
+                self.sought = text.strip()
+                self.fill(self.runs or [])
+
+        about = "Words of an id, agent, goal, status, model or batch. Leave it empty for all runs."
+        self.app.push_screen(AskText("Filter the runs", about, verb="filter"), keep)
+
+
+def _matches(run: RunInfo, words: list[str]) -> bool:
+    text = f"{run.id} {run.agent} {run.status} {run.model or ''} {run.batch or ''} {run.goal[:2000]}".lower()
+    return all(word in text for word in words)
+
+
+def _columns(run: RunInfo, width: int, now: float) -> tuple[Content, Content]:
+    wide, status = width >= 130, status_label(run.status)
+    left = Content.assemble(
+        cell(status[:9] if run.status == "waiting" else status, 14),
+        cell(safe_line(run.id, "$muted"), 8),
+        " ",
+        cell(safe_line(run.agent), 20 if wide else 14),
+        (" ↳ " if run.parent else " ", "$accent"),
+        safe_line(run.goal, "$muted"),
+    )
+    spent = f"{count(run.steps, 'step'):>12}{run.tokens:>11,} tok{run.cost_text:>14}" if wide else ""
+    return left, Content.styled(f"{spent} {age(now - run.updated):>{8 if wide else 6}}", "$muted")
+
+
+class PickRun(Dialog[str]):
+    """Another run to compare with: this one's parent and forks first, then those of the same agent."""
+
+    DEFAULT_CSS = "PickRun RunList { height: 1fr; }"
+    AUTO_FOCUS = "RunList"
+
+    def __init__(self, run: RunInfo, others: Sequence[RunInfo]) -> None:
+        super().__init__(f"Compare {run.id} with…", [("detail", "compare"), ("search", "filter"), "cancel"], full=True)
+        self._others = sorted(others, key=lambda it: (it.id != run.parent, it.parent != run.id, it.agent != run.agent))
+        self._list = RunList(lambda other: self.close(other.id))
+        self._list.border_title = "Its parent and forks first"
+
+    def body(self) -> ComposeResult:
+        yield self._list
+
+    def on_mount(self) -> None:
+        self._list.fill(self._others)

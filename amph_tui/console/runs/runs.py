@@ -1,0 +1,185 @@
+"""The runs screen: every run in the store, under one inbox."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import Coroutine
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Static
+
+from amph_tui.config.options import LaunchError
+from amph_tui.console.keys import bind
+from amph_tui.console.runs import errands
+from amph_tui.console.runs.inbox import Inbox
+from amph_tui.console.runs.inbox_card import InboxCard
+from amph_tui.console.runs.run_list import RunList
+from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.text import count, safe_line
+from amph_tui.console.widgets.hints import Hint
+from amph_tui.journal.errors import StoreError
+from amph_tui.journal.listing import InboxItem, RunInfo
+
+POLL_SECONDS = 1.0
+_GROUPS = {"waiting": "waiting", "parked": "waiting", "paused": "waiting", "running": "live", "queued": "queued"}
+_ORDER = ("waiting", "live", "queued", "ended")
+
+
+def _group(run: RunInfo) -> str:
+    return _GROUPS.get(run.status, "ended")
+
+
+class RunsScreen(Dialog[None]):
+    DEFAULT_CSS = """
+    RunsScreen Inbox { height: auto; max-height: 25%; min-height: 3; }
+    RunsScreen RunList { height: 1fr; }
+    RunsScreen #about { height: 3; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+    AUTO_FOCUS = "RunList"
+    BINDINGS = [
+        *(bind(action, f"decide('{action}')") for action in ("approve", "always", "modify", "reject", "note")),
+        bind("maximize", "read"),
+        bind("continue", "resume"),
+        bind("diff", "compare"),
+        bind("delete"),
+        bind("search", "filter"),
+        bind("pane_goal", "go_to('Inbox')"),
+        bind("pane_history", "go_to('RunList')"),
+        bind("quit", "cancel"),
+        bind("runs", "cancel"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("Runs", full=True)
+        self.inbox = Inbox(lambda entry: self._open(entry.item.run), self._draw)
+        self.list, self.card, self._about = RunList(self._open, self._draw), InboxCard(self._sent), Static(id="about")
+        self._stirred = asyncio.Event()
+        self._said = Content()
+        self._busy = False
+
+    def body(self) -> ComposeResult:
+        yield from (self.inbox, self.card, self.list, self._about)
+
+    def on_mount(self) -> None:
+        self.list.border_title = "All runs"
+        self.run_worker(self._poll())
+
+    async def _poll(self) -> None:
+        while True:
+            self._stirred.clear()
+            try:
+                self._fill(*await asyncio.to_thread(self._read_store))
+                self.show_error(None)
+            except (LaunchError, StoreError) as error:
+                self.show_error(f"{error} Still trying.")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._stirred.wait(), POLL_SECONDS)
+
+    def _read_store(self) -> tuple[list[RunInfo], list[InboxItem]]:
+        store = self.console_app.desk.store
+        return sorted(store.runs(), key=lambda run: _ORDER.index(_group(run))), store.inbox()
+
+    def _fill(self, runs: list[RunInfo], items: list[InboxItem]) -> None:
+        if self.list.runs is None and items:
+            self.inbox.focus()
+        groups = Counter(map(_group, runs))
+        self.list.border_title = " · ".join(["All runs", *(f"{groups[g]:,} {g}" for g in _ORDER if groups[g])])
+        self.list.fill(runs)
+        self.inbox.fill(items)
+
+    def _sent(self) -> None:
+        if self.is_attached:
+            self._stirred.set()
+            self.inbox.draw()
+
+    def on_screen_resume(self) -> None:
+        self.card.appeared()
+
+    def on_descendant_focus(self) -> None:
+        self._draw()
+
+    @property
+    def _in_inbox(self) -> bool:
+        return self.focused in (self.inbox, self.card.view)
+
+    @property
+    def _run(self) -> RunInfo | None:
+        entry = self.inbox.selected
+        return (entry.item.run if entry else None) if self._in_inbox else self.list.selected
+
+    def _draw(self) -> None:
+        """The card shows only while the inbox has the focus, and a verdict is only ever about the card."""
+        self.card.show(self.inbox.selected if self._in_inbox else None)
+        run = self.list.selected
+        self._about.display = not self.card.display
+        if not (said := _about(run) if run else Content()).is_same(self._said):
+            self._said = said
+            self._about.update(said)
+        hints: list[Hint] = [("tab", "inbox")]
+        if self._in_inbox:
+            hints = [*self.card.hints(), ("detail", "open run"), ("maximize", "read all")] if self.card.entry else []
+            hints.append(("pane_history", "all runs"))
+        elif run:
+            resume: list[Hint] = [("continue", "resume")] if errands.can_resume(run) else []
+            hints = ["detail", *resume, "diff", "delete", ("search", "filter"), *hints]
+        self.hints.show([*hints, ("cancel", "back")])
+
+    def action_go_to(self, name: str) -> None:
+        self.query_one(name).focus()
+
+    def action_filter(self) -> None:
+        self.list.focus()
+        self.list.action_filter()
+
+    def action_decide(self, action: str) -> None:
+        self.card.decide(action)
+
+    def action_read(self) -> None:
+        self.card.read()
+
+    def _open(self, run: RunInfo) -> None:
+        if (shown := self.console_app.run_screen) and shown.run.live and shown.run.state.run == run.id:
+            self.close()
+        else:
+            self._do(errands.open_run(self.console_app, run))
+
+    def action_resume(self) -> None:
+        if self._run:
+            self._do(errands.resume_run(self.console_app, self._run))
+
+    def action_compare(self) -> None:
+        if self._run:
+            self._do(errands.compare_run(self.console_app, self._run.id))
+
+    def action_delete(self) -> None:
+        if self._run:
+            self._do(errands.delete_run(self.console_app, self._run))
+
+    def _do(self, errand: Coroutine[Any, Any, None]) -> None:
+        async def alone() -> None:
+            try:
+                await errands.reporting(self.console_app, errand)
+            finally:
+                self._busy = False
+                self._stirred.set()
+
+        if self._busy:
+            errand.close()
+        else:
+            self._busy = True
+            self.app.run_worker(alone(), group="actions")
+
+
+def _about(run: RunInfo) -> Content:
+    facts = [run.model, count(run.steps, "step"), f"{run.tokens:,} tok", run.cost_text]
+    facts += [run.parent and f"fork of {run.parent}", run.batch and f"batch {run.batch}"]
+    facts += ["imported" if run.imported else "", run.owner and f"with {run.owner}"]
+    ending = ("Answer  ", run.answer) if run.answer and run.status == "finished" else ("Why     ", run.reason)
+    lines = [("Goal    ", run.goal), ending, ("", " · ".join(filter(None, facts)))]
+    return Content("\n").join(
+        Content.styled(label, "$muted") + safe_line(text, "" if label else "$muted") for label, text in lines if text
+    )

@@ -1,0 +1,1 @@
+"""Runs with no terminal: detached runs, batches, and the workers that run them."""

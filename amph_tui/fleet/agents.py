@@ -1,0 +1,102 @@
+"""What a batch and a worker must agree on about an agent: its name in the fleet, and the fields that it takes."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from numbers import Number
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from amph_tui.context.context import Context, custom_fields
+from amph_tui.fleet.goals import Goal
+from amph_tui.formats.user_files import UserFileError
+from amph_tui.formats.values import explain, suggest
+from amph_tui.loading.loader import load
+from amph_tui.loading.sources import find_agent
+from amph_tui.models.scripted import ScriptedLLM
+from amph_tui.sessions.assembling import make_agent
+
+if TYPE_CHECKING:
+    from amph_tui.client import RunClient
+
+_POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+
+
+class FleetAgent:
+    """Loads the agent's file, so it raises `LaunchError`. No model is needed for that."""
+
+    def __init__(self, desk: RunClient, spec: str) -> None:
+        source = find_agent(spec, desk.project)
+        loaded = load(source, desk.project)
+        agent = make_agent(loaded, lambda own, needed: own or ScriptedLLM([]))
+        keywords = loaded.launch.keywords
+        self.spec = source.sample or str(source)
+        self.title: str = agent.name
+        self.own_goal = str(keywords.get("goal") or "")
+        self.needs_goal = loaded.needs_goal and not self.own_goal
+        self._context: type[Context] = type(keywords["context"]) if keywords.get("context") else agent._context_class
+        self._adapters: dict[str, TypeAdapter[Any] | None] = {}
+        # Machines keep their checkouts in different places. With the agent's own name, two `agent.py` stay apart.
+        portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"
+        self.name = source.sample or (portable if desk.store.url else self.spec)
+
+    def fields_of(self, goal: Goal, path: Path) -> dict[str, Any]:
+        """The goal's fields, checked against the context's types before anything is queued."""
+        if goal.text is None and self.needs_goal:
+            raise UserFileError(path, "this agent needs a `goal`, and none is given here", goal.line)
+        known = custom_fields(self._context)
+        fields = {}
+        as_headings = {_as_heading(name): name for name in known} if goal.delimiter else {}
+        for given, value in goal.fields.items():
+            name = given if given in known else as_headings.get(_as_heading(given), given)
+            if name in fields:
+                raise UserFileError(path, f"two columns fill the field {name!r}", goal.line)
+            if name not in known:
+                hint = suggest(name, ["goal", *known]) or f" It takes: {', '.join(['goal', *known])}."
+                raise UserFileError(path, f"{self.title} has no field {name!r}.{hint}", goal.line)
+            try:
+                fields[name] = self._checked(name, value, goal.delimiter)
+            except ValidationError as error:
+                raise UserFileError(path, f"bad {name}: {explain(error)}", goal.line) from None
+            except ValueError as error:
+                raise UserFileError(path, f"bad {name}: {error}", goal.line) from None
+        return fields
+
+    def _checked(self, name: str, value: Any, delimiter: str) -> Any:
+        if name not in self._adapters:
+            field = self._context.model_fields[name]
+            self._adapters[name] = None
+            with contextlib.suppress(PydanticUserError):  # only the context itself can judge such a type
+                constrained: Any = Annotated[(field.annotation, *field.metadata, name)]
+                self._adapters[name] = TypeAdapter(constrained)
+        if (adapter := self._adapters[name]) is None:
+            return value
+        try:
+            read = adapter.validate_python(value)
+        except ValidationError:
+            if not (delimiter and (spelt := _as_json(value)) is not None):
+                raise
+            adapter.validate_python(spelt)
+            return spelt
+        # Where semicolons part the cells, a point parts the thousands. Nobody writes a whole number as 2.000 either.
+        is_doubtful = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
+        if delimiter and is_doubtful and _POINT_OR_THOUSANDS.fullmatch(value):
+            number = value + "0" if value[-1] != "0" else f"{float(value):g}"
+            raise ValueError(f"{value} can be read in two ways. Write {value.replace('.', '')}, or {number}")
+        return value
+
+
+def _as_heading(name: str) -> str:
+    """`Due date` heads the column for `due_date`."""
+    return "_".join(name.lower().split())
+
+
+def _as_json(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return None

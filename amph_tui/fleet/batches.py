@@ -1,0 +1,131 @@
+"""One run for each goal in a file: queueing them, giving them a worker, and taking them up again."""
+
+from __future__ import annotations
+
+import contextlib
+import platform
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from amph_tui.config.folders import run_home
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.fleet import background
+from amph_tui.fleet.agents import FleetAgent
+from amph_tui.fleet.goals import read_goals
+from amph_tui.fleet.job_spec import JobSpec
+from amph_tui.fleet.jobs import Batch, Job, Jobs
+from amph_tui.fleet.worker import SLOTS, Worker
+from amph_tui.formats.user_files import UserFileError
+from amph_tui.journal.leases import whoami
+from amph_tui.journal.store import RunBusyError, StoreError
+from amph_tui.protocol.commands import Stop
+from amph_tui.protocol.events import RunFinished
+
+if TYPE_CHECKING:
+    from amph_tui.client import RunClient
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For the whole batch."""
+
+    concurrency: int | None = None
+    max_tokens: int | None = None
+    max_cost: float | None = None
+
+    def over(self, batch: Batch) -> Batch:
+        return replace(batch, **{name: value for name, value in vars(self).items() if value is not None})
+
+
+def submit(
+    desk: RunClient,
+    options: RunOptions,
+    file: Path,
+    limits: Limits,
+    *,
+    own_worker: bool,
+    warn: Callable[[str], None] = print,
+) -> Batch:
+    """Queue every goal, or none: whatever can be found wrong without running is found first."""
+    has_paths = bool(options.skills or options.mcp or options.workspace)
+    if has_paths and not own_worker:
+        raise LaunchError("--skills, --mcp and --workspace name files, so give them to `amph-tui worker` instead.")
+    try:
+        goals = read_goals(file, warn)
+        agent = FleetAgent(desk, options.agent or "")
+        each = [replace(options, agent=agent.spec, goal=g.text, fields=agent.fields_of(g, file)) for g in goals]
+    except UserFileError as error:
+        raise LaunchError(str(error)) from None
+    if own_worker:
+        _try_launch(desk, each[0])
+    name = f"b{desk.store.new_run_id()[:7]}"
+    # Paths mean nothing elsewhere, so a batch that has some is for its own worker alone.
+    batch = Batch(name, name if has_paths else agent.name)
+    batch = limits.over(replace(batch, concurrency=SLOTS, host=platform.node()) if own_worker else batch)
+    runs: dict[str, None] = {}
+    while len(runs) < len(each):
+        runs[desk.store.new_run_id()] = None
+    jobs = [
+        Job(run, agent.title, one.goal or agent.own_goal, JobSpec.of(desk, one).dump())
+        for run, one in zip(runs, each, strict=True)
+    ]
+    Jobs(desk.store).add(jobs, batch)
+    return batch
+
+
+def take_up(desk: RunClient, batch: Batch, limits: Limits) -> Batch:
+    """Queue again whatever failed, ran out or was interrupted, and whatever parked with nothing for a person."""
+    jobs, batch = Jobs(desk.store), limits.over(batch)
+    jobs.set_limits(batch)
+    waiting = {item.run.id for item in desk.store.inbox()}
+    for run in desk.store.runs(batch=batch.id):
+        if run.status in ("failed", "exhausted", "interrupted") or (run.status == "parked" and run.id not in waiting):
+            jobs.mark(run.id, "queued", only_from=[run.status])
+    return batch
+
+
+def stop(desk: RunClient, batch: Batch) -> None:
+    """For good. Runs in the queue go first, so that none starts in a slot that another has just left."""
+    jobs = Jobs(desk.store)
+    for run in sorted(desk.store.runs(batch=batch.id), key=lambda run: run.live):
+        if run.status not in ("finished", "stopped") and not _stop_idle(desk, jobs, run.id):
+            with contextlib.suppress(StoreError):  # it has stopped meanwhile
+                desk.store.post(run.id, Stop())
+
+
+@contextlib.contextmanager
+def own_worker(
+    desk: RunClient, name: str, *, takes_queued: bool = True, warn: Callable[[str], None] = print
+) -> Iterator[Worker]:
+    jobs = Jobs(desk.store)
+    batch, orders = jobs.batch(name), JobSpec.parse(next(iter(jobs.orders_in(name).values())))
+    serves = {batch.id: RunOptions(agent=orders.options.agent)}
+    with Worker(desk, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
+        yield worker
+    # A verdict that came as this worker left saw it on the roster, and started no other.
+    if any(not (run.held or run.queued) for run in jobs.demand(batch=name, most_queued=0)):
+        background.start_worker(desk, name, takes_queued=False)
+
+
+def _stop_idle(desk: RunClient, jobs: Jobs, run: str) -> bool:
+    reason = "The batch was stopped."
+    if not desk.store.last_seq(run):
+        return jobs.mark(run, "stopped", reason)
+    try:
+        with desk.store.claim(run) as writer:
+            stamp = {"run": run, "seq": writer.seq + 1, "time": time.time()}
+            if desk.store.info(run).status not in ("finished", "stopped"):
+                writer.append([RunFinished(status="stopped", reason=reason, who=whoami()).model_copy(update=stamp)])
+    except RunBusyError:
+        return False
+    return True
+
+
+def _try_launch(desk: RunClient, options: RunOptions) -> None:
+    link = desk.start(options)
+    link.close()
+    shutil.rmtree(run_home(link.run), ignore_errors=True)

@@ -1,0 +1,71 @@
+"""What the store keeps of a background run so that any process can launch it. Never a key."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from amph_tui.config.model_choice import is_at_provider
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.formats.values import explain
+
+if TYPE_CHECKING:
+    from amph_tui.client import RunClient
+
+
+class JobSpec(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    project: str
+    options: RunOptions
+    downloads: list[str] = []
+    """The models whose download a person has agreed to."""
+    unpaused_at: int = 0
+    """The `seq` at which the run was sent to the background, which lifts the pauses before it."""
+
+    @classmethod
+    def of(cls, desk: RunClient, options: RunOptions) -> JobSpec:
+        options = replace(
+            options,
+            skills=tuple(map(_absolute, options.skills)),
+            mcp=tuple(map(_absolute, options.mcp)),
+            workspace=options.workspace and _absolute(options.workspace),
+            pause_on_budget=False,
+        )
+        return cls(project=str(desk.project), options=options, downloads=sorted(desk.agreed_downloads))
+
+    @classmethod
+    def parse(cls, text: str) -> JobSpec:
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise LaunchError(f"The run's record of how to launch it is damaged: {explain(error)}") from None
+
+    def dump(self) -> str:
+        try:
+            return self.model_dump_json(exclude_defaults=True)
+        except ValueError as error:
+            raise LaunchError(f"The goal or an option is not valid text: {error}") from None
+
+
+def on_a_worker(ordered: RunOptions, own: RunOptions) -> RunOptions:
+    """A batch's options over a worker's. The address of the worker's model is not that of another at a provider."""
+    goes_elsewhere = own.model and ordered.model and ordered.model != own.model and is_at_provider(ordered.model)
+    return replace(
+        ordered,
+        agent=own.agent,
+        model=ordered.model or own.model,
+        base_url=ordered.base_url or (None if goes_elsewhere else own.base_url),
+        reply_style=ordered.reply_style or own.reply_style,
+        skills=ordered.skills or own.skills,
+        mcp=ordered.mcp or own.mcp,
+        workspace=ordered.workspace or own.workspace,
+    )
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))

@@ -1,0 +1,129 @@
+"""The queue, which is DBOS's. A ticket says only that a run is due a turn: the journal says what has happened.
+
+So DBOS never has anything to recover. The tickets of a worker that died are thrown away, and new ones are issued for
+the runs whose leases have lapsed. A ticket that is served twice finds the run taken, or no longer due.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from amph_tui.config.folders import data_folder
+from amph_tui.config.options import LaunchError
+from amph_tui.journal.store import Store
+
+APPLICATION = "amph-tui"
+VERSION = "1"
+"""DBOS leaves work that was queued under another version where it is, so this does not follow our releases."""
+POLL_SECONDS = 0.1
+_OUTSTANDING = ["ENQUEUED", "PENDING"]
+_SPENT = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+
+
+def require_dbos() -> None:
+    import importlib.util
+
+    if importlib.util.find_spec("dbos") is None:
+        raise LaunchError("Batches and workers need the `fleet` extra.", 'In the checkout, run: pip install ".[fleet]"')
+
+
+class Tickets:
+    """One for a process. Workers that serve the same things with as many slots share a queue."""
+
+    def __init__(self, store: Store, worker: str, serves: Collection[str], slots: int, turn: Callable[[str], None]):
+        from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+
+        @DBOS.step(name="turn")
+        def take_turn(run: str) -> None:
+            self._in_hand.add(run)
+            try:
+                turn(run)
+            finally:
+                self._in_hand.discard(run)
+
+        @DBOS.workflow(name="ticket", serialization_type=WorkflowSerializationFormat.PORTABLE)
+        def ticket(run: str) -> None:
+            take_turn(run)
+
+        self._ticket, self._worker = ticket, worker
+        self._in_hand: set[str] = set()
+        self._unserved: set[str] = set()
+        # DBOS keeps a queue's limit in the database, so workers with different limits need different queues.
+        self._name = f"amph-{slots}-{hashlib.sha256(repr(sorted(serves)).encode()).hexdigest()[:16]}"
+        try:
+            DBOS(
+                config={
+                    "name": APPLICATION,
+                    "application_version": VERSION,
+                    "executor_id": worker,
+                    "system_database_url": store.url or _sqlite_url(),
+                    "dbos_system_schema": "amph_queue",
+                    "serializer": DBOSPortableJSONSerializer(),
+                    "sys_db_pool_size": 4,
+                    "use_listen_notify": False,
+                    "enable_otlp": False,
+                    "log_level": "CRITICAL",
+                }
+            )
+            DBOS.listen_queues([self._name])
+            DBOS.launch()
+            self._queue = DBOS.register_queue(self._name, worker_concurrency=slots, polling_interval_sec=POLL_SECONDS)
+        except Exception as error:
+            self.close()
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            where = store.name if store.url else data_folder() / "journal" / "queue.db"
+            raise LaunchError(f"The queue in {where} cannot be opened: {cause}") from error
+
+    def issue(self, runs: Sequence[str]) -> None:
+        """A ticket for each run that has none."""
+        from dbos import SetEnqueueOptions, error
+
+        if not runs:
+            return
+        ticketed = {ticket.deduplication_id for ticket in self._list(_OUTSTANDING)}
+        for run in runs:
+            if run not in ticketed:
+                with contextlib.suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=run):
+                    self._queue.enqueue(self._ticket, run)
+
+    def tidy(self, alive: Callable[[], Collection[str]]) -> None:
+        from dbos import DBOS
+
+        taken = self._list(["PENDING"])
+        living = alive()  # asked after, so that a worker that has just started is in it
+        orphans = {ticket.workflow_id for ticket in taken if ticket.executor_id not in living}
+        # If the database goes away just as it hands over a ticket, that stays taken, and fills a slot, with no turn.
+        ours = [ticket for ticket in taken if ticket.executor_id == self._worker]
+        unserved = {ticket.workflow_id for ticket in ours if ticket.deduplication_id not in self._in_hand}
+        dropped, self._unserved = unserved & self._unserved, unserved
+        if orphans or dropped:
+            DBOS.cancel_workflows([*orphans, *dropped])
+        if spent := [ticket.workflow_id for ticket in self._list(_SPENT)]:
+            DBOS.delete_workflows(spent)
+
+    def close(self) -> None:
+        from dbos import DBOS
+
+        DBOS.destroy(destroy_registry=True)
+
+    def _list(self, statuses: list[str]) -> list[Any]:
+        from dbos import DBOS
+
+        return DBOS.list_workflows(queue_name=self._name, status=statuses, load_input=False, load_output=False)
+
+
+def _sqlite_url() -> str:
+    from sqlalchemy import URL
+
+    path = data_folder() / "journal" / "queue.db"
+    with contextlib.suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    # So that a poll does not hold up a writer. If another worker is in the way, that one has seen to it.
+    with contextlib.suppress(sqlite3.OperationalError), contextlib.closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA journal_mode=WAL")
+    return URL.create("sqlite", database=str(path)).render_as_string()

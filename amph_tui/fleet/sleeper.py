@@ -1,0 +1,56 @@
+"""What is left of a detached run while it is parked: its environment, in a process that has loaded no engine.
+
+So the run goes on with the keys that it was started with, whichever console, on whichever machine, answers it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import sys
+import time
+
+from amph_tui.config.folders import data_folder, run_home
+from amph_tui.fleet.jobs import Jobs
+from amph_tui.fleet.roster import Roster
+from amph_tui.journal.leases import this_process
+from amph_tui.journal.store import Store, StoreError, UnknownRunError, open_store
+
+POLL_SECONDS = 1.0
+
+
+def sleep_until_due(store: Store, run: str) -> bool:
+    """False once the run needs this process no more: it was resumed elsewhere, stopped or deleted."""
+    entered = -math.inf
+    while run_home(run).is_dir():
+        try:
+            info = store.info(run)
+            if info.live or info.status not in ("parked", "queued"):
+                break
+            if Jobs(store).wants_process(run):
+                return True
+            if not 0 <= time.time() - entered < store.lease_seconds / 3:
+                Roster(store).enter(this_process(), [run])  # so that no console starts a process of its own
+                entered = time.time()
+        except UnknownRunError:
+            break
+        except StoreError:  # the server may well be back before the person is
+            pass
+        time.sleep(POLL_SECONDS)
+    with contextlib.suppress(StoreError):
+        Roster(store).leave(this_process())
+    return False
+
+
+def main(run: str) -> None:
+    with open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL")) as store:
+        is_due = sleep_until_due(store, run)
+    if is_due:
+        from amph_tui.fleet import unattended
+
+        unattended.main("run", run)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

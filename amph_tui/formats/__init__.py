@@ -1,0 +1,1 @@
+"""JSON values, text for display, redaction, and reading the files that users write."""

@@ -1,1 +1,0 @@
-"""Settings, finding and loading agents, and wiring a run together."""

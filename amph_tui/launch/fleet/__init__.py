@@ -1,1 +1,0 @@
-"""Runs with no terminal: detached ones, batches, and the workers that take their turns."""

@@ -1,0 +1,181 @@
+"""The agents and models that the launcher offers. Files are parsed, never run."""
+
+from __future__ import annotations
+
+import ast
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from amph_tui.config.folders import bundled
+from amph_tui.config.settings import PROJECT_FILE, Settings, without_credentials
+from amph_tui.formats.user_files import UserFileError, read_text, read_toml
+
+Kind = Literal["sample", "project"]
+
+MAX_FILES = 400
+_AGENT_FOLDERS = (".", "agents")
+_UNREADABLE = (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError)
+_FIRST = ("order_desk", "assistant")
+
+
+@dataclass(frozen=True)
+class AgentEntry:
+    spec: str
+    name: str
+    description: str
+    goal: str
+    kind: Kind
+    needs_model: bool = True
+    """False for a workflow, and for an agent that brings its own model."""
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    name: str
+    note: str
+
+
+def sample_files() -> dict[str, Path]:
+    files = [*sorted(bundled("sample_agents").glob("*.toml")), *sorted(bundled("sample_agents").glob("*.py"))]
+    return {file.stem: file for file in files if not file.name.startswith(("_", "."))}
+
+
+def list_agents(project: Path) -> list[AgentEntry]:
+    """The project's own agents, then the samples."""
+    entries = [entry for file in _candidates(project) for entry in _peek(file, _relative(file, project), "project")]
+    samples = sample_files()
+    for name in sorted(samples.keys() - {"tour"}, key=lambda name: ((*_FIRST, name).index(name), name)):
+        entries += _peek(samples[name], name, "sample")[:1]
+    return entries
+
+
+def list_models(settings: Settings) -> list[ModelEntry]:
+    """The default first, then the others that the settings name, then whatever else could be used now."""
+    from amph_tui.models.providers import usable_models
+
+    notes = {settings.model: "your default"} if settings.model else {}
+    for layer in reversed(settings.layers):
+        if layer.model:
+            where = f", at {without_credentials(layer.base_url)}" if layer.base_url else ""
+            notes[layer.model] = f"from {layer.source}{where}"
+    for name, note in usable_models():
+        notes[name] = f"{notes[name]}; {note}" if name in notes else note
+    if not notes:
+        notes["local"] = "needs the `local` extra; or set a provider's key, such as OPENAI_API_KEY"
+    return [ModelEntry(name, note) for name, note in notes.items()]
+
+
+def own_start(file: Path) -> tuple[str, int] | None:
+    """How a Python file with no `Launch` starts its agent as a script: by "watch" or by "arun", and on which line."""
+    try:
+        module = _parse(read_text(file))
+    except _UNREADABLE:
+        return None
+    if any(_calls(value, "Launch") for value in _assignments(module).values()):
+        return None
+    # A tool or a hook may run another agent, which is not how this one starts.
+    outside_agents = [node for top in module.body if not isinstance(top, ast.ClassDef) for node in ast.walk(top)]
+    ours = {"amph_tui.watch"} | {
+        alias.asname or "watch"
+        for node in outside_agents
+        if isinstance(node, ast.ImportFrom) and node.module == "amph_tui"
+        for alias in node.names
+        if alias.name in ("watch", "*")
+    }
+    calls = [node for node in outside_agents if isinstance(node, ast.Call)]
+    starts = [("watch", call.lineno) for call in calls if ast.unparse(call.func) in ours]
+    starts += [("arun", call.lineno) for call in calls if _calls(call, "arun") and call.keywords]
+    return next(iter(starts), None)
+
+
+def _parse(source: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(source)
+
+
+def _peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+    """The agents that a file seems to hold."""
+    try:
+        return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)
+    except _UNREADABLE:
+        return []
+
+
+def _candidates(project: Path) -> list[Path]:
+    files: list[Path] = []
+    for folder in (project / name for name in _AGENT_FOLDERS):
+        try:
+            names = sorted(os.listdir(folder)) if folder.resolve() != bundled("sample_agents") else []
+        except OSError:
+            continue
+        wanted = (n for n in names if n.endswith((".py", ".toml")) and not n.startswith((".", "test_")))
+        files += [folder / name for name in wanted if name not in (PROJECT_FILE, "pyproject.toml", "conftest.py")]
+    return files[:MAX_FILES]
+
+
+def _relative(file: Path, project: Path) -> str:
+    return file.relative_to(project).as_posix()
+
+
+def _toml_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+    data = read_toml(file)
+    if "instructions" not in data and "phases" not in data:
+        return []
+
+    def text(key: str) -> str:
+        return value.strip() if isinstance(value := data.get(key), str) else ""
+
+    return [AgentEntry(spec, file.stem, text("description"), text("goal"), kind, not text("model"))]
+
+
+def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+    source = read_text(file)
+    if "Launch" not in source and "AmphibiousAutoma" not in source:
+        return []
+    try:
+        module = _parse(source)
+    except SyntaxError as error:  # listed, so that choosing it says what is wrong
+        return [AgentEntry(spec, file.stem, f"Has a syntax error on line {error.lineno}.", "", kind, needs_model=False)]
+    classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
+    agents = [node for node in classes if any("AmphibiousAutoma" in ast.unparse(base) for base in node.bases)]
+    values = _assignments(module)
+    launches = {name: value for name, value in values.items() if _calls(value, "Launch")}
+    calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)]
+    has_workflow = any(getattr(item, "name", "") == "on_workflow" for node in agents for item in node.body)
+    has_own_model = any(keyword.arg == "llm" for call in calls for keyword in call.keywords)
+    about = ast.get_docstring(module) or next(filter(None, map(ast.get_docstring, agents)), "")
+
+    def entry(suffix: str, launch: ast.expr | None) -> AgentEntry:
+        goals = [keyword.value for keyword in getattr(launch, "keywords", []) if keyword.arg == "goal"]
+        goal = _text(goals[0], values) if goals else ""
+        needs_model = not (has_workflow or has_own_model)
+        return AgentEntry(spec + suffix, file.stem + suffix, about.partition("\n")[0], goal, kind, needs_model)
+
+    if launches:
+        alone = len(launches) == 1
+        ordered = sorted(launches, key=lambda name: name != "launch")
+        return [entry("" if alone or name == "launch" else f":{name}", launches[name]) for name in ordered]
+    return [entry("" if len(agents) == 1 else f":{node.name}", None) for node in agents]
+
+
+def _assignments(module: ast.Module) -> dict[str, ast.expr]:
+    values = {}
+    for node in module.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Name):
+                values[target.id] = node.value
+    return values
+
+
+def _calls(node: ast.expr, name: str) -> bool:
+    return isinstance(node, ast.Call) and name in (getattr(node.func, "id", ""), getattr(node.func, "attr", ""))
+
+
+def _text(node: ast.expr, values: dict[str, ast.expr]) -> str:
+    node = values.get(node.id, node) if isinstance(node, ast.Name) else node
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

@@ -1,0 +1,133 @@
+"""Turn whatever litellm raised into one line that gives the cause and the cure."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import time
+from email.utils import parsedate_to_datetime
+
+from amph_tui.models.base import FaultKind, ModelError
+from amph_tui.models.litellm.endpoint import Endpoint
+from amph_tui.models.providers import PROVIDERS
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|exceed_context|prompt is too long|input is too long|maximum model length", re.I
+)
+_NO_SUCH_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such) model|not a valid model|model\b.{0,100}(not found|not exist)", re.I
+)
+_BAD_KEY = re.compile(r"api[ _-]?key.{0,40}(invalid|not valid|must be set|not set)|missing.{0,30}(key|credent)", re.I)
+_NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credits)|credit balance is too low", re.I)
+_WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w*(?:Error|Exception)\s*[:-]\s*|Error code: \d+ - )+")
+_JSON_MESSAGE = re.compile(r'"message":\s*("(?:[^"\\]|\\.)*")')
+_CONNECT = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionRefusedError", "gaierror"}
+_DROP = {"DroppedStream", "ReadError", "WriteError", "RemoteProtocolError", "ClientPayloadError"}
+
+
+class DroppedStream(Exception):
+    """The stream ended before the server said that the reply was complete."""
+
+
+class BadRequest(ModelError):
+    """The server did not like the request, perhaps for an option that the call can do without."""
+
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message, "refused")
+        self.said = said
+
+
+def diagnose(error: Exception, endpoint: Endpoint, provider: str, timeout: float) -> ModelError:
+    chain = _chain(error)
+    types = {base.__name__ for link in chain for base in type(link).__mro__}
+    status = _status(chain)
+    said = endpoint.redact(str(error))
+    who = f"The server at {endpoint.address}" if endpoint.base else f"The provider {provider}"
+    name, detail = endpoint.model, _detail(said)
+
+    def fault(kind: FaultKind, message: str) -> ModelError:
+        return ModelError(message, kind, _retry_after(chain) if kind in ("busy", "server") else None)
+
+    if types & _CONNECT:
+        if any("SSL" in kind for kind in types):
+            return fault("setup", f"{who} failed the TLS check: check the URL's scheme, or set SSL_CERT_FILE.")
+        cure = "start it, or correct the base URL" if endpoint.base else "check your network and proxy"
+        return fault("unreachable", f"{who} cannot be reached: {cure}.")
+    if types & {"TimeoutError", "TimeoutException", "APITimeoutError"} or status == 408:
+        return fault("stalled", f"{who} stalled, with nothing new for {timeout:g} s: try again, or raise the timeout.")
+    if types & _DROP or "before a finish_reason" in said:
+        return fault("server", f"{who} dropped the connection before the reply was complete: try again.")
+    if status == 401 or "AuthenticationError" in types or _BAD_KEY.search(said):
+        variable = "API_KEY" if endpoint.base else key_variable(provider)
+        if endpoint.base and not endpoint.key:
+            return fault("auth", f"{who} needs a key: set {variable}, or pass api_key.")
+        return fault("auth", f"{who} did not accept the key ({detail}): check {variable}, or the api_key passed.")
+    if status == 402 or _NO_CREDIT.search(said):
+        return fault("refused", f"{who} says the account is out of credit ({detail}): top it up, or change model.")
+    if status == 429:
+        return fault("busy", f"{who} is limiting requests (429: {detail}): wait, or change model.")
+    if status == 413 or "ContextWindowExceededError" in types or _TOO_LONG.search(said):
+        return fault("too_long", f"The prompt is too long for {name} ({detail}): shorten it, or change model.")
+    if status == 403:
+        return fault("auth", f"{who} denied access to {name} ({detail}): check what the key is allowed to use.")
+    if status == 404 or (status < 500 and _NO_SUCH_MODEL.search(said)):
+        cure = "check its name, and the base URL (most end in /v1)" if endpoint.base else "check its name"
+        return fault("unknown_model", f"{who} does not know the model {name} ({detail}): {cure}.")
+    if "ContentPolicyViolationError" in types:
+        return fault("refused", f"{who} refused the content ({detail}): reword it, or change model.")
+    # Some servers answer 500 to a schema that they cannot compile.
+    if status in (400, 415, 422, 501) or re.search(r"response_format|grammar|json.schema", said, re.I):
+        return BadRequest(f"{who} refused the request ({status}: {detail}): check the model's options.", said)
+    if 400 <= status < 500 and status != 409:
+        return fault("refused", f"{who} refused the request ({status}: {detail}): check the model and its address.")
+    return fault("server", f"{who} failed ({status}: {detail}): try again, or change model.")
+
+
+def key_variable(provider: str) -> str:
+    return PROVIDERS[provider].key_variable if provider in PROVIDERS else f"the credentials for {provider}"
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = getattr(error, "original_exception", None) or error.__cause__ or error.__context__
+    return chain
+
+
+def _status(chain: list[BaseException]) -> int:
+    """The innermost status is the server's own; litellm's outer one is a guess from the words of the message."""
+    codes = (getattr(link, "status_code", None) for link in reversed(chain))
+    return next((code for code in codes if isinstance(code, int) and code >= 400), 500)
+
+
+def _detail(said: str) -> str:
+    if found := _JSON_MESSAGE.search(said):
+        try:
+            said = json.loads(found[1])
+        except ValueError:
+            said = found[1]
+    said = _WRAPPING.sub("", re.split(r"Traceback \(most recent|Original exception:", said)[0])
+    line = " ".join("".join(letter if letter.isprintable() else " " for letter in said[:2000]).split()).rstrip(".")
+    return (line if len(line) <= 200 else line[:199] + "…") or "no reason given"
+
+
+def _retry_after(chain: list[BaseException]) -> float | None:
+    for link in chain:
+        response = getattr(link, "response", None)
+        for headers in (getattr(link, "litellm_response_headers", None), getattr(response, "headers", None)):
+            if headers and (value := headers.get("retry-after")):
+                return _seconds(value)
+    return None
+
+
+def _seconds(value: str) -> float | None:
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(value).timestamp() - time.time()
+        except ValueError:
+            return None
+    return max(seconds, 0.0) if math.isfinite(seconds) else None

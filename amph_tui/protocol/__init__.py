@@ -1,0 +1,1 @@
+"""Events, commands, edit paths and rules as data: everything that is public and stored."""

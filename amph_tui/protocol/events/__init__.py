@@ -1,0 +1,164 @@
+"""Everything that a run reports. Stored events leave out their defaults, so a default never changes."""
+
+import functools
+import operator
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter
+
+from amph_tui.protocol.events.base import Event, TransientEvent
+from amph_tui.protocol.events.calls import (
+    ApprovalRequested,
+    ApprovalResolved,
+    CallsProposed,
+    HumanAnswered,
+    HumanAsked,
+    OutcomeUnknown,
+    ToolFinished,
+    ToolStarted,
+    ToolStreamed,
+)
+from amph_tui.protocol.events.knowledge import (
+    CompressionStarted,
+    ContextChanged,
+    DisclosureChanged,
+    ExposureChanged,
+    HistoryCompressed,
+    HistoryReshaped,
+    StepAdded,
+    StepChanged,
+    StepsDemoted,
+)
+from amph_tui.protocol.events.lifetime import (
+    AttemptsGranted,
+    Cancelled,
+    ContextClosed,
+    ContextOpened,
+    CycleStarted,
+    FellBack,
+    FollowedUp,
+    Observed,
+    OutOfAttempts,
+    PhaseEntered,
+    PhaseExited,
+    RunFinished,
+    RunForked,
+    RunResumed,
+    RunStarted,
+    ToolsJoined,
+    UnitFinished,
+    UnitStarted,
+    Warned,
+)
+from amph_tui.protocol.events.steering import (
+    Accepted,
+    CommandRefused,
+    ContextEdited,
+    ControlsChanged,
+    EditPreviewed,
+    Paused,
+    Resumed,
+    RulesChanged,
+)
+from amph_tui.protocol.events.thinking import (
+    CallRepeated,
+    Decided,
+    DecisionDropped,
+    ModelFailed,
+    ModelReplied,
+    ModelRequested,
+    ModelRetrying,
+    ModelStreamed,
+    PolicyFired,
+    Progressed,
+    ReplyRefused,
+)
+
+__all__ = [
+    "Accepted",
+    "ApprovalRequested",
+    "ApprovalResolved",
+    "AttemptsGranted",
+    "CallRepeated",
+    "CallsProposed",
+    "Cancelled",
+    "CommandRefused",
+    "CompressionStarted",
+    "ContextChanged",
+    "ContextClosed",
+    "ContextEdited",
+    "ContextOpened",
+    "ControlsChanged",
+    "CycleStarted",
+    "Decided",
+    "DecisionDropped",
+    "DisclosureChanged",
+    "EditPreviewed",
+    "Event",
+    "ExposureChanged",
+    "FellBack",
+    "FollowedUp",
+    "HistoryCompressed",
+    "HistoryReshaped",
+    "HumanAnswered",
+    "HumanAsked",
+    "ModelFailed",
+    "ModelReplied",
+    "ModelRequested",
+    "ModelRetrying",
+    "ModelStreamed",
+    "Observed",
+    "OutOfAttempts",
+    "OutcomeUnknown",
+    "Paused",
+    "PhaseEntered",
+    "PhaseExited",
+    "PolicyFired",
+    "Progressed",
+    "ReplyRefused",
+    "Resumed",
+    "RulesChanged",
+    "RunFinished",
+    "RunForked",
+    "RunResumed",
+    "RunStarted",
+    "StepAdded",
+    "StepChanged",
+    "StepsDemoted",
+    "ToolFinished",
+    "ToolStarted",
+    "ToolStreamed",
+    "ToolsJoined",
+    "TransientEvent",
+    "UnitFinished",
+    "UnitStarted",
+    "Warned",
+    "dump_event",
+    "is_unwinding",
+    "parse_event",
+]
+
+
+def is_unwinding(event: Event) -> bool:
+    """Whether this is an error on its way out. When a run has failed of one, a resume tries that part again."""
+    if isinstance(event, PhaseExited | UnitFinished | ContextClosed):
+        return event.error
+    if isinstance(event, Cancelled):
+        return event.call is None
+    return isinstance(event, ModelFailed | ReplyRefused) or (isinstance(event, Observed) and event.raised is not None)
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Event]:
+    kinds = [kind for kind in Event.__subclasses__() + TransientEvent.__subclasses__() if kind is not TransientEvent]
+    union: Any = Annotated[functools.reduce(operator.or_, kinds), Field(discriminator="type")]
+    return TypeAdapter(union)
+
+
+def parse_event(line: str | bytes) -> Event:
+    return _adapter().validate_json(line)
+
+
+def dump_event(event: Event) -> str:
+    """One line of JSON, with every field of the event's type."""
+    return event.model_dump_json(exclude={name for name in ("place", "id", "who") if getattr(event, name) is None})

@@ -1,0 +1,168 @@
+"""A run's start and end, and its phases, units and cycles."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from amph_tui.protocol import format_1
+from amph_tui.protocol.events.base import Event
+from amph_tui.protocol.records import (
+    Raised,
+    Status,
+)
+
+
+class RunStarted(Event):
+    type: Literal["run_started"] = "run_started"
+    agent: str
+    goal: str
+    model: str | None = None
+    mode: str = "agent"
+    context_schema: dict[str, Any] = Field(default_factory=dict)
+    drawn: dict[str, Any] = Field(default_factory=dict)
+    """The fields whose defaults come from a clock or from chance. A replay starts from these values."""
+    origin: dict[str, Any] = Field(default_factory=dict)
+    """How the run was launched: the agent's source, its folders and its options."""
+
+
+class RunResumed(Event):
+    type: Literal["run_resumed"] = "run_resumed"
+    model: str | None = None
+    origin: dict[str, Any] = Field(default_factory=dict)
+
+
+class RunForked(Event):
+    """The events before this one were copied from another run."""
+
+    type: Literal["run_forked"] = "run_forked"
+    parent: str
+    at: int
+
+
+class RunFinished(Event):
+    type: Literal["run_finished"] = "run_finished"
+    status: Status
+    answer: str | None = None
+    reason: str = ""
+    detail: str = ""
+    """The user's own frames of a failure, or the diff where the code no longer matches the journal."""
+    fork_at: int | None = None
+    """Set where the code no longer matches the journal: the step from which a fork can go on."""
+    limit: Literal["budget", "attempts"] | None = None
+    """What an `exhausted` run ran out of."""
+
+    @model_validator(mode="after")
+    def _upgrade_format_1(self) -> Self:
+        if self.status == "exhausted" and self.limit is None:
+            self.limit = format_1.limit_in(self.reason)
+        return self
+
+
+class FollowedUp(Event):
+    type: Literal["followed_up"] = "followed_up"
+    goal: str
+
+
+class Warned(Event):
+    type: Literal["warned"] = "warned"
+    text: str
+    detail: str = ""
+
+
+class ToolsJoined(Event):
+    """A slow MCP server has answered, and the model has its tools from here on."""
+
+    type: Literal["tools_joined"] = "tools_joined"
+    tools: list[str]
+
+
+class ContextOpened(Event):
+    """Another agent, or a worker, runs inside this run on a context of its own. The run's own context is 0."""
+
+    type: Literal["context_opened"] = "context_opened"
+    context: int
+    agent: str
+    context_schema: dict[str, Any] = Field(default_factory=dict)
+    drawn: dict[str, Any] = Field(default_factory=dict)
+
+
+class ContextClosed(Event):
+    type: Literal["context_closed"] = "context_closed"
+    context: int
+    error: bool = False
+
+
+class PhaseEntered(Event):
+    type: Literal["phase_entered"] = "phase_entered"
+    phase: int
+    parent: int | None = None
+    context: int = 0
+    goal: str
+    overrides: list[str] = Field(default_factory=list)
+
+
+class PhaseExited(Event):
+    type: Literal["phase_exited"] = "phase_exited"
+    phase: int
+    goal: str
+    error: bool = False
+
+
+class FellBack(Event):
+    """A workflow's step failed: the model repairs it, or `on_agent` takes over."""
+
+    type: Literal["fell_back"] = "fell_back"
+    kind: Literal["repair", "takeover"]
+    tool: str | None = None
+    error: str
+
+
+class UnitStarted(Event):
+    type: Literal["unit_started"] = "unit_started"
+    context: int = 0
+    unit: str
+    max_attempts: int = 1
+    rehearsal: bool = False
+    tools: list[str] | None = None
+    skills: list[str] | None = None
+
+
+class UnitFinished(Event):
+    type: Literal["unit_finished"] = "unit_finished"
+    unit: str
+    error: bool = False
+
+
+class OutOfAttempts(Event):
+    type: Literal["out_of_attempts"] = "out_of_attempts"
+    unit: str
+    attempts: int
+
+
+class AttemptsGranted(Event):
+    type: Literal["attempts_granted"] = "attempts_granted"
+    attempts: int
+
+
+class CycleStarted(Event):
+    type: Literal["cycle_started"] = "cycle_started"
+    cycle: int
+    """Counts from 1 through the whole run."""
+    attempt: int = 1
+
+
+class Observed(Event):
+    type: Literal["observed"] = "observed"
+    raised: Raised | None = None
+
+
+class Cancelled(Event):
+    """The agent's own code cancelled what was under way here, as its own time-out does."""
+
+    type: Literal["cancelled"] = "cancelled"
+    call: str | None = None
+    question: str | None = None
+    request: int | None = None
+    seconds: float = 0.0

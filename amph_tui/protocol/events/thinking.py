@@ -1,0 +1,106 @@
+"""Model calls, and what comes of their replies."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from amph_tui.models.base import NativeCall, Purpose, ReplyStyle, Usage
+from amph_tui.protocol.events.base import Event, TransientEvent
+from amph_tui.protocol.prompts import Delta
+from amph_tui.protocol.records import (
+    CallData,
+    Disclosure,
+    Policy,
+)
+
+
+class ModelRequested(Event):
+    type: Literal["model_requested"] = "model_requested"
+    request: int
+    purpose: Purpose = "think"
+    model: str = ""
+    style: ReplyStyle = "decision"
+    base: int | None = None
+    delta: Delta = Field(default_factory=list)
+    tokens: int = 0
+    """An estimate of the prompt's size."""
+    window: int | None = None
+    fingerprint: str = ""
+
+
+class ModelReplied(Event):
+    type: Literal["model_replied"] = "model_replied"
+    request: int
+    usage: Usage
+    text: str = ""
+    calls: list[NativeCall] = Field(default_factory=list)
+    reasoning: str = ""
+    cut_off: bool = False
+    seconds: float = 0.0
+
+
+class ModelRetrying(Event):
+    type: Literal["model_retrying"] = "model_retrying"
+    request: int
+    error: str
+    attempt: int
+    attempts: int
+    wait: float
+
+
+class ModelFailed(Event):
+    type: Literal["model_failed"] = "model_failed"
+    request: int
+    error: str
+    kind: str
+    raised: bool = False
+    """True if the agent's code got the error; otherwise the request is made again."""
+
+
+class ReplyRefused(Event):
+    type: Literal["reply_refused"] = "reply_refused"
+    fault: str
+
+
+class PolicyFired(Event):
+    type: Literal["policy_fired"] = "policy_fired"
+    policy: Policy
+    text: str = ""
+    acquired: list[Disclosure] = Field(default_factory=list)
+
+
+class Decided(Event):
+    type: Literal["decided"] = "decided"
+    content: str = ""
+    finish: bool = False
+    calls: list[CallData] = Field(default_factory=list)
+
+
+class DecisionDropped(Event):
+    type: Literal["decision_dropped"] = "decision_dropped"
+    reason: str
+
+
+class CallRepeated(Event):
+    type: Literal["call_repeated"] = "call_repeated"
+    tool: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+
+class ModelStreamed(TransientEvent):
+    """More of the model's reasoning, as words. With `restart`, what came before is void."""
+
+    type: Literal["model_streamed"] = "model_streamed"
+    request: int
+    text: str = ""
+    restart: bool = False
+
+
+class Progressed(TransientEvent):
+    """What a model or a server is doing before it is ready. An empty message ends it."""
+
+    type: Literal["progressed"] = "progressed"
+    message: str
+    fraction: float | None = None

@@ -1,1 +1,0 @@
-"""Events, commands, the seam they pass through, and the state they fold into."""

@@ -1,8 +1,0 @@
-"""What each event does to a `RunState`. Importing a module here puts its folds in `FOLDS`."""
-
-from amph_tui.run.folding import course, thinking
-from amph_tui.run.folding.calls import close_inside
-from amph_tui.run.folding.contexts import ANSWER, INSTRUCTIONS, RUN_GOAL, add_step
-from amph_tui.run.folding.registry import FOLDS
-
-__all__ = ["ANSWER", "FOLDS", "INSTRUCTIONS", "RUN_GOAL", "add_step", "close_inside", "course", "thinking"]

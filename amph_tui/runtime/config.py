@@ -1,0 +1,55 @@
+"""How a run is set up, and what it is connected to. Left at their defaults, they connect it to nothing."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from amph_tui.models.base import Model, ReplyStyle
+from amph_tui.protocol.controls import Controls
+from amph_tui.protocol.events import ApprovalRequested, Event
+from amph_tui.protocol.rules import Rule
+
+ApproverAnswer = bool | str | dict[str, Any]
+Approver = Callable[[ApprovalRequested], ApproverAnswer | Awaitable[ApproverAnswer]]
+EventListener = Callable[[Event], None]
+
+
+class RuleStore(Protocol):
+    def rules(self) -> list[Rule]: ...
+    def add(self, rule: Rule) -> None: ...
+    def remove(self, rule: Rule) -> None: ...
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    run: str = field(default_factory=lambda: secrets.token_hex(4))
+    attended: bool = False
+    """Whether an operator sends commands."""
+    paused: bool = False
+    pause_on_budget: bool = False
+    checking: bool = False
+    """Replay the past events against the code, and run nothing."""
+    controls: Controls | None = None
+    model_is_chosen: bool = False
+    """Whether the agent's model takes precedence over one that the operator switched to in an earlier process."""
+    reply_style: ReplyStyle | None = None
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    """How the run was launched. It is recorded, so that another process can launch it again."""
+    secrets: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Services:
+    append: Callable[[list[Event]], None] | None = None
+    """Writes events to the journal, all or none, before any listener gets them."""
+    listeners: Sequence[EventListener] = ()
+    approver: Approver | None = None
+    """Decides held calls where there is no operator."""
+    project_rules: RuleStore | None = None
+    make_model: Callable[[str, str | None], Model] | None = None
+    """Makes the model that the operator switches to, from its name and base URL."""
+    shared_budget_spent: Callable[[], str | None] = lambda: None
+    """If a budget that this run shares with others allows no more model calls, says why."""

@@ -1,0 +1,1 @@
+"""Serving a journal's outcomes again, at the places where they first happened."""

@@ -1,0 +1,1 @@
+"""Starting, resuming, forking and checking a run in this process."""

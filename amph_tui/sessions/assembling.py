@@ -1,0 +1,108 @@
+"""From a `Launch` to an agent with its model, and the keywords to run it with."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from amph_tui.config.model_choice import SHORTEST_SECRET
+from amph_tui.context.data import Skill
+from amph_tui.engine.agent import AmphibiousAutoma
+from amph_tui.engine.assembly import choose_mode, fresh_keywords, make_context
+from amph_tui.engine.modes import RunMode
+from amph_tui.engine.units import ThinkUnit
+from amph_tui.loading.loader import Loaded, users_code
+from amph_tui.loading.toolsets import toolkit_tools
+from amph_tui.models.base import Model
+from amph_tui.sessions.origin import Origin
+from amph_tui.tools.spec import ToolSpec
+
+Agent = AmphibiousAutoma[Any]
+Chooser = Callable[[Model | None, bool], Model | None]
+"""Given the model that the agent's code brings, and whether it needs one, the model that it gets."""
+
+_NOT_FIELDS = ("context", "mode", "max_consecutive_fallbacks", "trace_running", "approver")
+
+
+def make_agent(loaded: Loaded, choose: Chooser) -> Agent:
+    launch, maker = loaded.launch, loaded.launch.agent
+    with users_code(loaded.source):
+        if not isinstance(maker, AmphibiousAutoma) and _wants_model(maker):
+            model = choose(launch.llm, _needs_model(maker))
+            agent = _checked(maker(llm=model))
+            if agent.llm is None or agent.llm is model:
+                agent.llm = model
+                return agent
+        else:
+            agent = maker if isinstance(maker, AmphibiousAutoma) else _checked(maker())
+        agent.llm = choose(launch.llm or agent.llm, _needs_model(type(agent)))
+        return agent
+
+
+def make_keywords(
+    loaded: Loaded, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
+) -> dict[str, Any]:
+    """The keywords of `arun`, with a whole `context`. The agent's own skills outrank those that were `found`."""
+    with users_code(loaded.source):
+        fields = fresh_keywords(loaded.launch.keywords) | origin.fields
+        if origin.goal is not None:
+            fields["goal"] = origin.goal
+        keywords = {name: fields.pop(name) for name in _NOT_FIELDS if name in fields}
+        choose_mode(agent, keywords.get("mode", RunMode.AUTO))
+        context = keywords["context"] = make_context(agent._context_class, keywords.get("context"), fields)
+        add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace, _key_variables(agent)))
+        taken = {skill.name for skill in context.skills}
+        added = [skill for skill in found if skill.name not in taken]
+        for skill in added:
+            context.skills.add(skill)
+        origin.skills = {skill.name: _file_of(skill, origin) for skill in added}
+        return keywords
+
+
+def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:
+    for tool in tools:
+        keywords["context"].tools.add(tool)
+
+
+def tool_names(keywords: dict[str, Any]) -> list[str]:
+    return [tool.tool_name for tool in keywords["context"].tools]
+
+
+def _key_variables(agent: Agent) -> list[str]:
+    """The variables that hold a key of the agent's models, whatever they are called."""
+    keys = {key for model in (agent.llm, *workers_models(type(agent))) if model for key in model.secrets}
+    return [name for name, value in os.environ.items() if value.strip() in keys and len(value) >= SHORTEST_SECRET]
+
+
+def _file_of(skill: Skill, origin: Origin) -> str | None:
+    return origin.relative(Path(path)) if (path := skill.metadata.get("path")) else None
+
+
+def _checked(made: object) -> Agent:
+    if not isinstance(made, AmphibiousAutoma):
+        raise TypeError(f"The function given to Launch must return an agent, not {type(made).__name__}.")
+    return made
+
+
+def _wants_model(maker: Callable[..., Any]) -> bool:
+    """Whether the user's own constructor takes `llm`, and so may pass it on to workers."""
+    if getattr(maker, "__init__", None) is AmphibiousAutoma.__init__:
+        return False
+    return "llm" in inspect.signature(maker).parameters
+
+
+def workers_models(kind: type) -> list[Model | None]:
+    members = {name: value for base in reversed(kind.__mro__) for name, value in vars(base).items()}
+    return [unit.worker.llm for unit in members.values() if isinstance(unit, ThinkUnit)]
+
+
+def has_workflow(kind: type) -> bool:
+    return getattr(kind, "on_workflow", None) is not getattr(AmphibiousAutoma, "on_workflow", None)
+
+
+def _needs_model(kind: object) -> bool:
+    """A workflow runs without one, and so does an agent whose workers all bring their own."""
+    return not isinstance(kind, type) or (not has_workflow(kind) and None in workers_models(kind))

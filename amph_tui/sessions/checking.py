@@ -1,0 +1,106 @@
+"""Replaying an exported run against today's agent code, with no model, no tool and no server."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from amph_tui.client import store_faults
+from amph_tui.engine.running import run_agent
+from amph_tui.journal.transfer import read_export
+from amph_tui.loading import toolsets
+from amph_tui.loading.launch import Launch
+from amph_tui.loading.loader import Loaded, load
+from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agent
+from amph_tui.models.base import Model
+from amph_tui.models.scripted import ScriptedLLM
+from amph_tui.protocol.events import RunFinished
+from amph_tui.runtime.config import RunConfig, Services
+from amph_tui.runtime.seam import Seam
+from amph_tui.sessions.assembling import add_tools, make_agent, make_keywords
+from amph_tui.sessions.origin import Origin
+from amph_tui.state.run_state import RunState
+
+
+def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[str], None]) -> RunFinished:
+    """Ends `finished` if every request matches, and otherwise `failed`, with the diff in `detail`."""
+    with store_faults():
+        export = read_export(file)
+    for warning in export.warnings:
+        tell(warning)
+    past, state = export.events, RunState.of(export.events)
+    origin = Origin.of(state.origin)
+    if isinstance(agent, Launch):
+        loaded, project = Loaded(agent), here
+    else:
+        source, project = (find_agent(agent, here), here) if agent else _recorded_agent(origin, file, here)
+        tell(f"Loading {source}")
+        loaded = load(source, project)
+    origin.project = str(project)
+
+    def stand_in(name: str | None, base_url: str | None = None) -> Model:
+        model = ScriptedLLM([])
+        model.name = name or model.name
+        return model
+
+    had_model = state.started is not None and (state.started.model or state.model)
+    instance = make_agent(loaded, lambda own, needed: stand_in(state.model) if had_model else None)
+    files = {name: _inside(project, path) for name, path in origin.skills.items()}
+    with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
+        origin.folder = scratch
+        keywords = make_keywords(loaded, instance, origin, Path(scratch), toolsets.skills_again(files, past))
+        first, later = toolsets.mcp_tools_again(origin.mcp_tools, [], past)
+        add_tools(keywords, first)
+        config = RunConfig(
+            run=state.run,
+            attended=True,
+            controls=state.controls,
+            reply_style=origin.reply_style,
+            origin=origin.model_dump(exclude_defaults=True),
+            checking=True,
+        )
+        seam = Seam(config, Services(make_model=stand_in), past)
+        seam.offer_tools(later)
+        with ThreadPoolExecutor(1) as own_loop:  # the caller may be an async test
+            return own_loop.submit(lambda: asyncio.run(run_agent(instance, seam, **keywords))).result()
+
+
+def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource, Path]:
+    """Looks in this folder, then beside the export and above it, as far as the root of its repository."""
+    projects = [here]
+    for folder in Path(os.path.abspath(file)).parents:
+        projects.append(folder)
+        if (folder / ".git").exists() or folder == here:
+            break
+    else:
+        del projects[2:]
+    if _is_own_run(origin):
+        return origin.find([*projects, Path(origin.project)])
+    source, project = origin.find(projects)
+    refuse_unless_agent(source, project, str(file))
+    return source, project
+
+
+def _is_own_run(origin: Origin) -> bool:
+    """Whether this user's own store has the run, launched in the same way."""
+    from amph_tui.config.folders import data_folder, files_folder
+    from amph_tui.journal.store import StoreError, open_store
+
+    run = Path(origin.folder).parent.name
+    if str(files_folder(run)) != origin.folder or not files_folder(run).parent.is_dir():
+        return False
+    try:
+        with open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL")) as store:
+            ours = Origin.of(RunState.of(store.events(run)).origin)
+            return not store.info(run).imported and (ours.project, ours.agent) == (origin.project, origin.agent)
+    except StoreError:
+        return False
+
+
+def _inside(project: Path, name: str | None) -> Path | None:
+    path = Path(os.path.abspath(project / (name or "")))
+    return path if name and path.is_relative_to(project) else None

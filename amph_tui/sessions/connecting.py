@@ -1,0 +1,79 @@
+"""A run's MCP servers: how long it waits for them, and how the slow ones join it later."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import TYPE_CHECKING
+
+from amph_tui.config.folders import log_path
+from amph_tui.toolkits.mcp.servers import Servers, start_servers
+from amph_tui.tools.spec import ToolSpec
+
+if TYPE_CHECKING:
+    from amph_tui.sessions.local_run import LocalRun
+    from amph_tui.toolkits import ServerConfig
+
+STRAGGLER_SECONDS = 2.0
+"""How long a run waits for the other servers once one is ready."""
+START_SECONDS = 15.0
+"""How long it waits while none is ready, or for tools that it cannot do without."""
+GIVE_UP_SECONDS = 120.0
+"""A first `npx` or `uvx` downloads its server."""
+
+
+@contextlib.asynccontextmanager
+async def connected(
+    link: LocalRun,
+    configs: Sequence[ServerConfig],
+    taken: Sequence[str],
+    had: Sequence[str],
+    *,
+    needs_all: bool,
+) -> AsyncIterator[list[ToolSpec]]:
+    """The tools that are there in time. Later ones are offered to the run. A resumed run waits for those it `had`."""
+    async with start_servers(configs, log_path(link.run), taken, GIVE_UP_SECONDS, link.config.secrets) as servers:
+        try:
+            tools = await _those_in_time(link, servers, None if needs_all else had)
+        finally:
+            link.progress("")
+        for name in servers.starting:
+            link.seam.warn(f"MCP server {name} has not answered yet. The run goes on, and gets its tools if it does.")
+        stragglers = asyncio.create_task(_stragglers(link, servers, had))
+        try:
+            yield tools
+        finally:
+            stragglers.cancel()
+
+
+async def _those_in_time(link: LocalRun, servers: Servers, needed: Sequence[str] | None) -> list[ToolSpec]:
+    deadline = time.monotonic() + START_SECONDS
+    tools: list[ToolSpec] = []
+    shown: list[str] = []
+    while True:
+        arrived = servers.take()
+        tools += arrived.tools
+        for problem in arrived.problems:
+            link.seam.warn(problem)
+        if arrived.tools and needed is not None and set(needed) <= {tool.tool_name for tool in tools}:
+            deadline = min(deadline, time.monotonic() + STRAGGLER_SECONDS)
+        if not servers.starting or time.monotonic() >= deadline:
+            return sorted(tools, key=lambda tool: tool.tool_name)
+        if link.closing.is_set():
+            raise asyncio.CancelledError
+        if shown != servers.starting:
+            shown = servers.starting
+            link.progress(f"Connecting to MCP: {', '.join(shown)}")
+        await servers.wait(0.1)
+
+
+async def _stragglers(link: LocalRun, servers: Servers, had: Sequence[str]) -> None:
+    while servers.starting:
+        await servers.wait()
+        arrived = servers.take()
+        # The run has stand-ins for the tools that it had before, and keeps them.
+        link.seam.offer_tools({tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in had})
+        for problem in arrived.problems:
+            link.seam.warn(problem)

@@ -1,0 +1,69 @@
+"""What a person is asked before a run: to trust a folder, to run its agent, to download a model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from amph_tui.config import trust
+from amph_tui.config.model_choice import is_local
+from amph_tui.config.options import Consent, LaunchError, RunOptions
+from amph_tui.config.settings import load_settings
+from amph_tui.loading.sources import AgentSource, find_agent
+
+if TYPE_CHECKING:
+    from amph_tui.client import RunClient
+
+
+def consents_for(desk: RunClient, options: RunOptions, kind: str | None) -> list[Consent]:
+    try:
+        source = find_agent(options.agent, desk.project) if options.agent else None
+    except LaunchError:  # starting the run says so
+        return []
+    if source and source.sample == "tour":
+        return []
+    found = [project_consent(desk) if kind in (None, "project") else None]
+    if source and kind in (None, "agent"):
+        found.append(agent_consent(source))
+    # Any other model is known only once the agent's file has loaded, and `ConsentNeededError` asks about it then.
+    if options.model and kind in (None, "download") and not options.yes:
+        found.append(download_consent(desk, options.model.strip()))
+    return [consent for consent in found if consent]
+
+
+def project_consent(desk: RunClient) -> Consent | None:
+    claims = trust.ProjectClaims.of(desk.project)
+    if claims.trusted:
+        return None
+
+    def grant() -> None:
+        claims.grant()
+        desk.settings = load_settings(desk.project)
+
+    return Consent("Trust this folder?", claims.describe(), False, grant, "project")
+
+
+def agent_consent(source: AgentSource) -> Consent | None:
+    """For an agent that is picked from a list. One that is named on the command line is the user's own choice."""
+    contents = trust.file_digest(source.path)
+    if source.sample or trust.has_agreed(source.path, contents):
+        return None
+    what = "can start programs and choose where prompts go" if source.path.suffix == ".toml" else "is a program"
+    detail = f"{source.path} {what}. It runs with your rights, so run it only if you trust where it came from."
+    return Consent(f"Run {source.path.name}?", detail, True, lambda: trust.agree(source.path, contents), "agent")
+
+
+def download_consent(desk: RunClient, model: str) -> Consent | None:
+    if not is_local(model) or model in desk.agreed_downloads:
+        return None
+    from amph_tui.models.local.source import local_available, pending_download
+
+    download = pending_download(model) if local_available() else None
+    if download is None:
+        return None
+    detail = (
+        f"The model {model} is {download.repo} on huggingface.co: {download.size_text}, "
+        f"fetched once and kept in {download.folder}."
+    )
+    if model == "local":
+        detail += " It is small, and makes mistakes: --model chooses a better one."
+    return Consent("Download the local model?", detail, True, lambda: desk.agreed_downloads.add(model))

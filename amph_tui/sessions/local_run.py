@@ -1,0 +1,219 @@
+"""A run in this process: the engine on an event loop and a thread of its own, under a lease."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from amph_tui.protocol.commands import Command
+from amph_tui.protocol.events import Event, Progressed, RunFinished, RunForked
+from amph_tui.protocol.records import Status
+from amph_tui.protocol.storage import JournalError, LeaseLostError
+from amph_tui.runtime.config import RunConfig, Services
+from amph_tui.runtime.seam import Seam
+
+if TYPE_CHECKING:
+    from amph_tui.journal.writer import Writer
+
+BACKLOG = 1000
+"""Events that the run may be ahead of whoever follows it."""
+GATHERING_SECONDS = 0.005
+"""Events come in bursts, and waking the follower for each costs the run more than recording it does."""
+GRACE_SECONDS = 1.5
+"""How long an interrupted run has to end by itself. Agent code that blocks its loop never hears the interrupt."""
+TIDYING_SECONDS = 6.0
+
+
+class LocalRun:
+    """A `RunLink`. The run begins when it is followed."""
+
+    owned = True
+
+    def __init__(
+        self,
+        writer: Writer,
+        config: RunConfig,
+        services: Services,
+        past: Sequence[Event],
+        work: Callable[[LocalRun], Awaitable[object]],
+    ) -> None:
+        self.run, self.config = config.run, config
+        self._past = list(past)
+        self.already_told = len(self._past) - bool(self._past and isinstance(self._past[-1], RunForked))
+        """How many of the delivered events are from before this process took up the run, or from a fork's parent."""
+        self.shared_budget_spent = services.shared_budget_spent
+        services = replace(
+            services,
+            append=self._append,
+            listeners=[*services.listeners, self._hear],
+            shared_budget_spent=lambda: self.shared_budget_spent(),
+        )
+        self.finished: RunFinished | None = None
+        self.cleanup = contextlib.ExitStack()
+        self.closing = threading.Event()
+        self.seam = Seam(config, services, past)
+        self._work = work
+        self._writer: Writer | None = writer
+        self._writing = threading.RLock()
+        self._seq = past[-1].seq if past else 0
+        self._news: list[Event] = []
+        self._changed = threading.Condition()
+        self._begun = False
+        self._over = threading.Event()
+        self._engine_gone = threading.Event()
+        self._ended = threading.Event()
+        writer.listen(self.seam.send, self.seam.refuse, on_lost=self.close)
+
+    @property
+    def live(self) -> bool:
+        return self.finished is None and not self._ended.is_set()
+
+    def follow(self, deliver: Callable[[list[Event]], None]) -> None:
+        with self._changed:
+            is_first, self._begun = not self._begun, True
+        if not is_first:
+            return
+        try:
+            if self._past:
+                deliver(self._past)
+            self._past = []
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            threading.Thread(target=self._run_engine, name=f"amph-run-{self.run}", daemon=True).start()
+            threading.Thread(target=self._supervise, name=f"amph-lease-{self.run}", daemon=True).start()
+        try:
+            while news := self._take():
+                deliver(news)
+                self._ended.wait(GATHERING_SECONDS)
+        finally:
+            if not self._ended.is_set():
+                self.close()
+
+    def send(self, command: Command) -> None:
+        self.seam.send(command)
+
+    def refuse(self, reason: str, command_id: str | int | None = None) -> None:
+        self.seam.refuse(reason, command_id)
+
+    def hang_up(self) -> None:
+        """No more commands will come, so the run parks when it needs a person."""
+        self.seam.hang_up()
+
+    def progress(self, message: str) -> None:
+        self._hear(Progressed(message=message, run=self.run, seq=self._seq, time=time.time()))
+
+    def close(self) -> None:
+        with self._changed:
+            never_begun, self._begun = not self._begun, True
+            self.closing.set()
+            self._changed.notify_all()
+        if self.finished is None:
+            self.seam.interrupt()
+        self._over.set()
+        if never_begun:
+            self._end()
+
+    def wait(self) -> RunFinished | None:
+        """Until the run has ended and its lease is free."""
+        self._ended.wait()
+        return self.finished
+
+    def _append(self, events: list[Event]) -> None:
+        with self._writing:
+            if self._writer is None:
+                raise LeaseLostError("This process has let go of the run.")
+            self._writer.append(events)
+            self._seq = events[-1].seq if events else self._seq
+
+    def _hear(self, event: Event) -> None:
+        is_last = isinstance(event, RunFinished)
+        if is_last:
+            self._release()  # before anyone is told, since they may resume the run at once
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._news) < BACKLOG or self.closing.is_set())
+            if self.finished is None:
+                self._news.append(event)
+                self.finished = event if isinstance(event, RunFinished) else None
+                self._changed.notify_all()
+        if is_last:
+            self._over.set()
+
+    def _take(self) -> list[Event]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._news or self._ended.is_set())
+            news, self._news = self._news, []
+            self._changed.notify_all()
+        return news
+
+    def _run_engine(self) -> None:
+        async def work() -> None:
+            try:
+                outcome = await self._work(self)
+                if isinstance(outcome, RunFinished) and self.finished is None:  # it could not be recorded
+                    self._hear(outcome)
+            except asyncio.CancelledError:
+                self._finish("interrupted" if self.closing.is_set() else "failed", "The run was cancelled.")
+            except Exception as error:
+                self._finish("failed", f"{type(error).__name__}: {error}", traceback.format_exc())
+            finally:
+                self._engine_gone.set()
+                self._over.set()
+
+        try:
+            asyncio.run(work())
+        except BaseException as error:  # asyncio lets SystemExit and KeyboardInterrupt out of any task
+            self._finish("failed", f"The agent's code raised {error!r}.")
+
+    def _supervise(self) -> None:
+        try:
+            self._over.wait()
+            self._engine_gone.wait(GRACE_SECONDS)
+            if self.closing.is_set():
+                self._finish("interrupted", "The agent's code was busy, and did not stop in time.")
+            self._finish("failed", "The agent's code ended the run's event loop.")
+            if not self.closing.is_set():
+                self._engine_gone.wait(TIDYING_SECONDS)
+        finally:
+            self._end()
+
+    def _finish(self, status: Status, reason: str, detail: str = "") -> None:
+        """Record the end of a run whose engine has not."""
+        with self._writing:
+            if self._writer is None:
+                return
+            for secret in self.config.secrets:
+                reason, detail = reason.replace(secret, "***"), detail.replace(secret, "***")
+            end = RunFinished(
+                status=status, reason=reason, detail=detail, run=self.run, seq=self._seq + 1, time=time.time()
+            )
+            try:
+                if self._seq:
+                    self._append([end])
+            except JournalError as error:
+                end.detail = f"{end.detail}\nThis could not be recorded: {error}".strip()
+            end.seq = self._seq
+            self._release()
+        self._hear(end)
+
+    def _release(self) -> None:
+        with self._writing:
+            writer, self._writer = self._writer, None
+            if writer:
+                writer.release()
+
+    def _end(self) -> None:
+        try:
+            self._release()
+            self.cleanup.close()
+        finally:
+            with self._changed:
+                self._ended.set()
+                self._changed.notify_all()

@@ -1,0 +1,90 @@
+"""What a run records of how it was launched, so that another process can launch it again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from amph_tui.config.options import LaunchError
+from amph_tui.formats.values import explain
+from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agent
+from amph_tui.protocol.events import Event, RunResumed, RunStarted
+
+
+class Origin(BaseModel):
+    """Paths inside the project are relative to it, so that they hold in another checkout. Never a key."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    project: str = ""
+    agent: str | None = None
+    script: bool = False
+    folder: str = ""
+    workspace: str = "."
+    goal: str | None = None
+    """Set where the operator gave one, in place of the agent file's."""
+    fields: dict[str, Any] = {}
+    model: str | None = None
+    """Set where the model did not come from the agent's own code."""
+    base_url: str | None = None
+    model_by_flag: bool = False
+    reply_style: Literal["decision", "action"] | None = None
+    skills: dict[str, str | None] = {}
+    """The skills that were found outside the agent's code, each with its file."""
+    mcp: list[str] = []
+    mcp_tools: list[str] = []
+
+    @classmethod
+    def of(cls, recorded: dict[str, Any]) -> Origin:
+        try:
+            return cls.model_validate(recorded)
+        except ValidationError as error:
+            raise LaunchError(f"The run's record of how it was launched is damaged: {explain(error)}") from None
+
+    def name_agent(self, source: AgentSource | None) -> None:
+        self.agent, self.script = None, False
+        if source:
+            self.agent = source.sample or self.relative(source.path) + (f":{source.name}" if source.name else "")
+            self.script = source.as_script
+
+    def relative(self, path: Path) -> str:
+        path = Path(os.path.abspath(path))
+        return path.relative_to(self.project).as_posix() if path.is_relative_to(self.project) else str(path)
+
+    def find(self, projects: Sequence[Path]) -> tuple[AgentSource, Path]:
+        """The agent's file, and the first of `projects` that has it."""
+        if not self.agent:
+            raise LaunchError("This run does not say which file its agent is in. Name it with --agent FILE.")
+        for project in projects:
+            try:
+                source = find_agent(self.agent, project)
+            except LaunchError:
+                continue
+            return AgentSource(source.path, source.name, source.sample, self.script), project
+        raise LaunchError(
+            f"This run's agent, {self.agent}, is not in {projects[0]}. Say where it is now with --agent FILE."
+        )
+
+    def locate(self, here: Path, imported: bool) -> AgentSource:
+        """The agent's file. If the project has moved to `here`, this follows it."""
+        source, project = self.find([Path(self.project), here])
+        if imported:
+            refuse_unless_agent(source, project, "This imported run")
+        self.project = str(project)
+        return source
+
+
+def recorded_origin(events: Sequence[Event], here: Path, imported: bool) -> Origin:
+    """An imported run is a stranger's word, so it does not choose the folder, the servers or the model's address."""
+    starts = (event for event in reversed(events) if isinstance(event, RunStarted | RunResumed) and event.origin)
+    origin = Origin.of(next((event.origin for event in starts), {}))
+    if imported or not os.path.isdir(origin.project):
+        origin.project = str(here)
+    if imported:
+        origin.workspace, origin.mcp, origin.base_url = ".", [], None
+        origin.skills = dict.fromkeys(origin.skills)
+    return origin

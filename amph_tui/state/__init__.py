@@ -1,0 +1,1 @@
+"""`RunState`, the reducers that build it from events, and where a fork cuts."""

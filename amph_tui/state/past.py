@@ -1,0 +1,131 @@
+"""A run's state after any of its steps, from the nearest checkpoint.
+
+Checkpoints share their finished steps, calls and requests, so a copy takes microseconds for each thousand steps. What
+an event can still change is copied first: by `_branch` if it is open, and by `_apply` if the event names it.
+"""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from amph_tui.protocol import events as ev
+from amph_tui.state.run_state import RunState
+from amph_tui.state.views import CallView, HistoryView
+
+MOST_CHECKPOINTS = 64
+
+# A step is over once its `after_action` is, which is also where a fork cuts.
+_AFTER_A_STEP = {ev.CycleStarted, ev.UnitStarted, ev.UnitFinished, ev.OutOfAttempts, ev.StepAdded, ev.RunFinished}
+_BEFORE_THE_FIRST = {ev.CycleStarted, ev.StepAdded, ev.RunFinished}
+_ABOUT_A_CALL = {ev.ApprovalRequested, ev.ApprovalResolved, ev.ToolStarted, ev.ToolFinished, ev.OutcomeUnknown}
+
+T = TypeVar("T")
+
+
+class Past:
+    def __init__(self, stride: int = 1024) -> None:
+        """`stride` is the number of events between checkpoints. It doubles whenever there are too many of those."""
+        self._stride = stride
+        self._events: list[ev.Event] = []
+        self._cuts: list[int] = []
+        self._latest = RunState()
+        self._checkpoints = [(0, RunState())]
+
+    @property
+    def seq(self) -> int:
+        return self._latest.seq
+
+    def knows(self, steps: int) -> bool:
+        """Whether no later event can add to the state after so many steps."""
+        return steps < len(self._cuts)
+
+    def cut(self, steps: int) -> int:
+        """How many events make the state after so many steps."""
+        return self._cuts[steps] if self.knows(steps) else len(self._events)
+
+    def extend(self, events: Iterable[ev.Event]) -> None:
+        for event in events:
+            done = self._latest.steps
+            if len(self._cuts) == done and type(event) in (_AFTER_A_STEP if done else _BEFORE_THE_FIRST):
+                self._cuts.append(len(self._events))
+            _apply(self._latest, event)
+            self._events.append(event)
+            if len(self._events) % self._stride == 0:
+                self._checkpoints.append((len(self._events), _branch(self._latest)))
+                if len(self._checkpoints) > MOST_CHECKPOINTS:
+                    self._stride *= 2
+                    self._checkpoints = self._checkpoints[::2]
+
+    def after(self, steps: int) -> RunState:
+        cut = self.cut(steps)
+        start, checkpoint = self._checkpoints[bisect_right(self._checkpoints, cut, key=lambda pair: pair[0]) - 1]
+        state = _branch(checkpoint)
+        for event in self._events[start:cut]:
+            _apply(state, event)
+        return state
+
+
+def _branch(original: RunState) -> RunState:
+    state = _with_own_containers(original)
+    state.spending = copy.copy(state.spending)
+    state.contexts = {number: _with_own_containers(view) for number, view in state.contexts.items()}
+    state.histories = {number: _with_own_containers(view) for number, view in state.histories.items()}
+    state.edits = [copy.copy(edit) for edit in state.edits]
+    state.units = [copy.copy(unit) for unit in state.units]
+    state.open_phases = [copy.copy(phase) for phase in state.open_phases]
+    state.unwound = [copy.copy(closed) for closed in state.unwound]
+    for view in (*state.open_phases, *state.unwound):
+        if (number := getattr(view, "number", None)) is not None:
+            state.phases[number] = view  # type: ignore[assignment]
+    for call in list(state.open_calls.values()):
+        state.open_calls[call.call] = _own_call(state, call)
+    if state.last_think is not None:
+        _own_request(state, state.last_think)
+    return state
+
+
+def _apply(state: RunState, event: Any) -> None:
+    kind = type(event)
+    if kind in _ABOUT_A_CALL:
+        if event.call not in state.open_calls:
+            _own_call(state, state.calls_by_id[event.call])
+    elif kind is ev.ModelReplied or kind is ev.ModelFailed:
+        if event.request != state.last_think and event.request in state.requests:
+            _own_request(state, event.request)
+    elif kind is ev.StepChanged:
+        _own_steps(state.histories[event.history], [event.index])
+    elif kind is ev.PolicyFired:
+        _own_steps(state.history, [item.index for item in event.acquired])
+    elif kind is ev.ContextEdited:
+        paths = [change.field.split(".") for change in event.changes]
+        history = state.histories[state.contexts[event.context].history or 0]
+        _own_steps(history, [int(path[1]) for path in paths if path[0] == "steps" and len(path) > 2])
+    state.apply(event)
+
+
+def _with_own_containers(view: T) -> T:
+    twin: Any = copy.copy(view)
+    for field in dataclasses.fields(twin):
+        if isinstance(value := getattr(twin, field.name), list | dict | set):
+            setattr(twin, field.name, value.copy())
+    return twin  # type: ignore[no-any-return]
+
+
+def _own_call(state: RunState, call: CallView) -> CallView:
+    at = next(at for at in reversed(range(len(state.calls))) if state.calls[at] is call)
+    state.calls[at] = state.calls_by_id[call.call] = copy.copy(call)
+    return state.calls[at]
+
+
+def _own_request(state: RunState, request: int) -> None:
+    state.requests[request] = copy.copy(state.requests[request])
+
+
+def _own_steps(history: HistoryView, indexes: list[int]) -> None:
+    for index in indexes:
+        if 0 <= index < len(history.steps):
+            history.steps[index] = copy.copy(history.steps[index])

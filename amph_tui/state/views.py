@@ -1,0 +1,187 @@
+"""The parts of a `RunState`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from amph_tui.context.tiers import HistoryShape, Tiers
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import CallKind, Disclosure, Item, StepData
+from amph_tui.protocol.rules import Rule
+from amph_tui.state.packing import packable
+
+CallState = Literal["proposed", "held", "approved", "rejected", "dropped", "running", "done", "failed", "unknown"]
+OPEN_CALLS = ("proposed", "held", "approved", "running", "unknown")
+
+
+@packable("data")
+@dataclass(slots=True)
+class StepView:
+    index: int
+    data: StepData
+    seq: int
+    """Of the event that added it: fold up to here to see the run as it was at this step."""
+    cycle: int
+    phase: int | None
+    failed: bool
+    """Whether any of its calls did."""
+    original: StepData | None = None
+    """Set once the operator has rewritten it."""
+    acquired: bool = False
+    """Whether the model has ever asked to see it in full."""
+
+
+@dataclass(slots=True)
+class HistoryView:
+    shape: HistoryShape = field(default_factory=HistoryShape)
+    steps: list[StepView] = field(default_factory=list)
+    compressing: bool = False
+    summary_edited: bool = False
+
+    @property
+    def tiers(self) -> Tiers:
+        return self.shape.tiers(len(self.steps))
+
+
+@dataclass(slots=True)
+class ContextView:
+    agent: str = ""
+    schema: dict[str, Any] = field(default_factory=dict)
+    """JSON Schema of the plain fields. A hidden field has `"display": false`."""
+    parent: int | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    """`goal`, `observation` and the custom fields, as JSON."""
+    changed_in: dict[str, int] = field(default_factory=dict)
+    """For each field that has changed since its first value, the cycle in which it last did."""
+    instructions: str = ""
+    run_goal: str = ""
+    """The goal outside every phase."""
+    exposures: dict[str, list[Item]] = field(default_factory=dict)
+    """`tools`, `skills` and the user's own. A tool's `content` is its parameters' schema."""
+    layered: list[str] = field(default_factory=list)
+    disclosed: list[Disclosure] = field(default_factory=list)
+    disclosed_in: dict[tuple[str, int], int] = field(default_factory=dict)
+    """The cycle in which each (field, index) was disclosed; its keys are what is disclosed now."""
+    history: int | None = None
+    place: str = ""
+
+    @property
+    def goal(self) -> str:
+        return str(self.fields.get("goal", self.run_goal))
+
+
+@dataclass(slots=True)
+class PhaseView:
+    number: int
+    parent: int | None
+    depth: int
+    context: int
+    goal: str
+    overrides: list[str]
+    state: Literal["running", "done", "failed"] = "running"
+    steps: int = 0
+    place: str = ""
+
+
+@dataclass(slots=True)
+class UnitView:
+    started: ev.UnitStarted
+    max_attempts: int
+    attempt: int = 0
+    out_of_attempts: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.started.unit
+
+
+@packable("outcome")
+@dataclass(slots=True)
+class CallView:
+    call: str
+    tool: str
+    arguments: dict[str, Any]
+    """As they will run: the operator's, once modified."""
+    kind: CallKind
+    cycle: int
+    batch: str | None
+    state: CallState = "proposed"
+    request: ev.ApprovalRequested | None = None
+    verdict: ev.ApprovalResolved | None = None
+    unknown: ev.OutcomeUnknown | None = None
+    outcome: ev.ToolFinished | None = None
+    started_at: float | None = None
+    stale: bool = False
+    """Held, and decided before the operator's latest change."""
+    repeated: bool = False
+    output: str = ""
+    """The end of what a running tool has streamed."""
+
+
+@packable("asked", "reply")
+@dataclass(slots=True)
+class RequestView:
+    asked: ev.ModelRequested
+    cycle: int
+    depth: int
+    """How many deltas lie between this request and one that is stored whole."""
+    tokens: int
+    reply: ev.ModelReplied | None = None
+    failure: ev.ModelFailed | None = None
+    outcome: ev.PolicyFired | ev.ReplyRefused | ev.DecisionDropped | None = None
+    """What came of the reply, unless that was a decision that stood."""
+
+
+@dataclass(slots=True)
+class Spending:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+    tokens_estimated: bool = False
+    cost_estimated: bool = False
+    cost_unknown: bool = False
+    """Some call had no price, so `cost` is a lower bound."""
+
+    def add(
+        self,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        cost: float | None = None,
+        tokens_estimated: bool = False,
+        cost_estimated: bool = False,
+        **rest: object,
+    ) -> None:
+        """Takes the fields of a `Usage`."""
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.cost += cost or 0.0
+        self.tokens_estimated |= tokens_estimated
+        self.cost_estimated |= cost_estimated
+        self.cost_unknown |= cost is None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost_text(self) -> str:
+        if self.cost_unknown and not self.cost:
+            return "cost unknown"
+        mark = "≥" if self.cost_unknown else "~" if self.cost_estimated else ""
+        return f"{mark}${self.cost:.{4 if 0 < self.cost < 0.1 else 2}f}"
+
+
+@dataclass(slots=True)
+class EditView:
+    event: ev.ContextEdited
+    history: int | None
+    before_step: int
+    """The index that the next step of that history had when the edit was made."""
+    undone: bool = False
+
+
+@dataclass(slots=True)
+class RuleLists:
+    run: list[Rule] = field(default_factory=list)
+    project: list[Rule] = field(default_factory=list)

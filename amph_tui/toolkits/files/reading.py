@@ -1,0 +1,164 @@
+"""Reading, listing and searching, in pages that fit what the model is shown of a result."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from amph_tui.formats.text_encoding import with_plain_line_ends
+from amph_tui.formats.user_files import UserFileError, read_text
+from amph_tui.toolkits.files.workspace import Workspace
+from amph_tui.tools.spec import ToolError
+
+PAGE = 6000
+SEARCH_SECONDS = 30
+
+_NOISE = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+
+
+class Reader:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def read_file(self, path: str, start_line: int = 1, start_column: int = 1) -> str:
+        """Read a text file. A long one comes in pages."""
+        with self._workspace.lock:
+            file = self._workspace.load(path)
+            page = _page(with_plain_line_ends(file.text), max(start_line, 1), max(start_column, 1))
+            return self._workspace.remember(f"[{file.name}, {page[0]}, version {file.version}]\n{page[1]}")
+
+    def list_files(self, path: str = ".", glob: str = "*") -> str:
+        """List the files in a folder and its subfolders. A glob such as *.py narrows the list."""
+        names: list[str] = []
+        room = PAGE // 2
+        for name in self._walk(path, glob):
+            if (room := room - len(name) - 1) < 0:
+                return "\n".join([*sorted(names), "[There are more, deeper down. Give a subfolder or a glob.]"])
+            names.append(name)
+        return "\n".join(sorted(names)) or f"No files in {path}" + ("." if glob == "*" else f" match {glob}.")
+
+    def search_files(self, text: str, path: str = ".", glob: str = "*", regex: bool = False) -> str:
+        """Find the lines that contain a text, in the files of a folder."""
+        pattern = _compile(text, regex)
+        deadline = time.monotonic() + SEARCH_SECONDS
+        found: list[str] = []
+        room, too_large = PAGE * 2 // 3, 0
+        try:
+            for name in self._walk(path, glob):
+                try:
+                    content = self._workspace.load(name).text
+                except ToolError as error:
+                    too_large += "larger than the limit" in str(error)
+                    continue
+                for line in _matches(pattern, with_plain_line_ends(content), deadline):
+                    if (room := room - len(name) - len(line) - 2) < 0:
+                        return "\n".join([*found, "[There are more. Narrow the text, the path or the glob.]"])
+                    found.append(f"{name}:{line}")
+        except TimeoutError:
+            return "\n".join([*found, f"[Stopped after {SEARCH_SECONDS} s. Narrow the text, the path or the glob.]"])
+        skipped = [f"[Files too large to search: {too_large}.]"] if too_large else []
+        return "\n".join([*(found or [f"No line contains {text!r}."]), *skipped])
+
+    def _walk(self, path: str, glob: str) -> Iterator[str]:
+        """Names in the workspace, shallowest first. A folder's ends in `/`, and linked folders are not entered."""
+        workspace = self._workspace
+        top = workspace.resolve(path)
+        if not os.path.exists(top):
+            raise workspace.missing(top)
+        if not top.is_dir():
+            yield workspace.name_of(top)
+            return
+        above = [
+            rule
+            for folder in reversed(top.parents)
+            if folder.is_relative_to(workspace.root)
+            for rule in _ignores(folder)
+        ]
+        shapes = {shape for given in (glob.removeprefix("./") or "*",) for shape in (given, given.replace("**/", ""))}
+        waiting = deque([(top, [] if _is_ignored(top.as_posix() + "/", above) else above)])
+        while waiting:
+            folder, ignores = waiting.popleft()
+            ignores = ignores + _ignores(folder)
+            try:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError as error:
+                if folder == top:
+                    raise ToolError(f"{path}: cannot be read: {error.strerror}.") from None
+                continue
+            for entry in entries:
+                place, slash = Path(entry.path), "/" if os.path.isdir(entry) else ""
+                if entry.name in _NOISE or _is_ignored(place.as_posix() + slash, ignores):
+                    continue
+                if slash and not entry.is_symlink() and Path(os.path.realpath(place)) == place:
+                    waiting.append((place, ignores))
+                names = (entry.name, place.relative_to(top).as_posix(), workspace.name_of(place))
+                if any(fnmatchcase(name, shape) for name in names for shape in shapes):
+                    yield names[-1] + slash
+
+
+def _page(text: str, line: int, column: int) -> tuple[str, str]:
+    """Which lines a page holds, and the page."""
+    if not text:
+        return "empty", ""
+    lines = text.removesuffix("\n").split("\n")
+    if line > len(lines):
+        raise ToolError(f"start_line is {line}, but the file ends at line {len(lines)}.")
+    start = sum(map(len, lines[: line - 1])) + line - 1 + min(column - 1, len(lines[line - 1]))
+    page, more = text[start : start + PAGE], ""
+    if start + PAGE < len(text):
+        if "\n" in page:
+            page = page[: page.rindex("\n") + 1]
+            more = f"[For more, read with start_line={line + page.count(chr(10))}.]"
+        else:
+            more = f"\n[The line goes on. For more, read with start_line={line}, start_column={column + PAGE}.]"
+    last = line + page.removesuffix("\n").count("\n")
+    return f"lines {line}-{last} of {len(lines)}", page + more
+
+
+def _compile(text: str, is_regex: bool) -> Any:
+    import regex  # unlike `re`, it can be stopped, and lets the screen's thread run meanwhile
+
+    if not text:
+        raise ToolError("text is empty. Give the words to look for.")
+    flags = regex.MULTILINE | (regex.IGNORECASE if text == text.lower() else 0)
+    try:
+        return regex.compile(text if is_regex else regex.escape(text), flags)
+    except regex.error as error:
+        raise ToolError(f"text is not a valid regular expression: {error}.") from None
+
+
+def _matches(pattern: Any, text: str, deadline: float) -> Iterator[str]:
+    position, number = 0, 1
+    while position < len(text):
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        if not (match := pattern.search(text, position, timeout=left, concurrent=True)):
+            return
+        number += text.count("\n", position, match.start())
+        start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - 100)
+        end = len(text) if (newline := text.find("\n", match.start())) < 0 else newline
+        yield f"{number}: {text[start : min(end, start + 200)].strip()}"
+        position, number = end + 1, number + 1
+
+
+def _ignores(folder: Path) -> list[tuple[str, Any]]:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        lines = read_text(folder / ".gitignore").split("\n")
+    except UserFileError:
+        return []
+    try:
+        return [(folder.as_posix().rstrip("/") + "/", GitIgnoreSpec.from_lines(lines))]
+    except ValueError:  # with a pattern that cannot be read, showing too much is better than hiding
+        return []
+
+
+def _is_ignored(path: str, ignores: list[tuple[str, Any]]) -> bool:
+    for base, spec in reversed(ignores):
+        if (verdict := spec.check_file(path.removeprefix(base)).include) is not None:
+            return bool(verdict)
+    return False

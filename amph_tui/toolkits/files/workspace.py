@@ -1,0 +1,106 @@
+"""The folder that file tools may touch, and what the model has seen of it."""
+
+import hashlib
+import os
+import re
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from amph_tui.formats.text_encoding import Encoding, NotTextError, decode
+from amph_tui.formats.user_files import Source, UserFileError, read_bytes
+from amph_tui.formats.values import suggest
+from amph_tui.tools.spec import ToolError
+
+MAX_FILE_BYTES = 32 * 1024 * 1024
+
+_VERSION = re.compile(r"\[(?:Created |Changed )?(.+), [^,]+, version ([0-9a-f]{10})\]$", re.M)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    name: str
+    text: str
+    encoding: Encoding
+    version: str
+    exists: bool
+
+
+def version_of(name: str, data: bytes | None) -> str:
+    # The name counts too, so that approval of one file does not pass to another through a link that has moved.
+    return hashlib.sha256(os.fsencode(name) + (b"" if data is None else b"\0" + data)).hexdigest()[:10]
+
+
+def existing_folder(folder: Source) -> Path:
+    root = Path(os.path.realpath(os.path.expanduser(folder)))
+    if not root.is_dir():
+        raise UserFileError(folder, "the workspace must be a folder that exists")
+    return root
+
+
+class Workspace:
+    def __init__(self, folder: Source) -> None:
+        self.root = existing_folder(folder)
+        self.lock = threading.Lock()
+        self.seen: dict[str, str] = {}
+        """The version of each file that the model last read or wrote."""
+        self.edited_from: dict[str, set[str]] = {}
+        """The versions from which only our own edits lead to the one in `seen`."""
+
+    def resolve(self, path: str) -> Path:
+        try:
+            real = Path(os.path.realpath(self.root / path))
+        except (ValueError, OSError):
+            raise ToolError(f"{path!r} is not a valid path.") from None
+        if path.startswith("~/") or not real.is_relative_to(self.root):
+            raise ToolError(f"{path} is outside the workspace. Use a path inside it, such as notes.txt.")
+        if any(map(os.path.islink, (real, *real.parents))):  # `realpath` gives up at a loop, and leaves links behind
+            raise ToolError(f"{path} goes through a loop of links.")
+        return real
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def spellings(self, path: str) -> list[str]:
+        """A path as it was given and as the file behind it, each relative to the workspace if it is inside."""
+        try:
+            places = [Path(os.path.abspath(self.root / path)), Path(os.path.realpath(self.root / path))]
+        except (ValueError, OSError):
+            return [path]
+        inside = [self.name_of(place) for place in places if place.is_relative_to(self.root)]
+        return list(dict.fromkeys(inside if places[1].is_relative_to(self.root) else [*inside, places[1].as_posix()]))
+
+    def load(self, path: str, *, missing_ok: bool = False) -> TextFile:
+        real = self.resolve(path)
+        name = self.name_of(real)
+        if not os.path.exists(real):
+            if not missing_ok:
+                raise self.missing(real)
+            return TextFile(real, name, "", Encoding(), version_of(name, None), exists=False)
+        try:
+            data = read_bytes(real, MAX_FILE_BYTES)
+            return TextFile(real, name, *decode(data), version_of(name, data), exists=True)
+        except UserFileError as error:
+            raise ToolError(f"{name}: {error.cause}.") from None
+        except NotTextError as error:
+            raise ToolError(f"{name}: {error}.") from None
+
+    def missing(self, real: Path) -> ToolError:
+        try:
+            neighbours = [self.name_of(other) for other in real.parent.iterdir()]
+        except (OSError, ValueError):
+            neighbours = []
+        name = self.name_of(real)
+        return ToolError(f"{name} does not exist.{suggest(name, neighbours) or ' Use list_files to see what does.'}")
+
+    def remember(self, result: str, *, edited: bool = False) -> str:
+        """Note the version that a result names. A resumed run has only the results to go by."""
+        if found := _VERSION.match(result):
+            name, version = found.groups()
+            if edited and name in self.seen:
+                self.edited_from.setdefault(name, set()).add(self.seen[name])
+            elif self.seen.get(name) != version:
+                self.edited_from.pop(name, None)
+            self.seen[name] = version
+        return result

@@ -1,0 +1,84 @@
+"""An MCP server's tool as one of ours."""
+
+import json
+from typing import Any
+
+import jsonschema
+import referencing
+from mcp import types
+from referencing.exceptions import Unresolvable
+
+from amph_tui.formats.values import one_line, suggest
+from amph_tui.toolkits.mcp.connection import Connection
+from amph_tui.tools.spec import ArgumentError, ToolError, ToolOptions, ToolSpec
+
+
+class McpTool(ToolSpec):
+    stops_when_cancelled = False
+
+    def __init__(self, name: str, tool: types.Tool, connection: Connection) -> None:
+        schema = {"type": "object", "properties": {}} | tool.input_schema
+        checker = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+        try:
+            checker.check_schema(schema)
+        except jsonschema.SchemaError:  # many servers write an older draft without saying so
+            checker = jsonschema.Draft4Validator
+            checker.check_schema(schema)
+        # An empty registry, since the default one downloads whatever a `$ref` names.
+        self._checker = checker(schema, registry=referencing.Registry())
+        self._remote_name, self._connection = tool.name, connection
+        # A server's hints, such as readOnlyHint, are its own claims, so they free no call.
+        options = ToolOptions(needs_approval=True, timeout=connection.config.timeout)
+        super().__init__(name, (tool.description or tool.title or "").strip(), schema, options)
+
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        declared = self.tool_parameters["properties"]
+        typed = {name: self._typed(value, declared.get(name)) for name, value in arguments.items()}
+        try:
+            fault = jsonschema.exceptions.best_match(self._checker.iter_errors(typed))
+        except Unresolvable:  # the server can still check what we will not download
+            return typed
+        if fault is None:
+            return typed
+        where = ".".join(map(str, fault.absolute_path))
+        hints = "".join(suggest(name, declared) for name in arguments if name not in declared)
+        raise ArgumentError((f"{where}: " if where else "") + one_line(fault.message, 300) + (hints and f".{hints}"))
+
+    @staticmethod
+    def _typed(value: Any, schema: Any) -> Any:
+        """Small models give `"5"` for 5."""
+        kind = schema.get("type") if isinstance(schema, dict) else None
+        if isinstance(value, str) and kind in ("integer", "number", "boolean", "array", "object"):
+            try:
+                return json.loads(value)
+            except ValueError:
+                pass
+        return value
+
+    async def execute(self, arguments: dict[str, Any]) -> Any:
+        result = await self._connection.call(self._remote_name, arguments)
+        parts = [_as_text(part) for part in result.content]
+        if result.structured_content is not None and not any(isinstance(p, types.TextContent) for p in result.content):
+            parts.append(json.dumps(result.structured_content, ensure_ascii=False))
+        if result.is_error:
+            raise ToolError("\n".join(parts) or "The server reported an error, with no message.")
+        return "\n".join(parts) or "(no output)"
+
+
+def _as_text(part: Any) -> str:
+    if isinstance(part, types.TextContent):
+        return part.text
+    if isinstance(part, types.ImageContent | types.AudioContent):
+        return f"[{part.type}, {part.mime_type}, {_size(part.data)}; not shown]"
+    if isinstance(part, types.ResourceLink):
+        return f"[link: {part.name}, {part.uri}]"
+    if isinstance(part, types.EmbeddedResource):
+        resource = part.resource
+        if isinstance(resource, types.TextResourceContents):
+            return f"[{resource.uri}]\n{resource.text}"
+        return f"[{resource.uri}, {resource.mime_type or 'binary'}, {_size(resource.blob)}; not shown]"
+    return f"[{getattr(part, 'type', 'content')}; not shown]"
+
+
+def _size(base64: str) -> str:
+    return f"{len(base64.rstrip('=')) * 3 // 4:,} bytes"

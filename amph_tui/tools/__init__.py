@@ -1,0 +1,1 @@
+"""Tool specs, and tools made from functions."""

@@ -1,0 +1,132 @@
+"""Tools as the engine sees them: a name, a schema, options, and one way to run."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from amph_tui.tools.threads import call_off_loop
+
+
+class Preview(BaseModel):
+    """What a call would do, shown on its approval card."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    text: str
+    kind: Literal["text", "diff", "command"] = "text"
+    stamp: str | None = None
+    """The state of the world that the preview was made from. The tool gets it back when it runs."""
+
+
+class ArgumentError(ValueError):
+    """Arguments that do not fit a tool's parameters."""
+
+
+class ToolError(Exception):
+    """A tool's failure, in words for the model. Unlike other exceptions, it is reported without its type."""
+
+
+class OutcomeUnknownError(ToolError):
+    """The call was cut off, and may or may not have had its effect."""
+
+
+@dataclass(frozen=True)
+class ToolOptions:
+    needs_approval: bool = False
+    read_only: bool = False
+    idempotent: bool = False
+    timeout: float | None = 120
+    preview: Callable[..., str | Preview | Awaitable[str | Preview]] | None = None
+    """Takes the tool's own arguments, and must change nothing."""
+    command_argument: str | None = None
+    """The argument that a shell will run, so that rules can read it as a command."""
+    path_arguments: tuple[str, ...] = ()
+    """Arguments that name files, so that rules see through `..`."""
+
+    @property
+    def safe_to_repeat(self) -> bool:
+        return self.idempotent or self.read_only
+
+
+@dataclass
+class CallChannel:
+    """What the run offers to a tool while it runs."""
+
+    stream: Callable[[str], None] = field(default=lambda text: None)
+    """Shows output as it comes. Safe from any thread."""
+    stamp: str | None = None
+    """The stamp of the preview that a person approved, if there was one."""
+
+
+class Gate(Protocol):
+    async def invoke(self, spec: ToolSpec, arguments: dict[str, Any]) -> Any: ...
+
+
+channel: ContextVar[CallChannel | None] = ContextVar("channel", default=None)
+gate: ContextVar[Gate | None] = ContextVar("gate", default=None)
+
+
+def current_call() -> CallChannel:
+    return channel.get() or CallChannel()
+
+
+class ToolSpec(ABC):
+    stops_when_cancelled: bool = True
+    """False where a time-out leaves the work going: a thread, or another process."""
+
+    def __init__(self, name: str, description: str, parameters: dict[str, Any], options: ToolOptions) -> None:
+        self.tool_name = name
+        self.tool_description = description
+        self.tool_parameters = parameters
+        self.options = options
+
+    @abstractmethod
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Turn JSON arguments into the ones that `execute` takes, or raise `ArgumentError`."""
+
+    @abstractmethod
+    async def execute(self, arguments: dict[str, Any]) -> Any:
+        """Do the work, with validated arguments. This is behind the gate: callers use `arun`."""
+
+    def rebuild(self, recorded: Any) -> Any:
+        """Make a recorded JSON result into what the tool returned."""
+        return recorded
+
+    def replayed(self, arguments: dict[str, Any], result: Any) -> None:  # noqa: B027
+        """Hear of a call that succeeded in an earlier process, for tools that keep track of what they did."""
+
+    def rule_views(self, arguments: dict[str, Any]) -> list[dict[str, Any]]:
+        """Every spelling of these arguments that a rule should see, such as a link and the file behind it."""
+        return [arguments]
+
+    async def preview(self, arguments: dict[str, Any]) -> Preview | None:
+        if self.options.preview is None:
+            return None
+        shown = await call_off_loop(self.options.preview, **self.validate(arguments))
+        shown = await shown if inspect.isawaitable(shown) else shown
+        return shown if isinstance(shown, Preview) else Preview(text=str(shown))
+
+    async def arun(self, /, **arguments: Any) -> Any:
+        """Run the tool. Inside a run, the call meets the gate and is recorded."""
+        if keeper := gate.get():
+            return await keeper.invoke(self, arguments)
+        return await self.execute(self.validate(arguments))
+
+    __call__ = arun
+
+    def create_worker(self) -> ToolSpec:
+        """For programs that write `await spec.create_worker().arun(...)`."""
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> ToolSpec:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<tool {self.tool_name}>"

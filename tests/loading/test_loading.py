@@ -1,0 +1,129 @@
+import os
+import sys
+
+import pytest
+
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.loading.loader import load
+from amph_tui.loading.sources import find_agent
+from tests.cli.driver import finish
+
+CLASSES = """
+    from amph_tui import *
+    class A(AmphibiousAutoma[CognitiveContext]):
+        async def on_agent(self, ctx): ...
+"""
+
+
+def launch_of(desk, spec):
+    return load(find_agent(spec, desk.project), desk.project).launch
+
+
+def refusal(desk, spec):
+    with pytest.raises(LaunchError) as caught:
+        desk.start(RunOptions(agent=spec))
+    assert desk.store.runs() == []
+    return caught.value
+
+
+def test_one_class_needs_no_launch_and_several_need_a_name(project, desk):
+    project.write("one.py", CLASSES)
+    project.write("two.py", CLASSES + "    class B(AmphibiousAutoma[CognitiveContext]): ...")
+    assert launch_of(desk, "one.py").agent.__name__ == "A"
+    assert launch_of(desk, "two.py:B").agent.__name__ == "B"
+    assert "several agents: A, B" in refusal(desk, "two.py").message
+    assert "It has: A, B" in refusal(desk, "two.py:C").message
+    assert "holds no agent" in refusal(desk, str(project.write("none.py", ""))).message
+
+
+@pytest.mark.parametrize("package", [False, True])
+def test_a_sibling_is_read_again_even_with_the_same_size_and_time(project, desk, package):
+    if package:
+        project.write("team/__init__.py", "")
+    words = project.write("team/words.py", "GOAL = 'old'")
+    imported = f"    from {'.' * package}words import GOAL\n    launch = Launch(A, goal=GOAL)"
+    project.write("team/agent.py", CLASSES + imported)
+    assert launch_of(desk, "team/agent.py").keywords["goal"] == "old"
+    before = words.stat()
+    project.write("team/words.py", "GOAL = 'new'")
+    os.utime(words, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert launch_of(desk, "team/agent.py").keywords["goal"] == "new"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_load_as_windows_saves_them(project, desk, encoding):
+    for file in (project.agent(finish()), project.write("a.toml", 'goal = "Settle the account"\ntoolkits = "files"')):
+        file.write_bytes(file.read_text(encoding="utf-8").replace("\n", "\r\n").encode(encoding))
+        assert launch_of(desk, file.name).keywords["goal"] == "Settle the account"
+
+
+def test_a_syntax_error_shows_its_file_and_line(project, desk):
+    file = project.write("bad.py", "x = 1\ndef f(:\n")
+    error = refusal(desk, "bad.py")
+    assert error.message.startswith(f"{file}:2: SyntaxError")
+    assert "def f(:" in error.detail
+    assert "amph_tui" not in error.detail
+
+
+def test_a_file_that_raises_shows_the_users_frames_and_not_ours(project, desk):
+    project.write("prices.py", "def read():\n    return {}['NVK']")
+    project.write("bad.py", "import prices\n\nprices.read()")
+    error = refusal(desk, "bad.py")
+    assert "KeyError: 'NVK'" in error.message
+    frames = [line.strip() for line in error.detail.splitlines() if "File" in line]
+    assert frames == [
+        f'File "{project.folder / "bad.py"}", line 3, in <module>',
+        f'File "{project.folder / "prices.py"}", line 2, in read',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("import asyncio; asyncio.run(A().arun(goal='g'))", "launch = Launch("),
+        ("raise SystemExit(0)", "sys.exit"),
+        ("launch = Launch(int)", "subclass of AmphibiousAutoma"),
+        ("launch = Launch(A, llm='gpt')", 'LLM("local")'),
+        ("launch = Launch(A, toolkits=['file'])", "Did you mean 'files'?"),
+        ("launch = Launch(A, gaol='g')", "Did you mean 'goal'?"),
+    ],
+)
+def test_mistakes_are_named(project, desk, line, message):
+    project.write("bad.py", f"{CLASSES}    {line}")
+    assert message in refusal(desk, "bad.py").message
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('goal = "g"\n[[phases]]\n[[phases]]\ngaol = "x"', "a.toml:4: phases[1].gaol: there is no such field. Did you"),
+        ('goal = "g"\ntoolkits = ["shel"]', "a.toml:2: toolkits[0]"),
+        ('goal = "g\n', "a.toml:1: not valid TOML"),
+        ("", "not an agent"),
+        ('instructions = "Work."', "needs a goal"),
+    ],
+)
+def test_a_toml_agent_is_refused_with_the_line_and_the_cause(project, desk, text, message):
+    project.write("a.toml", text)
+    assert message in refusal(desk, "a.toml").message
+
+
+def test_a_projects_file_cannot_pose_as_a_sample(project, desk):
+    project.write("assistant.py", "raise AssertionError")
+    assert launch_of(desk, "assistant").toolkits == ("files", "shell")
+
+
+@pytest.mark.parametrize(("start", "goal"), [("watch(A(), goal='g')", "g"), ("watch(Launch(A, goal='h'))", "h")])
+def test_a_script_is_run_as_far_as_its_call_to_watch(project, desk, monkeypatch, start, goal):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    project.write("script.py", f"{CLASSES}    if __name__ == '__main__':\n        {start}\n        1 / 0")
+    assert launch_of(desk, "script.py").keywords == {"goal": goal}
+    project.change("'__main__':", "'__main__' and __import__('sys').argv[1:]:", "script.py")
+    assert "without calling watch()" in refusal(desk, "script.py").message
+
+
+def test_a_scripts_own_arun_is_not_run_and_that_is_said(project, desk):
+    project.write("script.py", CLASSES + "    if __name__ == '__main__':\n        run(A().arun(tools=[print]))")
+    (warning,) = load(find_agent("script.py", desk.project), desk.project).warnings
+    assert "script.py:6" in warning
+    assert "Launch(" in warning

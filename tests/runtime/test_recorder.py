@@ -1,0 +1,51 @@
+import asyncio
+
+from amph_tui import CognitiveWorker, ScriptedLLM
+from tests.rig import Rig, call, finish, simple
+
+
+def touch() -> str:
+    return "touched"
+
+
+async def test_outcomes_are_written_at_once_and_what_follows_from_them_with_the_next():
+    writes = []
+    agent = simple()(llm=ScriptedLLM([call("touch"), finish()]))
+    rig = Rig(agent, setup={"append": lambda events: writes.append([e.type for e in events])}, tools=[touch])
+    await rig.task
+    at = writes.index(["model_replied"])
+    assert writes[at + 1 : at + 4] == [
+        ["decided", "calls_proposed", "tool_started"],
+        ["tool_finished"],
+        ["step_added", "cycle_started", "model_requested"],
+    ]
+    assert [e.type for e in rig.heard if e.type != "model_streamed"] == [kind for write in writes for kind in write]
+
+
+async def test_a_hook_that_may_block_finds_its_step_in_the_journal():
+    seen = []
+
+    class Worker(CognitiveWorker):
+        async def thinking(self):
+            return "Work."
+
+        def after_action(self, step, ctx):
+            seen.append(rig.journal[-1].type)
+
+    rig = Rig(simple(worker=Worker())(llm=ScriptedLLM([finish()])))
+    await rig.task
+    assert seen == ["step_added"]
+
+
+async def test_an_event_that_no_other_follows_is_still_written():
+    release = asyncio.Event()
+
+    class Worker(CognitiveWorker):
+        async def thinking(self):
+            await release.wait()
+            return "Work."
+
+    rig = Rig(simple(worker=Worker())(llm=ScriptedLLM([finish()])))
+    assert await rig.next("cycle_started") is rig.journal[-1]
+    release.set()
+    await rig.task

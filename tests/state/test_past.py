@@ -1,0 +1,61 @@
+import random
+
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Approve, Edit, Note, Undo
+from amph_tui.state import past as past_module
+from amph_tui.state.forking import fork_events
+from amph_tui.state.past import Past
+from amph_tui.state.run_state import RunState
+from tests.journal.stories import whole_run
+
+
+def meddled_tour(desk):
+    """The tour, with old steps rewritten, an undo and a note while its call is held."""
+    link = desk.tour()
+
+    def hear(events):
+        for event in events:
+            if isinstance(event, ev.ApprovalRequested):
+                edits = [Edit(field="steps.1.content", value="Mine"), Edit(field="steps.4.content", value="Too")]
+                for command in (*edits, Undo(), Note(text="Mind"), Approve(call=event.call)):
+                    link.send(command)
+
+    link.follow(hear)
+    return desk.store.events(link.run)
+
+
+def test_every_state_equals_a_fold_from_the_start_in_any_order(desk, monkeypatch):
+    events = meddled_tour(desk)
+    assert [event.type for event in events].count("context_edited") == 4
+    for stride, most in ((1, 1000), (3, 1000), (2, 8)):
+        monkeypatch.setattr(past_module, "MOST_CHECKPOINTS", most)
+        past = Past(stride)
+        past.extend(events[:50])
+        past.extend(events[50:])
+        positions = [*range(10)] * 2
+        random.Random(stride).shuffle(positions)
+        states = [(steps, past.after(steps)) for steps in positions]
+        for steps, state in states:
+            assert state.steps == steps
+            assert state == RunState.of(events[: past.cut(steps)])
+        for done, checkpoint in past._checkpoints:
+            assert checkpoint == RunState.of(events[:done])
+
+
+def test_a_position_is_what_a_fork_there_keeps(desk, toured):
+    events, past = desk.store.events(toured), Past()
+    past.extend(events)
+    for steps in range(1, 10):
+        assert past.cut(steps) == len(fork_events(events, steps, "fork")) - 1
+    assert past.after(0).context.exposures["skills"] and not past.after(0).requests
+
+
+def test_a_move_folds_few_events_however_long_the_run(monkeypatch):
+    past, applied = Past(), []
+    past.extend(whole_run(results=["x"] * 3000))
+    apply = RunState.apply
+    monkeypatch.setattr(RunState, "apply", lambda state, event: (applied.append(event), apply(state, event)))
+    for steps in (3000, 2999, 1, 1500):
+        applied.clear()
+        assert len(past.after(steps).calls) == steps
+        assert len(applied) < 1024
