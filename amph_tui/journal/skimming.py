@@ -1,7 +1,7 @@
-"""A long run's state, read many times faster than by building and folding each of its events.
+"""A long run's state, read many times faster than by parsing and reducing each of its events.
 
-Nearly all events are the eight of a plain cycle, and all that outlasts such a cycle is a few numbers and its views. So
-those events are read as plain JSON, and their rows stay packed in the views. Every other event is folded as usual.
+Nearly all events belong to the eight types of a plain cycle, which leaves only a few counters and views in the state.
+Those events are read as plain JSON, and their rows stay packed in the views. Other events go to the usual reducers.
 """
 
 from __future__ import annotations
@@ -21,12 +21,13 @@ from amph_tui.journal.rows import collector_off, from_rows
 from amph_tui.journal.store import Store, number_of
 from amph_tui.protocol import events as ev
 from amph_tui.state.packing import Packed, Page
-from amph_tui.state.reducers import add_step, close_inside
+from amph_tui.state.reducers.calls import close_inside
+from amph_tui.state.reducers.contexts import add_step
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView, RequestView, StepView
 
-LEFT_TO_FOLD = 200
-"""The last events are not skimmed."""
+LEFT_TO_REDUCE = 200
+"""This many events at the end of a run are not skimmed."""
 _ROWS_A_PAGE = 500
 _SEQ = (1 << SEQ_BITS) - 1
 _PACKED = {"model_requested", "model_replied", "tool_finished", "step_added"}
@@ -36,8 +37,8 @@ _LAST_CYCLE = "SELECT key FROM amph_events WHERE key BETWEEN ? AND ? AND type = 
 Fields = dict[str, Any]
 
 
-def skim(store: Store, run: str, left: int = LEFT_TO_FOLD) -> RunState:
-    """The state at the start of a late cycle. Folding the events after its `seq` brings it up to date."""
+def skim(store: Store, run: str, left: int = LEFT_TO_REDUCE) -> RunState:
+    """The state at the start of a late cycle. Applying the events after its `seq` brings it up to date."""
     state, database = RunState(), store.database
     number = database.run(lambda connection: number_of(connection, run))
     first = key_range(number)[0]
@@ -58,13 +59,13 @@ def _skim_page(state: RunState, run: str, rows: list[Row]) -> None:
     for row in rows:
         key, time, kind, body = row
         payload = next(packed) if kind in _PACKED else None
-        # A page's last row is folded as usual, which for the last page resets all that skimming leaves out.
-        if (fold := _SKIMS.get(kind)) is None or state.unwound or row is rows[-1]:
+        # A page's last row goes to the usual reducer. On the last page, that resets the fields which skimming skips.
+        if (skim_event := _SKIMS.get(kind)) is None or state.unwound or row is rows[-1]:
             state.apply(from_rows(run, [row])[0])
             continue
         state.seq, state.time = key & _SEQ, time
         try:
-            fold(state, from_json(body, cache_strings="keys"), payload)
+            skim_event(state, from_json(body, cache_strings="keys"), payload)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise StoreError(f"Event {state.seq} of run {run} is damaged, so the run cannot be read.") from error
 
@@ -96,7 +97,7 @@ def _model_replied(state: RunState, event: Fields, packed: Any) -> None:
 
 
 def _decided(state: RunState, event: Fields, packed: Any) -> None:
-    """Nothing of it outlasts its cycle."""
+    """A decision leaves nothing in the state once its cycle is over."""
 
 
 def _calls_proposed(state: RunState, event: Fields, packed: Any) -> None:
@@ -105,19 +106,22 @@ def _calls_proposed(state: RunState, event: Fields, packed: Any) -> None:
         call = CallView(name, tool, arguments, event.get("kind", "tool"), state.cycle, event.get("place"))
         call.repeated = (tool, arguments) in [(repeat.tool, repeat.arguments) for repeat in state.repeats]
         state.calls.append(call)
-        state.calls_by_id[name] = state.open_calls[name] = call
+        state.calls_by_id[name] = call
+        state.pending.move(name, "proposed", call.place)
 
 
 def _tool_started(state: RunState, event: Fields, packed: Any) -> None:
-    call = state.open_calls[event["call"]] = state.calls_by_id[event["call"]]
+    call = state.calls_by_id[event["call"]]
+    state.pending.move(call.call, "running", call.place)
     call.state, call.started_at = "running", state.time
 
 
 def _tool_finished(state: RunState, event: Fields, packed: Any) -> None:
-    call = state.calls_by_id[event["call"]]
-    call.state, call.outcome = "done" if event["success"] else "failed", packed
-    state.open_calls.pop(call.call, None)
-    close_inside(state, event.get("place"))
+    name, place = event["call"], event.get("place")
+    state.calls_by_id[name].outcome = packed
+    for call, moved_to in state.pending.end_call(name, "done" if event["success"] else "failed", place):
+        state.calls_by_id[call].state = moved_to
+    close_inside(state, place)
 
 
 def _step_added(state: RunState, event: Fields, packed: Any) -> None:

@@ -1,37 +1,34 @@
 """A run's row in the list and its items in the inbox, kept in step with its events.
 
-This is the small part of `RunState` that can be picked up from the store without folding a whole run.
+This is the small part of `RunState` that can be picked up from the store without reading a whole run.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from amph_tui.journal.database import Connection
 from amph_tui.journal.listing import SEQ_BITS, UNDER_WAY, key_range, storable
 from amph_tui.journal.rows import from_rows
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import ModelPath, parse_path
+from amph_tui.state.pending import PENDING_EVENTS, Entry, Pending
 
 COLUMNS = ("agent", "goal", "model", "parent", "status", "answer", "reason", "steps", "tokens", "cost", "cost_mark",
            "started", "imported")  # fmt: skip
 _PROPOSALS_RECALLED = 200
 
 
-class Waiting(NamedTuple):
-    seq: int
-    since: float
-    place: str | None
-    """Of the batch that proposed the call: the event that drops a batch names only that."""
-
-
 @dataclass(slots=True)
 class Summary:
     row: dict[str, Any]
-    inbox: dict[str, Waiting] = field(default_factory=dict)
-    """By `call ID` or `question ID`."""
-    proposed: dict[str, str | None] = field(default_factory=dict)
+    pending: Pending = field(default_factory=Pending)
+    places: dict[str, str | None] = field(default_factory=dict)
+    """Where each unfinished call was proposed."""
+    inbox: dict[str, Entry] = field(default_factory=dict)
+    """What waits for a person, keyed by `call ID` or `question ID`."""
     paused: bool = False
     ended: bool = False
 
@@ -44,7 +41,9 @@ class Summary:
         for item, key, since, place in connection.rows(
             "SELECT item, event, since, place FROM amph_inbox WHERE run = ?", number
         ):
-            summary.inbox[item] = Waiting(key - (number << SEQ_BITS), since, place)
+            kind, _, name = item.partition(" ")
+            entries = summary.pending.calls if kind == "call" else summary.pending.questions
+            summary.inbox[item] = entries[name] = Entry("held", place, key - (number << SEQ_BITS), since)
         latest = "SELECT * FROM amph_events WHERE key BETWEEN ? AND ? AND type = ? ORDER BY key DESC LIMIT ?"
         for event in from_rows(run, connection.rows(latest, *key_range(number), "calls_proposed", _PROPOSALS_RECALLED)):
             summary._apply(event)
@@ -52,9 +51,14 @@ class Summary:
 
     def after(self, events: Sequence[ev.Event]) -> Summary:
         """A new summary, so that this one still holds if the events cannot be written."""
-        new = Summary(self.row.copy(), self.inbox.copy(), self.proposed.copy(), self.paused, self.ended)
+        new = Summary(self.row.copy(), self.pending.copy(), self.places.copy(), {}, self.paused, self.ended)
         for event in events:
+            if event.type in PENDING_EVENTS:
+                new.pending.apply(event, new.places.get)
             new._apply(event)
+        for kind, entries in (("call", new.pending.waiting_calls), ("question", new.pending.questions)):
+            for name, entry in entries.items():
+                new.inbox[f"{kind} {name}"] = entry
         if not new.ended:
             new.row["status"] = "waiting" if new.inbox else "paused" if new.paused else "running"
         return new
@@ -82,31 +86,16 @@ class Summary:
             case "model_replied":
                 self._spend(event)
             case "calls_proposed":
-                self.proposed.update((f"call {call.call}", event.place) for call in event.calls)
-            case "tool_started" | "approval_resolved":
-                self.inbox.pop(f"call {event.call}", None)
+                self.places.update((call.call, event.place) for call in event.calls)
             case "tool_finished":
-                self.inbox.pop(f"call {event.call}", None)
-                self.proposed.pop(f"call {event.call}", None)
-            case "approval_requested" | "outcome_unknown":
-                self._wait(f"call {event.call}", event)
-            case "human_asked":
-                self._wait(f"question {event.question}", event)
-            case "human_answered":
-                self.inbox.pop(f"question {event.question}", None)
-            case "decision_dropped":
-                self._drop(event.place)
-            case "cancelled":
-                self.inbox.pop(f"question {event.question}", None)
-                self.inbox.pop(f"call {event.call}", None)
-                self._drop(event.place)
+                self.places.pop(event.call, None)
             case "paused":
                 self.paused, row["reason"] = True, event.reason
             case "resumed":
                 self.paused, row["reason"] = False, ""
             case "context_edited":
                 for change in event.changes:
-                    if change.field == "run.model" and change.value:
+                    if parse_path(change.field) == ModelPath() and change.value:
                         row["model"] = change.value["name"]
             case "run_started":
                 row.update(agent=event.agent, goal=event.goal, model=event.model, started=event.time, reason="")
@@ -119,8 +108,6 @@ class Summary:
             case "run_finished":
                 row.update(status=event.status, answer=event.answer, reason=event.reason)
                 self.paused, self.ended = False, True
-                if event.status in ("finished", "stopped"):
-                    self.inbox.clear()
 
     def _spend(self, event: ev.ModelReplied) -> None:
         row, usage = self.row, event.usage
@@ -130,12 +117,3 @@ class Summary:
             row["cost_mark"] = "≥"
         elif usage.cost_estimated:
             row["cost_mark"] = row["cost_mark"] or "~"
-
-    def _wait(self, item: str, event: ev.Event) -> None:
-        earlier = self.inbox.get(item) or Waiting(event.seq, event.time, self.proposed.get(item))
-        self.inbox[item] = earlier._replace(seq=event.seq)
-
-    def _drop(self, place: str | None) -> None:
-        for item, waiting in list(self.inbox.items()):
-            if item.startswith("call ") and waiting.place == place:
-                del self.inbox[item]

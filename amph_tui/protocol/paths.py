@@ -5,6 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+# A `context_changed` event names a plain field, or one of these.
+INSTRUCTIONS = "worker.instructions"
+RUN_GOAL = "run.goal"
+ANSWER = "run.answer"
+
 
 @dataclass(frozen=True)
 class FieldPath:
@@ -23,7 +28,7 @@ class InstructionsPath:
     unit: str = ""
 
     def __str__(self) -> str:
-        return f"worker.instructions.{self.unit}" if self.unit else "worker.instructions"
+        return f"{INSTRUCTIONS}.{self.unit}" if self.unit else INSTRUCTIONS
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from amph_tui.context.history import CognitiveHistory
 from amph_tui.formats.values import to_json_or_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Change
+from amph_tui.protocol.paths import ANSWER, INSTRUCTIONS, RUN_GOAL
 from amph_tui.protocol.prompts import Section
 from amph_tui.protocol.records import AppliedChange, Disclosure, Item, ResultData, StepData
-from amph_tui.state.reducers import ANSWER, INSTRUCTIONS, RUN_GOAL
 from amph_tui.state.run_state import RunState
 
 

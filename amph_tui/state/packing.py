@@ -1,4 +1,4 @@
-"""The bulk of a long run's old steps, calls and requests, kept compressed until somebody reads it."""
+"""A long run's old steps, calls and requests are kept compressed in memory until they are read."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pydantic import BaseModel
 T = TypeVar("T")
 
 PAGE = 64
-"""Views are packed so many at a time, once as many again are newer."""
+"""Views are packed this many at a time, and the newest this many are always left unpacked."""
 
 
 class Page:
@@ -31,7 +31,7 @@ class Page:
         self._stored = (True, zlib.compress(self._stored[1], 1))
 
     def compress_meanwhile(self) -> None:
-        """zlib lets go of the interpreter, so this takes another core's time."""
+        """Compress in a thread. zlib releases the GIL, so the work runs on another core."""
         threading.Thread(target=self.compress, daemon=True).start()
 
     @functools.lru_cache(maxsize=8)  # noqa: B019
@@ -52,7 +52,7 @@ class Packed:
 
 
 def packable(*names: str) -> Callable[[type[T]], type[T]]:
-    """These slots of a view may be given a `Packed`, and still read as the value. Such a value is never changed."""
+    """Let these slots hold a `Packed`, which is unpacked on reading. A packed value must not be mutated."""
 
     def unpacking(slot: Any) -> property:
         def read(view: object) -> object:

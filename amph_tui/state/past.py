@@ -13,13 +13,13 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import StepPath, parse_path
+from amph_tui.state.forking import is_cut
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView, HistoryView
 
 MOST_CHECKPOINTS = 64
 
-# A step is over once its `after_action` is, which is also where a fork cuts.
-_AFTER_A_STEP = {ev.CycleStarted, ev.UnitStarted, ev.UnitFinished, ev.OutOfAttempts, ev.StepAdded, ev.RunFinished}
 _BEFORE_THE_FIRST = {ev.CycleStarted, ev.StepAdded, ev.RunFinished}
 _ABOUT_A_CALL = {ev.ApprovalRequested, ev.ApprovalResolved, ev.ToolStarted, ev.ToolFinished, ev.OutcomeUnknown}
 
@@ -49,8 +49,10 @@ class Past:
 
     def extend(self, events: Iterable[ev.Event]) -> None:
         for event in events:
-            done = self._latest.steps
-            if len(self._cuts) == done and type(event) in (_AFTER_A_STEP if done else _BEFORE_THE_FIRST):
+            steps = self._latest.steps
+            cuts_here = is_cut(event, adds_a_step=type(event) is ev.StepAdded)
+            # Before the first step, the timeline shows the first unit as started, so that the panes are not empty.
+            if len(self._cuts) == steps and cuts_here and (steps or type(event) in _BEFORE_THE_FIRST):
                 self._cuts.append(len(self._events))
             _apply(self._latest, event)
             self._events.append(event)
@@ -70,10 +72,10 @@ class Past:
 
 
 def _branch(original: RunState) -> RunState:
-    state = _with_own_containers(original)
+    state = _copy_with_containers(original)
     state.spending = copy.copy(state.spending)
-    state.contexts = {number: _with_own_containers(view) for number, view in state.contexts.items()}
-    state.histories = {number: _with_own_containers(view) for number, view in state.histories.items()}
+    state.contexts = {number: _copy_with_containers(view) for number, view in state.contexts.items()}
+    state.histories = {number: _copy_with_containers(view) for number, view in state.histories.items()}
     state.edits = [copy.copy(edit) for edit in state.edits]
     state.units = [copy.copy(unit) for unit in state.units]
     state.open_phases = [copy.copy(phase) for phase in state.open_phases]
@@ -81,33 +83,34 @@ def _branch(original: RunState) -> RunState:
     for view in (*state.open_phases, *state.unwound):
         if (number := getattr(view, "number", None)) is not None:
             state.phases[number] = view  # type: ignore[assignment]
-    for call in list(state.open_calls.values()):
-        state.open_calls[call.call] = _own_call(state, call)
+    state.pending = state.pending.copy()
+    for call in state.open_calls.values():
+        _copy_call(state, call)
     if state.last_think is not None:
-        _own_request(state, state.last_think)
+        _copy_request(state, state.last_think)
     return state
 
 
 def _apply(state: RunState, event: Any) -> None:
     kind = type(event)
     if kind in _ABOUT_A_CALL:
-        if event.call not in state.open_calls:
-            _own_call(state, state.calls_by_id[event.call])
+        if event.call not in state.pending.calls:
+            _copy_call(state, state.calls_by_id[event.call])
     elif kind is ev.ModelReplied or kind is ev.ModelFailed:
         if event.request != state.last_think and event.request in state.requests:
-            _own_request(state, event.request)
+            _copy_request(state, event.request)
     elif kind is ev.StepChanged:
-        _own_steps(state.histories[event.history], [event.index])
+        _copy_steps(state.histories[event.history], [event.index])
     elif kind is ev.PolicyFired:
-        _own_steps(state.history, [item.index for item in event.acquired])
+        _copy_steps(state.history, [item.index for item in event.acquired])
     elif kind is ev.ContextEdited:
-        paths = [change.field.split(".") for change in event.changes]
+        paths = [parse_path(change.field) for change in event.changes]
         history = state.histories[state.contexts[event.context].history or 0]
-        _own_steps(history, [int(path[1]) for path in paths if path[0] == "steps" and len(path) > 2])
+        _copy_steps(history, [path.index for path in paths if isinstance(path, StepPath)])
     state.apply(event)
 
 
-def _with_own_containers(view: T) -> T:
+def _copy_with_containers(view: T) -> T:
     twin: Any = copy.copy(view)
     for field in dataclasses.fields(twin):
         if isinstance(value := getattr(twin, field.name), list | dict | set):
@@ -115,17 +118,16 @@ def _with_own_containers(view: T) -> T:
     return twin  # type: ignore[no-any-return]
 
 
-def _own_call(state: RunState, call: CallView) -> CallView:
+def _copy_call(state: RunState, call: CallView) -> None:
     at = next(at for at in reversed(range(len(state.calls))) if state.calls[at] is call)
     state.calls[at] = state.calls_by_id[call.call] = copy.copy(call)
-    return state.calls[at]
 
 
-def _own_request(state: RunState, request: int) -> None:
+def _copy_request(state: RunState, request: int) -> None:
     state.requests[request] = copy.copy(state.requests[request])
 
 
-def _own_steps(history: HistoryView, indexes: list[int]) -> None:
+def _copy_steps(history: HistoryView, indexes: list[int]) -> None:
     for index in indexes:
         if 0 <= index < len(history.steps):
             history.steps[index] = copy.copy(history.steps[index])

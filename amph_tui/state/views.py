@@ -10,9 +10,7 @@ from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallKind, Disclosure, Item, StepData
 from amph_tui.protocol.rules import Rule
 from amph_tui.state.packing import packable
-
-CallState = Literal["proposed", "held", "approved", "rejected", "dropped", "running", "done", "failed", "unknown"]
-OPEN_CALLS = ("proposed", "held", "approved", "running", "unknown")
+from amph_tui.state.pending import CallState
 
 
 @packable("data")
@@ -21,11 +19,11 @@ class StepView:
     index: int
     data: StepData
     seq: int
-    """Of the event that added it: fold up to here to see the run as it was at this step."""
+    """Of the event that added it. Apply the events up to here to see the run as it was at this step."""
     cycle: int
     phase: int | None
     failed: bool
-    """Whether any of its calls did."""
+    """Whether any of its calls failed."""
     original: StepData | None = None
     """Set once the operator has rewritten it."""
     acquired: bool = False
@@ -102,10 +100,11 @@ class CallView:
     call: str
     tool: str
     arguments: dict[str, Any]
-    """As they will run: the operator's, once modified."""
+    """The arguments that it will run with, including the operator's changes."""
     kind: CallKind
     cycle: int
-    batch: str | None
+    place: str | None
+    """Where the call's group was proposed."""
     state: CallState = "proposed"
     request: ev.ApprovalRequested | None = None
     verdict: ev.ApprovalResolved | None = None
@@ -130,7 +129,7 @@ class RequestView:
     reply: ev.ModelReplied | None = None
     failure: ev.ModelFailed | None = None
     outcome: ev.PolicyFired | ev.ReplyRefused | ev.DecisionDropped | None = None
-    """What came of the reply, unless that was a decision that stood."""
+    """Why the reply was not acted on, if it was not."""
 
 
 @dataclass(slots=True)

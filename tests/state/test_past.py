@@ -1,5 +1,8 @@
 import random
 
+import pytest
+
+from amph_tui.config.options import RunOptions
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Approve, Edit, Note, Undo
 from amph_tui.state import past as past_module
@@ -7,6 +10,11 @@ from amph_tui.state.forking import fork_events
 from amph_tui.state.past import Past
 from amph_tui.state.run_state import RunState
 from tests.journal.stories import whole_run
+
+
+@pytest.fixture(autouse=True)
+def quick_tour(monkeypatch):
+    monkeypatch.setenv("AMPH_TOUR_DELAY", "0")
 
 
 def meddled_tour(desk):
@@ -24,7 +32,7 @@ def meddled_tour(desk):
     return desk.store.events(link.run)
 
 
-def test_every_state_equals_a_fold_from_the_start_in_any_order(desk, monkeypatch):
+def test_every_state_equals_one_reduced_from_the_start_in_any_order(desk, monkeypatch):
     events = meddled_tour(desk)
     assert [event.type for event in events].count("context_edited") == 4
     for stride, most in ((1, 1000), (3, 1000), (2, 8)):
@@ -42,15 +50,17 @@ def test_every_state_equals_a_fold_from_the_start_in_any_order(desk, monkeypatch
             assert checkpoint == RunState.of(events[:done])
 
 
-def test_a_position_is_what_a_fork_there_keeps(desk, toured):
-    events, past = desk.store.events(toured), Past()
+def test_a_position_is_what_a_fork_there_keeps(desk):
+    link = desk.tour(RunOptions(yes=True))
+    link.follow(lambda events: None)
+    events, past = desk.store.events(link.run), Past()
     past.extend(events)
     for steps in range(1, 10):
         assert past.cut(steps) == len(fork_events(events, steps, "fork")) - 1
     assert past.after(0).context.exposures["skills"] and not past.after(0).requests
 
 
-def test_a_move_folds_few_events_however_long_the_run(monkeypatch):
+def test_a_move_applies_few_events_however_long_the_run(monkeypatch):
     past, applied = Past(), []
     past.extend(whole_run(results=["x"] * 3000))
     apply = RunState.apply

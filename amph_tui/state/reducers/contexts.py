@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import (
+    ANSWER,
+    INSTRUCTIONS,
+    RUN_GOAL,
+    HistoryPath,
+    ModelPath,
+    NotePath,
+    StepPath,
+    parse_path,
+)
 from amph_tui.protocol.records import StepData
 from amph_tui.state.packing import due, pack
-from amph_tui.state.reducers.registry import folds
+from amph_tui.state.reducers.registry import reduces
+from amph_tui.state.run_data import RunData
 from amph_tui.state.views import (
     ContextView,
     EditView,
@@ -15,31 +24,24 @@ from amph_tui.state.views import (
     StepView,
 )
 
-if TYPE_CHECKING:
-    from amph_tui.state.run_state import RunState
 
-INSTRUCTIONS = "worker.instructions"
-RUN_GOAL = "run.goal"
-ANSWER = "run.answer"
-
-
-@folds(ev.ContextOpened)
-def _context_opened(state: RunState, event: ev.ContextOpened) -> None:
+@reduces(ev.ContextOpened)
+def _context_opened(state: RunData, event: ev.ContextOpened) -> None:
     state.contexts[event.context] = ContextView(
         agent=event.agent, schema=event.context_schema, parent=state.active, place=event.place or ""
     )
     state.active = event.context
 
 
-@folds(ev.ContextClosed)
-def _context_closed(state: RunState, event: ev.ContextClosed) -> None:
+@reduces(ev.ContextClosed)
+def _context_closed(state: RunData, event: ev.ContextClosed) -> None:
     if event.error:
         state.unwound.append(event.context)
     state.active = state.contexts[event.context].parent or 0
 
 
-@folds(ev.ContextChanged)
-def _context_changed(state: RunState, event: ev.ContextChanged) -> None:
+@reduces(ev.ContextChanged)
+def _context_changed(state: RunData, event: ev.ContextChanged) -> None:
     context = state.contexts[event.context]
     if event.field == INSTRUCTIONS:
         context.instructions = event.value
@@ -57,24 +59,24 @@ def _context_changed(state: RunState, event: ev.ContextChanged) -> None:
                     break
 
 
-@folds(ev.ExposureChanged)
-def _exposure_changed(state: RunState, event: ev.ExposureChanged) -> None:
+@reduces(ev.ExposureChanged)
+def _exposure_changed(state: RunData, event: ev.ExposureChanged) -> None:
     context = state.contexts[event.context]
     context.exposures[event.field] = context.exposures.get(event.field, [])[: event.start] + event.items
     if event.layered and event.field not in context.layered:
         context.layered.append(event.field)
 
 
-@folds(ev.DisclosureChanged)
-def _disclosure_changed(state: RunState, event: ev.DisclosureChanged) -> None:
+@reduces(ev.DisclosureChanged)
+def _disclosure_changed(state: RunData, event: ev.DisclosureChanged) -> None:
     context = state.contexts[event.context]
     context.disclosed = event.disclosed
     keys = [(item.field, item.index) for item in event.disclosed]
     context.disclosed_in = {key: context.disclosed_in.get(key, state.cycle) for key in keys}
 
 
-@folds(ev.HistoryReshaped)
-def _history_reshaped(state: RunState, event: ev.HistoryReshaped) -> None:
+@reduces(ev.HistoryReshaped)
+def _history_reshaped(state: RunData, event: ev.HistoryReshaped) -> None:
     state.contexts[event.context].history = event.history
     state.histories.setdefault(event.history, HistoryView()).shape = event.shape
 
@@ -83,15 +85,15 @@ def _failed(step: StepData) -> bool:
     return any(not call.success for call in step.calls or ())
 
 
-@folds(ev.StepAdded)
-def _step_added(state: RunState, event: ev.StepAdded) -> None:
+@reduces(ev.StepAdded)
+def _step_added(state: RunData, event: ev.StepAdded) -> None:
     add_step(state, event.history, StepView(event.index, event.step, event.seq, state.cycle, None, _failed(event.step)))
     state.thought, state.decision, state.stage = "", None, None
     if old := due(len(steps := state.histories[event.history].steps)):
         pack(steps[old.start : old.stop], "data", StepData)
 
 
-def add_step(state: RunState, history: int, step: StepView) -> None:
+def add_step(state: RunData, history: int, step: StepView) -> None:
     if history not in state.histories:
         state.histories[history] = HistoryView()
     state.histories[history].steps[step.index :] = [step]
@@ -101,52 +103,56 @@ def add_step(state: RunState, history: int, step: StepView) -> None:
         phase.steps += 1
 
 
-@folds(ev.StepChanged)
-def _step_changed(state: RunState, event: ev.StepChanged) -> None:
+@reduces(ev.StepChanged)
+def _step_changed(state: RunData, event: ev.StepChanged) -> None:
     step = state.histories[event.history].steps[event.index]
     step.data, step.failed = event.step, _failed(event.step)
     if step.original == event.step:
         step.original = None
 
 
-@folds(ev.StepsDemoted)
-def _steps_demoted(state: RunState, event: ev.StepsDemoted) -> None:
+@reduces(ev.StepsDemoted)
+def _steps_demoted(state: RunData, event: ev.StepsDemoted) -> None:
     history = state.histories[event.history]
     floors = {"working_floor": event.working_floor, "short_term_floor": event.short_term_floor}
     history.shape = history.shape.model_copy(update=floors)
 
 
-@folds(ev.CompressionStarted)
-def _compression_started(state: RunState, event: ev.CompressionStarted) -> None:
+@reduces(ev.CompressionStarted)
+def _compression_started(state: RunData, event: ev.CompressionStarted) -> None:
     state.histories[event.history].compressing = True
 
 
-@folds(ev.HistoryCompressed)
-def _history_compressed(state: RunState, event: ev.HistoryCompressed) -> None:
+@reduces(ev.HistoryCompressed)
+def _history_compressed(state: RunData, event: ev.HistoryCompressed) -> None:
     history = state.histories[event.history]
-    folded = {"compressed_count": event.count, "compressed_summary": event.summary}
-    history.shape, history.compressing, history.summary_edited = history.shape.model_copy(update=folded), False, False
+    compressed = {"compressed_count": event.count, "compressed_summary": event.summary}
+    history.shape, history.compressing, history.summary_edited = (
+        history.shape.model_copy(update=compressed),
+        False,
+        False,
+    )
 
 
-@folds(ev.ContextEdited)
-def _context_edited(state: RunState, event: ev.ContextEdited) -> None:
-    number = state.contexts[event.context].history
-    history = state.histories[number or 0]
-    state.edits.append(EditView(event, number, len(history.steps)))
+@reduces(ev.ContextEdited)
+def _context_edited(state: RunData, event: ev.ContextEdited) -> None:
+    context = state.contexts[event.context]
+    history = state.histories[context.history or 0]
+    state.edits.append(EditView(event, context.history, len(history.steps)))
     for earlier in state.edits:
         earlier.undone |= earlier.event.seq == event.undoes
     for call in state.held:
         call.stale = call.state == "held"
     for change in event.changes:
-        match change.field.split("."):
-            case ["run", "notes", index] if change.value is None:
-                state.notes.pop(int(index), None)
-            case ["run", "notes", index]:
-                state.notes[int(index)] = change.value
-            case ["run", "model"] if change.value:
+        match parse_path(change.field):
+            case NotePath(number) if change.value is None:
+                state.notes.pop(number, None)
+            case NotePath(number):
+                state.notes[number] = change.value
+            case ModelPath() if change.value:
                 state.model = change.value["name"]
-            case ["steps", index, "content" | "result" | "results", *_]:
-                step = history.steps[int(index)]
+            case StepPath(index, "content" | "result"):
+                step = history.steps[index]
                 step.original = step.original or step.data
-            case ["history", "compressed_summary"]:
+            case HistoryPath("compressed_summary"):
                 history.summary_edited = event.undoes is None

@@ -1,23 +1,21 @@
-"""The table from each type of event to its fold."""
+"""The table from each type of event to its reducer."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from amph_tui.protocol import events as ev
+from amph_tui.state.run_data import RunData
 
-if TYPE_CHECKING:
-    from amph_tui.state.run_state import RunState
-
-STREAM_KEPT = 20_000
+STREAMED_CHARACTERS_KEPT = 20_000
 E = TypeVar("E", bound=ev.Event)
-FOLDS: dict[type[ev.Event], Callable[[RunState, Any], None]] = {}
+REDUCERS: dict[type[ev.Event], Callable[[RunData, Any], None]] = {}
 
 
-def folds(kind: type[E]) -> Callable[[Callable[[RunState, E], None]], Callable[[RunState, E], None]]:
-    def register(fold: Callable[[RunState, E], None]) -> Callable[[RunState, E], None]:
-        FOLDS[kind] = fold
-        return fold
+def reduces(kind: type[E]) -> Callable[[Callable[[RunData, E], None]], Callable[[RunData, E], None]]:
+    def register(reducer: Callable[[RunData, E], None]) -> Callable[[RunData, E], None]:
+        REDUCERS[kind] = reducer
+        return reducer
 
     return register

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from amph_tui.protocol import events as ev
 from amph_tui.state.packing import due, pack
-from amph_tui.state.reducers.calls import move_call
-from amph_tui.state.reducers.registry import STREAM_KEPT, folds
-from amph_tui.state.views import (
-    RequestView,
-)
-
-if TYPE_CHECKING:
-    from amph_tui.state.run_state import RunState
+from amph_tui.state.reducers.registry import STREAMED_CHARACTERS_KEPT, reduces
+from amph_tui.state.run_data import RunData
+from amph_tui.state.views import RequestView
 
 
-@folds(ev.CycleStarted)
-def _cycle_started(state: RunState, event: ev.CycleStarted) -> None:
+@reduces(ev.CycleStarted)
+def _cycle_started(state: RunData, event: ev.CycleStarted) -> None:
     state.cycle, state.stage, state.thought, state.decision = event.cycle, "observe", "", None
     state.policies, state.repeats = [], []
     if state.unit:
         state.unit.attempt = event.attempt
 
 
-@folds(ev.ModelRequested)
-def _model_requested(state: RunState, event: ev.ModelRequested) -> None:
+@reduces(ev.ModelRequested)
+def _model_requested(state: RunData, event: ev.ModelRequested) -> None:
     depth = 0 if event.base is None else state.requests[event.base].depth + 1
     state.requests[event.request] = RequestView(event, state.cycle, depth, event.tokens)
     if old := [state.requests.get(index + 1) for index in due(event.request)]:
@@ -38,37 +31,37 @@ def _model_requested(state: RunState, event: ev.ModelRequested) -> None:
         state.history.compressing = False
 
 
-@folds(ev.ModelReplied)
-def _model_replied(state: RunState, event: ev.ModelReplied) -> None:
+@reduces(ev.ModelReplied)
+def _model_replied(state: RunData, event: ev.ModelReplied) -> None:
     state.requests[event.request].reply = event
     state.retry = state.progress = None
     state.spending.add(**vars(event.usage))
 
 
-@folds(ev.ModelRetrying)
-def _model_retrying(state: RunState, event: ev.ModelRetrying) -> None:
+@reduces(ev.ModelRetrying)
+def _model_retrying(state: RunData, event: ev.ModelRetrying) -> None:
     state.retry, state.thought = event, ""
 
 
-@folds(ev.ModelFailed)
-def _model_failed(state: RunState, event: ev.ModelFailed) -> None:
+@reduces(ev.ModelFailed)
+def _model_failed(state: RunData, event: ev.ModelFailed) -> None:
     if event.request in state.requests:
         state.requests[event.request].failure = event
     state.retry = state.progress = None
     state.thought = ""
 
 
-def _not_acted_on(state: RunState, event: ev.PolicyFired | ev.ReplyRefused | ev.DecisionDropped) -> None:
+def _not_acted_on(state: RunData, event: ev.PolicyFired | ev.ReplyRefused | ev.DecisionDropped) -> None:
     if state.last_think is not None:
         state.requests[state.last_think].outcome = event
     state.stage, state.thought, state.decision = "think", "", None
 
 
-folds(ev.ReplyRefused)(_not_acted_on)
+reduces(ev.ReplyRefused)(_not_acted_on)
 
 
-@folds(ev.PolicyFired)
-def _policy_fired(state: RunState, event: ev.PolicyFired) -> None:
+@reduces(ev.PolicyFired)
+def _policy_fired(state: RunData, event: ev.PolicyFired) -> None:
     _not_acted_on(state, event)
     state.policies.append(event)
     for item in event.acquired:
@@ -76,26 +69,24 @@ def _policy_fired(state: RunState, event: ev.PolicyFired) -> None:
             state.history.steps[item.index].acquired = True
 
 
-@folds(ev.DecisionDropped)
-def _decision_dropped(state: RunState, event: ev.DecisionDropped) -> None:
+@reduces(ev.DecisionDropped)
+def _decision_dropped(state: RunData, event: ev.DecisionDropped) -> None:
     _not_acted_on(state, event)
     state.policies, state.repeats = [], []
-    for call in [call for call in state.open_calls.values() if call.batch == event.place]:
-        move_call(state, call, "dropped")
 
 
-@folds(ev.Decided)
-def _decided(state: RunState, event: ev.Decided) -> None:
+@reduces(ev.Decided)
+def _decided(state: RunData, event: ev.Decided) -> None:
     state.stage, state.thought, state.decision = "act", event.content, event
 
 
-@folds(ev.ModelStreamed)
-def _model_streamed(state: RunState, event: ev.ModelStreamed) -> None:
+@reduces(ev.ModelStreamed)
+def _model_streamed(state: RunData, event: ev.ModelStreamed) -> None:
     state.retry = state.progress = None
     if event.request == state.last_think and state.stage == "think":
-        state.thought = (("" if event.restart else state.thought) + event.text)[-STREAM_KEPT:]
+        state.thought = (("" if event.restart else state.thought) + event.text)[-STREAMED_CHARACTERS_KEPT:]
 
 
-@folds(ev.Progressed)
-def _progressed(state: RunState, event: ev.Progressed) -> None:
+@reduces(ev.Progressed)
+def _progressed(state: RunData, event: ev.Progressed) -> None:
     state.progress = event if event.message else None
