@@ -31,7 +31,7 @@ class CognitiveTools(EntireExposure[ToolSpec]):
         return isinstance(other, CognitiveTools) and self._items == other._items
 
     def _save(self) -> dict[str, Any]:
-        """Tools are code, and saved data never names code to run: a loaded context is given its tools again."""
+        """Tools are not saved, since loading data must never run code. A loaded context is given its tools again."""
         return {"items": []}
 
 

@@ -1,4 +1,4 @@
-"""What an agent knows, and how that reads to the model."""
+"""What an agent knows, and how it is shown to the model."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
 from amph_tui.context.data import Step
-from amph_tui.context.exposure import Exposure, LayeredExposure
-from amph_tui.context.history import CognitiveHistory
+from amph_tui.context.exposure import Exposure, LayeredExposure, coerce, disclosed_indexes
+from amph_tui.context.history import CognitiveHistory, page_text
 from amph_tui.formats.values import NoJsonFormError, as_text, suggest, to_json
 
 HISTORY = "cognitive_history"
@@ -35,7 +35,7 @@ class Context(BaseModel):
     def __setattr__(self, name: str, value: Any) -> None:
         kind = type(self)
         if name in exposure_fields(kind) and value is not None:
-            value = exposure_fields(kind)[name]._coerce(value)
+            value = coerce(exposure_fields(kind)[name], value)
         elif not name.startswith("_") and not hasattr(kind, name) and self.model_config.get("extra") != "allow":
             require_field(kind, name)
         super().__setattr__(name, value)
@@ -153,6 +153,13 @@ def saved_fields(context: Context) -> dict[str, Any]:
     return saved
 
 
+def typed_value(context: Context, name: str, value: Any) -> Any:
+    """`value` after the field's own type and validators have converted it. The context is not changed."""
+    trial = context.model_copy()
+    type(context).__pydantic_validator__.validate_assignment(trial, name, value, by_name=True)
+    return getattr(trial, name)
+
+
 def exposures(context: Context) -> dict[str, Exposure[Any]]:
     return {name: found for name in exposure_fields(type(context)) if (found := getattr(context, name)) is not None}
 
@@ -163,12 +170,13 @@ def layered(context: Context) -> dict[str, LayeredExposure[Any]]:
 
 def disclosures(context: Context) -> list[tuple[str, int]]:
     """What is disclosed, without reading its text."""
-    return [(name, i) for name, exposure in layered(context).items() for i in exposure._disclosed if i < len(exposure)]
+    fields = layered(context).items()
+    return [(name, index) for name, items in fields for index in disclosed_indexes(items) if index < len(items)]
 
 
 def disclosed_text(context: Context, field: str, index: int) -> str:
     exposure = layered(context)[field]
-    return exposure._page(index) if isinstance(exposure, CognitiveHistory) else exposure.get_details(index) or ""
+    return page_text(exposure, index) if isinstance(exposure, CognitiveHistory) else exposure.get_details(index) or ""
 
 
 def field_text(context: Context, name: str) -> str | None:

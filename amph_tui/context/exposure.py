@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, KeysView
 from typing import Any, Generic, Self, TypeVar, overload
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -19,7 +19,7 @@ class Exposure(Generic[T]):
     _items: list[T]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        # Set up here, so that a subclass's `__init__` need not call ours.
+        # This is set up in `__new__`, so that a subclass's `__init__` need not call ours.
         exposure = super().__new__(cls)
         exposure._items = []
         return exposure
@@ -141,7 +141,7 @@ class LayeredExposure(Exposure[T]):
 
     @property
     def _revealed(self) -> dict[int, str]:
-        """Index to text, read afresh so that it follows edits."""
+        """The text of each disclosed item, by index and up to date. Bridgic Amphibious programs use this name."""
         for index in list(self._disclosed):
             details = self.get_details(index) if index < len(self) else None
             if details is None:
@@ -160,3 +160,34 @@ class LayeredExposure(Exposure[T]):
     def _load(self, saved: dict[str, Any]) -> None:
         super()._load(saved)
         self._disclosed = dict.fromkeys(saved.get("revealed", ()), "")
+
+
+# The engine's interface to an exposure. These are functions, so that users' subclasses gain no public names.
+
+
+def coerce(kind: type[Exposure[T]], value: Any) -> Exposure[T]:
+    """An exposure of this class, from one that already is, a list of items, or its saved form."""
+    return kind._coerce(value)
+
+
+def rebuild_item(exposure: Exposure[T], data: Any) -> Any:
+    """An item of the exposure's own type, from its JSON form."""
+    return exposure._rebuild(data)
+
+
+def splice(exposure: Exposure[T], where: slice, items: Iterable[T]) -> None:
+    """Replace, insert or remove items, without going through a subclass's `add`."""
+    exposure._items[where] = items
+
+
+def disclosed_indexes(exposure: LayeredExposure[T]) -> KeysView[int]:
+    """Oldest first. Unlike `_revealed`, this does not read the items' text."""
+    return exposure._disclosed.keys()
+
+
+def set_disclosed(exposure: LayeredExposure[T], indexes: Iterable[int]) -> None:
+    exposure._disclosed = dict.fromkeys(indexes, "")
+
+
+def hide(exposure: LayeredExposure[T], index: int) -> None:
+    exposure._disclosed.pop(index, None)

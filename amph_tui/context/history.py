@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+import math
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any
 
 from amph_tui.context import step_text
 from amph_tui.context.data import Step
 from amph_tui.context.exposure import LayeredExposure
-from amph_tui.context.tiers import HistoryShape, Tiers
+from amph_tui.context.memory import BriefCache, Memory
+from amph_tui.context.tiers import HistoryShape
 from amph_tui.formats.values import clip_middle
 
 SUMMARY_BUDGET = 3000
@@ -20,15 +22,17 @@ compressor: ContextVar[Callable[[CognitiveHistory], Awaitable[bool]] | None] = C
 
 def _setting(name: str) -> Any:
     def write(history: CognitiveHistory, value: Any) -> None:
-        history._reshape(**{name: value})
+        reshape(history, **{name: value})
 
     return property(lambda history: getattr(history._shape, name), write)
 
 
 class CognitiveHistory(LayeredExposure[Step]):
-    """`demote_batch` moves steps out of working memory that many at a time, so that in between the prompt only grows
-    and a provider's prefix cache keeps hitting. The budgets are in characters: for each result, and for all the steps
-    that the model has acquired."""
+    """An agent's steps, in working, short-term and long-term memory.
+
+    Steps leave working memory `demote_batch` at a time. In between, the prompt only grows, so a provider's prefix cache
+    keeps hitting. `result_budget` limits each result, and `disclosure_budget` all acquired steps, in characters.
+    """
 
     working_memory_size: int = _setting("working_memory_size")
     short_term_size: int = _setting("short_term_size")
@@ -55,7 +59,7 @@ class CognitiveHistory(LayeredExposure[Step]):
             disclosure_budget=disclosure_budget,
         )
         self._pages: dict[int, int] = {}
-        self._lines: dict[int, tuple[str, Any, str]] = {}
+        self._lines: BriefCache = {}
         self._llm: Any = None
 
     def add(self, item: Step) -> int:
@@ -68,124 +72,49 @@ class CognitiveHistory(LayeredExposure[Step]):
         self._llm = llm
 
     def summary(self) -> list[str]:
-        tiers = self._tiers
+        memory = memory_of(self)
+        tiers = memory.tiers
         lines = [f"[History Summary] {self.compressed_summary}"] if self.compressed_summary else []
-        if pinned := self._pinned_text():
+        if pinned := memory.pinned_text():
             lines += ["[Pinned]", *pinned]
         for heading, steps in (("Long-term Pending", tiers.pending), ("Short-term Memory", tiers.short_term)):
             if steps:
-                lines += [f"[{heading} ({steps[0]}-{steps[-1]})]", *self._briefs(steps)]
+                lines += [f"[{heading} ({steps[0]}-{steps[-1]})]", *memory.brief_lines(steps)]
         if tiers.working:
-            lines += [f"[Working Memory ({tiers.working[0]}-{tiers.working[-1]})]", *self._working_text()]
+            lines += [f"[Working Memory ({tiers.working[0]}-{tiers.working[-1]})]", *memory.working_text()]
         return lines
 
     def get_details(self, index: int) -> str | None:
         return step_text.detailed(index, self[index]) if 0 <= index < len(self) else None
 
     def reveal(self, index: int, page: int = 1) -> str | None:
-        """Disclose a step. The prompt holds one page of it, and the oldest disclosures give way to keep the budget."""
+        """Disclose one page of a step. The oldest disclosures are hidden if they would exceed the budget."""
         self._disclosed.pop(index, None)
         details = super().reveal(index)
         if details is not None:
             self._pages[index] = page
-            while sum(len(self._page(shown)) for shown in self._disclosed) > self._shape.disclosure_budget:
+            while sum(len(page_text(self, shown)) for shown in self._disclosed) > self._shape.disclosure_budget:
                 if len(self._disclosed) == 1:
                     break
                 del self._disclosed[next(iter(self._disclosed))]
         return details
 
     def needs_compression(self) -> bool:
-        pending = self._tiers.pending
+        pending = memory_of(self).tiers.pending
         demoted_early = self._shape.short_term_floor > self.compressed_count
         return len(pending) >= self.compress_threshold or (bool(pending) and demoted_early)
 
     async def compress_if_needed(self) -> bool:
-        """Fold the pending steps into the summary if there are enough of them, and say whether that happened."""
+        """Add the pending steps to the summary if there are enough of them, and say whether that happened."""
         if not self.needs_compression():
             return False
         if in_run := compressor.get():
             return await in_run(self)
         if self._llm is None:
             return False
-        steps = self._compressible()
-        return self._fold(steps.stop, (await self._llm.achat(self._compression_prompt(steps))).text)
-
-    @property
-    def _tiers(self) -> Tiers:
-        return self._shape.tiers(len(self))
-
-    @property
-    def _pending_limit(self) -> int:
-        """Bounds both prompts when compression keeps failing, or a long history is handed in."""
-        return max(50, self.compress_threshold + self._shape.demote_batch)
-
-    def _reshape(self, **changes: Any) -> None:
-        self._shape = HistoryShape(**dict(self._shape) | changes)
-
-    def _shown(self, steps: Iterable[int]) -> list[int]:
-        return [index for index in steps if index not in self._shape.omitted]
-
-    def _briefs(self, steps: range) -> list[str]:
-        unlisted = steps[: -self._pending_limit] if steps == self._tiers.pending else steps[:0]
-        lines = [f"[{unlisted[0]}-{unlisted[-1]}] not listed; acquire any of them to read it"] if unlisted else []
-        return lines + [self._brief(index) for index in self._shown(steps[len(unlisted) :])]
-
-    def _brief(self, index: int) -> str:
-        """Kept, since each line goes into dozens of prompts. A new reasoning or result makes it afresh."""
-        step, kept = self._items[index], self._lines.get(index)
-        if kept is None or kept[0] is not step.content or kept[1] is not step.result:
-            kept = self._lines[index] = (step.content, step.result, step_text.brief(index, step))
-        return kept[2]
-
-    def _pinned_text(self) -> list[str]:
-        pinned = (index for index in self._shape.pinned if index < self._tiers.working.start)
-        return [step_text.detailed(index, self[index]) for index in self._shown(pinned)]
-
-    def _budget_of(self, index: int) -> int:
-        return step_text.NO_LIMIT if index in self._shape.pinned else self._shape.result_budget
-
-    def _working_text(self, tool_budgets: Mapping[str, int] | None = None) -> list[str]:
-        return [
-            step_text.detailed(i, self[i], self._budget_of(i), None if i in self._shape.pinned else tool_budgets)
-            for i in self._shown(self._tiers.working)
-        ]
-
-    def _page_count(self, index: int) -> int:
-        return -(-len(self.get_details(index) or " ") // self._page_size)
-
-    @property
-    def _page_size(self) -> int:
-        return self._shape.disclosure_budget // 2
-
-    def _page(self, index: int) -> str:
-        text, size = self.get_details(index) or "", self._page_size
-        if len(text) <= size:
-            return text
-        count = -(-len(text) // size)
-        page = min(self._pages.get(index, 1), count)
-        more = f"; acquire it with page {page + 1} for more" if page < count else ""
-        return f"{text[(page - 1) * size : page * size]}\n[step {index}, page {page} of {count}{more}]"
-
-    def _compressible(self) -> range:
-        return self._tiers.pending[: self._pending_limit]
-
-    def _compression_prompt(self, steps: range) -> str:
-        told = "\n".join(step_text.detailed(index, self[index], 240) for index in self._shown(steps))
-        return (
-            "Update an agent's summary of its work with its newer steps. Keep the facts, figures, names, decisions "
-            "and failures that it may need, with their step numbers. Reply with one paragraph of at most 200 words.\n\n"
-            f"Summary so far:\n{self.compressed_summary or '(none)'}\n\nNewer steps:\n{told}"
-        )
-
-    @staticmethod
-    def _bounded(summary: str) -> str:
-        return summary if len(summary) <= SUMMARY_BUDGET else clip_middle(summary, SUMMARY_BUDGET - 100)
-
-    def _fold(self, count: int, summary: str) -> bool:
-        if summary := summary.strip():
-            self._lines = {index: kept for index, kept in self._lines.items() if index >= count}
-            self._reshape(compressed_count=count, compressed_summary=self._bounded(summary))
-        return bool(summary)
+        memory = memory_of(self)
+        steps = memory.compressible()
+        return store_summary(self, steps.stop, (await self._llm.achat(memory.compression_prompt(steps))).text)
 
     def _save(self) -> dict[str, Any]:
         pages = {str(index): self._pages.get(index, 1) for index in self._disclosed}
@@ -193,8 +122,73 @@ class CognitiveHistory(LayeredExposure[Step]):
 
     def _load(self, saved: dict[str, Any]) -> None:
         super()._load(saved)
-        self._reshape(**saved.get("shape", {}))
+        reshape(self, **saved.get("shape", {}))
         self._pages = {int(index): page for index, page in saved.get("pages", {}).items()}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_llm": None, "_lines": {}}
+
+
+# The engine's interface to a history. These are functions, so that users' subclasses gain no public names.
+
+
+def memory_of(history: CognitiveHistory) -> Memory:
+    return Memory(history._items, history._shape, history._lines)
+
+
+def shape_of(history: CognitiveHistory) -> HistoryShape:
+    return history._shape
+
+
+def reshape(history: CognitiveHistory, **changes: Any) -> None:
+    history._shape = HistoryShape(**dict(history._shape) | changes)
+
+
+def summary_model(history: CognitiveHistory) -> Any:
+    """The model that was given to `set_llm`, if any."""
+    return history._llm
+
+
+def clip_summary(summary: str) -> str:
+    return summary if len(summary) <= SUMMARY_BUDGET else clip_middle(summary, SUMMARY_BUDGET - 100)
+
+
+def store_summary(history: CognitiveHistory, count: int, summary: str) -> bool:
+    """Let the summary stand for the first `count` steps. False, and no change, if it is blank."""
+    if summary := summary.strip():
+        history._lines = {index: line for index, line in history._lines.items() if index >= count}
+        reshape(history, compressed_count=count, compressed_summary=clip_summary(summary))
+    return bool(summary)
+
+
+def page_of(history: CognitiveHistory, index: int) -> int:
+    """Which page of a step was last disclosed."""
+    return history._pages.get(index, 1)
+
+
+def page_count(history: CognitiveHistory, index: int) -> int:
+    return math.ceil(len(history.get_details(index) or " ") / _page_size(history))
+
+
+def page_text(history: CognitiveHistory, index: int) -> str:
+    text, size = history.get_details(index) or "", _page_size(history)
+    if len(text) <= size:
+        return text
+    count = math.ceil(len(text) / size)
+    page = min(page_of(history, index), count)
+    more = f"; acquire it with page {page + 1} for more" if page < count else ""
+    return f"{text[(page - 1) * size : page * size]}\n[step {index}, page {page} of {count}{more}]"
+
+
+def checkpoint_history(history: CognitiveHistory) -> Callable[[], None]:
+    """Returns a function that puts back the steps, the shape and the pages as they are now."""
+    steps, shape, pages = list(history._items), history._shape, dict(history._pages)
+
+    def restore() -> None:
+        history._items[:], history._shape, history._pages = steps, shape, pages
+
+    return restore
+
+
+def _page_size(history: CognitiveHistory) -> int:
+    return history._shape.disclosure_budget // 2

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import asyncio
-import time
 import typing
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import ActionResult, ActionStepResult, ToolCall
-from amph_tui.engine import running
-from amph_tui.engine.builtin_tools import OwnEffect
 from amph_tui.engine.hooks import default_hook
-from amph_tui.engine.mind import Mind
+from amph_tui.engine.loop.agent_run import run_of, status_of
+from amph_tui.engine.loop.phases import in_phase
+from amph_tui.engine.loop.recorded_function import RecordedFunction
 from amph_tui.engine.modes import RunMode
-from amph_tui.engine.phases import in_phase
+from amph_tui.engine.running import run_from_code
 from amph_tui.engine.trace import AgentTrace
 from amph_tui.models.base import Model
+from amph_tui.protocol.stored_names import TaskName, stored_as
+from amph_tui.runtime.config import Approver
 from amph_tui.runtime.failures import RunError, headline
-from amph_tui.tools.spec import ToolSpec
+from amph_tui.tools.spec import ToolSpec, intended_call
 from amph_tui.tools.threads import call_off_loop
-
-if TYPE_CHECKING:
-    from amph_tui.runtime.wiring import Approver
 
 C = TypeVar("C", bound=CognitiveContext)
 
@@ -37,20 +35,6 @@ class AmphibiousAutoma(Generic[C]):
     verbose: bool = False
     trace: AgentTrace | None = None
     """The events of the last run, if `trace_running` was set."""
-
-    _context_class: ClassVar[type[CognitiveContext]] = CognitiveContext
-    _mind: Mind | None = None
-    _context: CognitiveContext | None = None
-    _final_answer: str | None = None
-    _spent: tuple[int, float] = (0, 0.0)
-    _began = 0.0
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        for base in vars(cls).get("__orig_bases__", ()):
-            for argument in typing.get_args(base):
-                if isinstance(argument, type) and issubclass(argument, CognitiveContext):
-                    cls._context_class = argument
 
     def __init__(self, name: str | None = None, llm: Model | None = None, verbose: bool = False) -> None:
         if isinstance(name, Model):
@@ -77,13 +61,14 @@ class AmphibiousAutoma(Generic[C]):
         reason to reject, or other arguments to run with.
         """
         keywords = {"context": context, "mode": mode, "max_consecutive_fallbacks": max_consecutive_fallbacks}
-        await running.run_from_code(self, approver, trace_running=trace_running, **keywords, **fields)
-        return self.context.summary() if self._final_answer is None else self._final_answer
+        await run_from_code(self, approver, trace_running=trace_running, **keywords, **fields)
+        answer = status_of(self).answer
+        return self.context.summary() if answer is None else answer
 
     @property
     def context(self) -> C:
         """The context of the run in progress, or of the last one. None before the first."""
-        return typing.cast(C, self._context)
+        return typing.cast(C, status_of(self).context)
 
     @property
     def _agent_trace(self) -> AgentTrace | None:
@@ -92,18 +77,20 @@ class AmphibiousAutoma(Generic[C]):
 
     @property
     def final_answer(self) -> str | None:
-        return self._final_answer
+        return typing.cast(str | None, status_of(self).answer)
 
     def set_final_answer(self, text: str) -> None:
-        self._final_answer = text
+        status_of(self).answer = text
 
     @property
     def spent_tokens(self) -> int:
-        return self._mind.seam.models.tokens - self._mind.tokens_before if self._mind else self._spent[0]
+        status = status_of(self)
+        return status.run.tokens if status.run else status.tokens
 
     @property
     def spent_time(self) -> float:
-        return time.monotonic() - self._began if self._mind else self._spent[1]
+        status = status_of(self)
+        return status.run.seconds if status.run else status.seconds
 
     def snapshot(
         self,
@@ -114,23 +101,18 @@ class AmphibiousAutoma(Generic[C]):
         **fields: Any,
     ) -> AbstractAsyncContextManager[None]:
         """A phase: the named fields are overridden and disclosures cleared, until it ends."""
-        return in_phase(
-            self._working_mind(), fields if goal is None else {"goal": goal, **fields}, keep_revealed, isolate
-        )
+        return in_phase(run_of(self), fields if goal is None else {"goal": goal, **fields}, keep_revealed, isolate)
 
     async def once(self, function: Callable[..., Any], /, *args: Any, idempotent: bool = False, **kwargs: Any) -> Any:
         """Call a function with a side effect, or a clock, or chance. A resumed run gets the recorded result instead."""
         name = getattr(function, "__name__", type(function).__name__)
-        effect = OwnEffect(f"once:{name}", function, args, kwargs, idempotent=idempotent)
-        return await self._working_mind().seam.tools.invoke(effect, {}, "once")
+        recorded = RecordedFunction(f"once:{name}", function, args, kwargs, idempotent=idempotent)
+        return await run_of(self).seam.invoke(recorded, {}, "once")
 
     async def request_human(self, prompt: str, timeout: float | None = None) -> str:
         """Ask a person and wait for the answer. Raises TimeoutError if `timeout` seconds pass first."""
         data = {"prompt": prompt, "timeout": timeout}
-        seam = self._working_mind().seam
-        return await seam.on_its_loop(
-            seam.questions.ask(prompt, timeout, lambda: call_off_loop(self.human_input, data))
-        )
+        return await run_of(self).seam.ask_person(prompt, timeout, lambda: call_off_loop(self.human_input, data))
 
     async def human_input(self, data: dict[str, Any]) -> str:
         """Answers `data["prompt"]` where no operator is attached. This one reads a line from the terminal."""
@@ -163,9 +145,9 @@ class AmphibiousAutoma(Generic[C]):
     async def action_tool_call(self, tool_list: list[tuple[ToolCall, ToolSpec]], context: C) -> ActionResult:
         """Run the calls that the gate let through, concurrently."""
         if len(tool_list) == 1:
-            return ActionResult(results=[await _call(*tool_list[0])])
+            return ActionResult(results=[await _run_call(*tool_list[0])])
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(_call(call, spec)) for call, spec in tool_list]
+            tasks = [group.create_task(_run_call(call, spec)) for call, spec in tool_list]
         return ActionResult(results=[task.result() for task in tasks])
 
     @default_hook
@@ -177,16 +159,15 @@ class AmphibiousAutoma(Generic[C]):
     async def after_action(self, step_result: Any, ctx: C) -> None:
         """Gets each step once it is in the history."""
 
-    def _working_mind(self) -> Mind:
-        if self._mind is None:
-            raise RuntimeError(f"{type(self).__name__} is not running: use this inside on_agent, a hook or a tool.")
-        return self._mind
 
-
-async def _call(call: ToolCall, spec: ToolSpec) -> ActionStepResult:
+@stored_as(TaskName.PARALLEL_CALL)
+async def _run_call(call: ToolCall, spec: ToolSpec) -> ActionStepResult:
     result = ActionStepResult(tool_id=call.id, tool_name=call.name, tool_arguments=call.arguments, tool_result=None)
+    token = intended_call.set(call.id)
     try:
         result.tool_result = await spec.arun(**call.arguments)
     except Exception as error:
         result.success, result.error = False, headline(error)
+    finally:
+        intended_call.reset(token)
     return result

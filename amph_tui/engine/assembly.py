@@ -3,24 +3,54 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
+import typing
+import warnings
 from contextlib import suppress
 from datetime import date, time
 from typing import Any
 from uuid import UUID
 
 from pydantic import ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import PydanticOmit
 
 from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
-from amph_tui.context.context import CognitiveContext, exposure_fields, require_field
+from amph_tui.context.context import CognitiveContext, exposure_fields, plain_fields, require_field, typed_value
 from amph_tui.context.data import Skill, Step
 from amph_tui.context.exposure import Exposure
 from amph_tui.engine.hooks import overrides
 from amph_tui.engine.modes import RunMode
-from amph_tui.formats.values import explain, own_copy, to_json
-from amph_tui.runtime.mirror import typed_value
-from amph_tui.runtime.recorder import REDACTED
+from amph_tui.formats.redaction import REDACTED
+from amph_tui.formats.values import explain, own_copy, to_json, to_json_or_text
 from amph_tui.tools.functions import as_spec
+
+
+def context_class(agent: type) -> type[CognitiveContext]:
+    """The context type that an agent's class names, as in `AmphibiousAutoma[OrderContext]`."""
+    for owner in agent.__mro__:
+        arguments = [argument for base in vars(owner).get("__orig_bases__", ()) for argument in typing.get_args(base)]
+        for argument in reversed(arguments):
+            if isinstance(argument, type) and issubclass(argument, CognitiveContext):
+                return argument
+    return CognitiveContext
+
+
+class _OmittingInvalid(GenerateJsonSchema):
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Any:
+        raise PydanticOmit
+
+
+@functools.cache
+def context_schema(kind: type[CognitiveContext]) -> dict[str, Any]:
+    """The JSON Schema of the plain fields that have one."""
+    with warnings.catch_warnings(action="ignore"):
+        schema = kind.model_json_schema(by_alias=False, schema_generator=_OmittingInvalid)
+    if "$ref" in schema:
+        schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
+    schema["properties"] = {name: part for name, part in schema["properties"].items() if name in plain_fields(kind)}
+    return dict(to_json_or_text(schema))
 
 
 def make_context(
@@ -51,8 +81,8 @@ def _add_missing(exposure: CognitiveTools | CognitiveSkills, key: str, items: li
             exposure.add(item)
 
 
-def drawn_defaults(context: CognitiveContext) -> dict[str, Any]:
-    """The single values that default factories gave and the model sees, such as today's date or a random id."""
+def generated_defaults(context: CognitiveContext) -> dict[str, Any]:
+    """The visible scalar fields that a default factory filled, such as today's date. A replay needs the same values."""
     left_alone = {*context.model_fields_set, *context.get_hidden_fields()}
     return {
         name: to_json(value)
@@ -62,8 +92,9 @@ def drawn_defaults(context: CognitiveContext) -> dict[str, Any]:
     }
 
 
-def draw_again(context: CognitiveContext, recorded: dict[str, Any]) -> None:
-    for name, today in drawn_defaults(context).items():
+def restore_defaults(context: CognitiveContext, recorded: dict[str, Any]) -> None:
+    """Give those fields the values that they had in the recorded run."""
+    for name, today in generated_defaults(context).items():
         if recorded.get(name, today) != today and REDACTED not in str(recorded[name]):
             with suppress(ValidationError):  # the field's type has changed, which the replay will report
                 vars(context)[name] = typed_value(context, name, recorded[name])

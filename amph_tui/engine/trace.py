@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from amph_tui.context.data import ActionStepResult, calls_of
+from amph_tui.engine.step_records import step_from
 from amph_tui.formats.values import to_json_or_text
 from amph_tui.protocol import events as ev
-from amph_tui.runtime.mirror import step_from
 
 
 @dataclass
 class TraceStep:
     name: str
-    """Of the unit that made it."""
+    """The name of the unit that made it."""
     step_content: str
     tool_calls: list[ActionStepResult]
     observation: Any

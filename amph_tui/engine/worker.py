@@ -1,92 +1,15 @@
 """The part of an agent that thinks."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Self
-
-from pydantic import BaseModel
-
 from amph_tui.context.context import CognitiveContext
-from amph_tui.engine.hooks import _DELEGATE, default_hook
-from amph_tui.models.base import Message, Model
-
-if TYPE_CHECKING:
-    from amph_tui.engine.turn import Decision
-
-__all__ = ["_DELEGATE", "CognitiveWorker"]
+from amph_tui.engine.agent import AmphibiousAutoma
+from amph_tui.engine.base import BaseWorker
+from amph_tui.engine.prompting.decision import Decision
+from amph_tui.engine.running import think_once
 
 
-class CognitiveWorker:
-    llm: Model | None = None
-    enable_rehearsal: bool = False
-    enable_reflection: bool = False
-    verbose: bool | None = None
-    verbose_prompt: bool | None = None
-    output_schema: type[BaseModel] | None = None
-    _prompt: str | None = None
-
-    def __init__(
-        self,
-        llm: Model | None = None,
-        enable_rehearsal: bool = False,
-        enable_reflection: bool = False,
-        verbose: bool | None = None,
-        verbose_prompt: bool | None = None,
-        output_schema: type[BaseModel] | None = None,
-    ) -> None:
-        if output_schema is not None and not (isinstance(output_schema, type) and issubclass(output_schema, BaseModel)):
-            raise TypeError(f"output_schema is a pydantic model class, not {output_schema!r}.")
-        # A subclass may set any of these on the class, so an argument left at its default overrides nothing.
-        self.llm = llm or self.llm
-        self.enable_rehearsal = enable_rehearsal or self.enable_rehearsal
-        self.enable_reflection = enable_reflection or self.enable_reflection
-        self.verbose = self.verbose if verbose is None else verbose
-        self.verbose_prompt = self.verbose_prompt if verbose_prompt is None else verbose_prompt
-        self.output_schema = output_schema or self.output_schema
-
-    @classmethod
-    def inline(cls, prompt: str, *args: Any, **options: Any) -> Self:
-        """A worker whose instructions are this text."""
-        worker = cls(*args, **options)
-        worker._prompt = prompt
-        return worker
-
-    from_prompt = inline
-
-    def set_llm(self, llm: Model) -> None:
-        self.llm = llm
-
-    async def thinking(self) -> str:
-        """The instructions for the next decision."""
-        if self._prompt is None:
-            raise NotImplementedError(
-                f"{type(self).__name__} has no instructions: define `async def thinking(self)`, "
-                "or use CognitiveWorker.inline(prompt)."
-            )
-        return self._prompt
-
-    @default_hook
-    async def build_messages(
-        self, think_prompt: str, tools_description: str, output_instructions: str, context_info: str
-    ) -> list[Message]:
-        """Override this to lay the prompt out yourself."""
-        system = "\n\n".join(filter(None, (think_prompt, tools_description, output_instructions)))
-        return [Message.from_text(system, "system"), Message.from_text(context_info, "user")]
-
-    @default_hook
-    async def observation(self, context: Any) -> Any:
-        return _DELEGATE
-
-    @default_hook
-    async def before_action(self, decision_result: Any, context: Any) -> Any:
-        return _DELEGATE
-
-    @default_hook
-    async def after_action(self, step_result: Any, ctx: Any) -> Any:
-        return _DELEGATE
+class CognitiveWorker(BaseWorker):
+    """Instructions, policies and hooks for thinking. Define `thinking`, or use `CognitiveWorker.inline(prompt)`."""
 
     async def arun(self, *, context: CognitiveContext) -> Decision:
         """Think once, and return the decision without acting on it."""
-        from amph_tui.engine.running import think_only
-
-        return await think_only(self, context)
+        return await think_once(self, context, AmphibiousAutoma(type(self).__name__))

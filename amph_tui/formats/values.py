@@ -8,10 +8,12 @@ import json
 import math
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
+
+T = TypeVar("T")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -146,6 +148,14 @@ def _one_line(text: str, limit: int) -> str:
 def suggest(name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name, list(known), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def must_be(kind: type[T], value: Any) -> T:
+    """The value, if it is of this JSON type."""
+    if not isinstance(value, kind):
+        wanted = {"str": "text", "bool": "true or false", "dict": "an object"}[kind.__name__]
+        raise ValueError(f"expected {wanted}, not {value!r}")
+    return value
 
 
 def explain(error: ValidationError) -> str:

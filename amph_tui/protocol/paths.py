@@ -10,6 +10,8 @@ INSTRUCTIONS = "worker.instructions"
 RUN_GOAL = "run.goal"
 ANSWER = "run.answer"
 
+NO_SUCH_PATH = "nothing in the context has this path"
+
 
 @dataclass(frozen=True)
 class FieldPath:
@@ -106,7 +108,7 @@ class ItemPath:
 @dataclass(frozen=True)
 class InvalidPath:
     text: str
-    reason: str = "nothing in the context has this path"
+    reason: str = NO_SUCH_PATH
 
     def __str__(self) -> str:
         return self.text

@@ -1,103 +1,143 @@
-"""One operation at one place: served from the journal as far as that goes, and live from there."""
+"""An operation is one use of the seam at one place. The journal serves it as far as it can, and then it goes live."""
 
 from __future__ import annotations
 
 import asyncio
 import contextvars
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from amph_tui.protocol import events as ev
-from amph_tui.runtime.replay.places import Lane, lane, tape_of
+from amph_tui.protocol.stored_names import PlaceKind
+from amph_tui.runtime.lifecycle import Lifecycle
+from amph_tui.runtime.live_contexts import RETHINK, LiveContexts
+from amph_tui.runtime.recorder import Recorder
+from amph_tui.runtime.replay.matching import Replay
+from amph_tui.runtime.replay.places import Lane, calls_around, current_lane, lane, tape_of
 from amph_tui.runtime.replay.tape import HISTORY_CHANGES, OffTapeError
-
-if TYPE_CHECKING:
-    from amph_tui.runtime.seam import Seam
 
 E = TypeVar("E", bound=ev.Event)
 T = TypeVar("T")
 
-CHANGES = (ev.ContextChanged, ev.ExposureChanged, ev.DisclosureChanged, ev.HistoryReshaped, ev.StepChanged)
+CONTEXT_CHANGES = (ev.ContextChanged, ev.ExposureChanged, ev.DisclosureChanged, ev.HistoryReshaped, ev.StepChanged)
 STOP_SECONDS = 5.0
 
 
-class Spot:
+class Operations:
+    """Makes a run's operations, and keeps track of those that are open."""
+
     def __init__(
-        self, seam: Seam, place: str, doing: str, inside: Spot | None, *, takes_edits: bool, of_code: bool = False
+        self,
+        lifecycle: Lifecycle,
+        recorder: Recorder,
+        replay: Replay,
+        contexts: LiveContexts,
+        on_live: Callable[[], None],
     ) -> None:
-        self.seam = seam
+        self.lifecycle, self.recorder, self.replay, self.contexts = lifecycle, recorder, replay, contexts
+        self.on_live = on_live
+        """Called whenever an operation reaches the end of its tape."""
+        self.open: list[Operation] = []
+
+    def at(self, kind: PlaceKind, doing: str, *, takes_edits: bool = False, runs_user_code: bool = False) -> Operation:
+        """The current task's next operation of this kind."""
+        place = current_lane().next_place(kind)
+        return Operation(self, place, doing, takes_edits=takes_edits, runs_user_code=runs_user_code)
+
+    def around(self, operation: Operation) -> list[Operation]:
+        """The tool calls and observations that this operation is inside of."""
+        places = calls_around(operation.place)
+        return [outer for outer in self.open if outer.place in places]
+
+    def sync(self, *, while_halting: bool = False) -> None:
+        """Record what the code has changed in its contexts since the last sync."""
+        if self.replay.is_live and (while_halting or not self.lifecycle.ending):
+            self.contexts.record_changes(self._user_code_running_on)
+
+    def _user_code_running_on(self, tape: str) -> str | None:
+        return next((each.place for each in self.open if each.runs_user_code and each.work and each.tape == tape), None)
+
+
+class Operation:
+    def __init__(self, run: Operations, place: str, doing: str, *, takes_edits: bool, runs_user_code: bool) -> None:
+        self._run = run
         self.place = place
-        self.doing = doing
-        self.inside = inside
-        self.takes_edits = takes_edits
-        self.of_code = of_code
-        """Whether the work here is the user's own code, which a replay does not run."""
         self.tape = tape_of(place)
+        self.doing = doing
+        """What the code does here, in words for the report of a mismatch."""
+        self.takes_edits = takes_edits
+        self.runs_user_code = runs_user_code
+        """Whether the work here is a tool or a hook, which a replay does not run."""
         self.live = False
         self.work: asyncio.Task[Any] | None = None
         self.waiting = 0
-        """How many operations inside this one wait for a person."""
+        """How many operations inside this one are waiting for a person."""
         self.waited = False
         self.about: dict[str, Any] = {}
-        """The call, question or request that is under way, in case it is cancelled."""
+        """The id of the call, question or request in progress, for the event that records a cancellation."""
         self._began = 0.0
 
     def __enter__(self) -> Self:
-        self.seam.raise_if_halted()
-        self.seam.spots.append(self)
+        self._run.lifecycle.raise_if_halted()
+        self._run.open.append(self)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> None:
-        self.seam.spots.remove(self)
-        if kind is asyncio.CancelledError and self.live and self.takes_edits and not self.seam.ending:
+        self._run.open.remove(self)
+        if kind is asyncio.CancelledError and self.live and self.takes_edits and not self._run.lifecycle.ending:
             self.record(ev.Cancelled(seconds=time.monotonic() - self._began, **self.about))
 
     async def recorded(self, *, optional: bool = False) -> ev.Event | None:
-        """The next outcome that the journal holds for this place. With None, `live` says whether to go on for real."""
-        seam = self.seam
+        """The next outcome that the journal has for this place. After None, `live` says whether to do the work.
+
+        Edits and context changes that were recorded here are applied on the way.
+        """
+        run = self._run
         while not self.live:
-            tape = seam.tapes[self.tape]
+            tape = run.replay.tapes[self.tape]
             try:
                 event = await tape.next_at(self.place, optional=optional)
             except OffTapeError:
-                seam.replay.went_astray(self.doing, tape)
+                run.replay.off_tape(self.doing, tape)
             except asyncio.CancelledError:
-                if seam.ending or not tape.put_off_cancel(self.place):
+                if run.lifecycle.ending or not tape.defer_cancel(self.place):
                     raise
                 continue
-            seam.raise_if_halted()
+            run.lifecycle.raise_if_halted()
             if event is None:
-                if tape.head is None and seam.replay.may_go_live(self.doing, optional=optional):
+                if tape.head is None and run.replay.may_go_live(self.doing, optional=optional):
                     self.live, self._began = True, time.monotonic()
-                    seam.go_live()
+                    run.on_live()
                 return None
-            seam.replay.served(event)
-            if isinstance(event, ev.ContextEdited | ev.Accepted):
-                seam.editing.replay(event)
-            elif isinstance(event, CHANGES) or (self.of_code and isinstance(event, HISTORY_CHANGES)):
-                seam.restore(event)
+            run.replay.served(event)
+            if isinstance(event, ev.ContextEdited):
+                run.contexts.replay_edit(event)
+            elif isinstance(event, ev.Accepted):  # only a rethink is accepted at a place
+                run.contexts.make_stale(RETHINK)
+            elif isinstance(event, CONTEXT_CHANGES) or (self.runs_user_code and isinstance(event, HISTORY_CHANGES)):
+                run.contexts.restore(event)
             elif isinstance(event, ev.Cancelled):
-                await tape.await_cancel(self.place, seam.state.elapsed())
-                seam.replay.mismatch(f"The recorded run cancelled this, but today's code waits: {self.doing}.")
+                await tape.await_cancel(self.place, run.recorder.state.elapsed())
+                run.replay.mismatch(f"The recorded run cancelled this, but today's code waits: {self.doing}.")
             else:
                 return event
         return None
 
     def record(self, event: E) -> E:
         event.place = self.place
-        self.seam.record(event)
+        self._run.recorder.record(event)
         return event
 
     def start(self, work: Coroutine[Any, Any, T], context: contextvars.Context) -> asyncio.Task[T]:
-        context.run(lane.set, Lane(self.place + ">", self) if self.of_code else None)
+        context.run(lane.set, Lane(self.place + ">") if self.runs_user_code else None)
         task = asyncio.get_running_loop().create_task(work, context=context)
         self.work = task
         return task
 
-    async def finish(self, timeout: float | None = None) -> bool:
-        """Wait for the work, and say whether it ended in time. The clock starts again after a wait for a person."""
+    async def wait_for_work(self, timeout: float | None = None) -> bool:
+        """Say whether the work ended in time. The timeout starts again after the work has waited for a person."""
         assert self.work is not None
         try:
             while not (await asyncio.wait([self.work], timeout=timeout))[0]:
@@ -115,7 +155,7 @@ class Spot:
         self.work.cancel()
         await asyncio.wait([self.work], timeout=STOP_SECONDS)
 
-    def settle(self) -> None:
-        """Record what the work changed in the context, as this place's doing."""
-        self.seam.sync(while_halting=True)
+    def end_work(self) -> None:
+        """Record what the work changed in the context, under this place."""
+        self._run.sync(while_halting=True)
         self.work = None

@@ -1,14 +1,14 @@
-"""Calls on their way through the gate."""
+"""A tool call on its way from the model's decision, through the gate, to its result."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from amph_tui.formats.values import as_text
+from amph_tui.formats.values import as_text, to_json_or_text
 from amph_tui.protocol import events as ev
-from amph_tui.protocol.records import CallKind
-from amph_tui.runtime.control.operator import Permit
+from amph_tui.protocol.records import CallData, CallKind
+from amph_tui.runtime.permit import Permit
 from amph_tui.tools.spec import ToolSpec
 
 MAY_HAVE_HAPPENED = "Outcome unknown: this call may have happened, and was not run again."
@@ -19,31 +19,42 @@ class Outcome:
     value: Any = None
     error: str | None = None
     exception: BaseException | None = None
+    kind: Literal["ended", "not_run", "unknown"] = "ended"
+    """Whether the call came to a result or an error, was kept from running, or may or may not have had its effect."""
 
 
-@dataclass
-class Ticket:
+@dataclass(eq=False)
+class PendingCall:
     tool: str
     arguments: dict[str, Any]
     spec: ToolSpec | None
-    fault: str | None = None
+    id: str = ""
+    """`call_N` while `before_action` looks at it, and the run-wide `cN` once it is recorded."""
+    error: str | None = None
     """Why the call cannot run, where that is known beforehand."""
-    call: str = ""
     place: str = ""
     request: ev.ApprovalRequested | None = None
     verdict: ev.ApprovalResolved | None = None
     proposed: dict[str, Any] | None = None
     """The arguments before the operator modified them."""
     outcome: Outcome | None = None
-    taken: bool = False
+    claimed: bool = False
+    """Whether the hook that runs the group has asked to run this call."""
     started: bool = False
 
-    def take_verdict(self, verdict: ev.ApprovalResolved) -> None:
+    def as_data(self) -> CallData:
+        return CallData(tool=self.tool, arguments=to_json_or_text(self.arguments))
+
+    def apply_verdict(self, verdict: ev.ApprovalResolved) -> None:
         self.verdict = verdict
         if verdict.verdict == "rejected":
-            self.outcome = Outcome(error=rejection_text(verdict))
+            self.outcome = rejection(verdict)
         elif verdict.arguments is not None:
             self.proposed, self.arguments = self.arguments, verdict.arguments
+
+    def covers(self, spec: ToolSpec, arguments: dict[str, Any]) -> bool:
+        """A verdict is good for one run of exactly this tool with exactly these arguments."""
+        return not (self.claimed or self.outcome) and self.spec is spec and self.arguments == arguments
 
     @property
     def held(self) -> bool:
@@ -54,8 +65,17 @@ class Ticket:
         return self.verdict is not None and self.verdict.verdict == "rejected"
 
     @property
+    def final_outcome(self) -> Outcome:
+        """The outcome, or why there is none once the hook that runs the group has ended."""
+        if self.outcome:
+            return self.outcome
+        if self.started:
+            return Outcome(error=MAY_HAVE_HAPPENED, kind="unknown")
+        return Outcome(error="Not run: the agent's own code failed or gave up first.", kind="not_run")
+
+    @property
     def stamp(self) -> str | None:
-        """Of the preview, unless the operator has since pointed the call at another file."""
+        """The approved preview's stamp, unless the operator has since pointed the call at another file."""
         if not (self.spec and self.request and self.request.preview):
             return None
         before = self.proposed or self.arguments
@@ -80,21 +100,25 @@ class Ticket:
 
 
 @dataclass
-class Batch:
-    tickets: list[Ticket]
+class CallGroup:
+    """The calls of one decision. None of them starts until all have verdicts."""
+
+    calls: list[PendingCall]
     kind: CallKind = "tool"
     revision: int | None = None
-    """Of the context that the model decided on. None where no decision is behind the calls, so none can be dropped."""
-    rehearsal_worker: bool = False
+    """The revision that the model decided at. None if no decision is behind the calls, so an edit cannot drop them."""
+    rehearsal_enabled: bool = False
     rehearsal: str | None = None
     reflection: str | None = None
     permit: Permit = field(default_factory=Permit)
     dropped: bool = False
 
 
-def rejection_text(verdict: ev.ApprovalResolved) -> str:
+def rejection(verdict: ev.ApprovalResolved) -> Outcome:
     if verdict.rule is not None:
-        return f"Not run: a rule forbids it ({verdict.rule})."
-    if verdict.by == "rule":
-        return f"Not run: {verdict.reason}"
-    return "Not run: the operator rejected this call." + (f" Reason: {verdict.reason}" if verdict.reason else "")
+        why = f"a rule forbids it ({verdict.rule})."
+    elif verdict.by == "rule":
+        why = str(verdict.reason)
+    else:
+        why = "the operator rejected this call." + (f" Reason: {verdict.reason}" if verdict.reason else "")
+    return Outcome(error=f"Not run: {why}", kind="not_run")

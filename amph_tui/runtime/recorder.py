@@ -1,96 +1,112 @@
-"""Stamping events, writing them to the journal, and only then telling anyone."""
+"""Numbering events, writing them to the journal, and only then passing them to listeners."""
 
 import json
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
+from amph_tui.formats.redaction import Redactor
 from amph_tui.formats.values import to_json_or_text
 from amph_tui.protocol import events as ev
-from amph_tui.protocol.storage import JournalError
-from amph_tui.runtime.wiring import Wiring
+from amph_tui.protocol.storage import JournalError, LeaseLostError
+from amph_tui.runtime.config import EventListener, RunConfig, Services
+from amph_tui.runtime.lifecycle import Lifecycle
 from amph_tui.state.run_state import RunState
 
-REDACTED = "[redacted key]"
-SHORTEST_SECRET = 8
-SHORTEST_PART = 16
-
 _DERIVED = (ev.CycleStarted, ev.Decided, ev.CallsProposed, ev.StepAdded)
-"""A replay makes these again from what came before them, so they can wait to be written along with the next event."""
+"""A replay can derive these from earlier events, so they are buffered and written together with the next event."""
 
 
 class Recorder:
-    def __init__(self, wiring: Wiring) -> None:
-        self.state = RunState.of(wiring.past)
-        self.fault: JournalError | None = None
-        self._wiring = wiring
-        self.waiting: list[ev.Event] = []
-        """Events that have not been offered to the journal yet."""
-        self._backlog: deque[list[ev.Event]] = deque()
-        self._told = self.state.seq
-        self._secrets: set[str] = set()
-        self.keep_secret(wiring.secrets)
+    def __init__(self, config: RunConfig, services: Services, past: Sequence[ev.Event], lifecycle: Lifecycle) -> None:
+        self.state = RunState.of(past)
+        self.redactor = Redactor(config.secrets)
+        self.listeners: Sequence[EventListener] = services.listeners
+        """They get each event once it is in the journal."""
+        self.watchers: list[EventListener] = []
+        """They get each event as soon as it is in `state`, and may record more."""
+        self.error: JournalError | None = None
+        """Why the last write failed. Its events are kept, and no listener gets them until a retry succeeds."""
+        self._config, self._append, self._lifecycle = config, services.append, lifecycle
+        self._buffer: list[ev.Event] = []
+        self._unwritten: deque[list[ev.Event]] = deque()
+        self._last_shown = self.state.seq
+        self._flush_is_scheduled = False
 
-    def keep_secret(self, secrets: Iterable[str]) -> None:
-        self._secrets |= {json.dumps(secret)[1:-1] for secret in secrets if len(secret) >= SHORTEST_SECRET}
-
-    def scrub(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, REDACTED)
-            if secret[:SHORTEST_PART] in text or secret[-SHORTEST_PART:] in text:  # a clipped result can cut a key
-                for length in range(len(secret) - 1, SHORTEST_PART - 1, -1):
-                    text = text.replace(secret[:length], REDACTED).replace(secret[-length:], REDACTED)
-        return text
-
-    def record(self, events: Iterable[ev.Event]) -> None:
-        """Append events as one. If the journal refuses, they wait, unseen, and `fault` says why."""
+    def record(self, *events: ev.Event) -> None:
+        """Record these events in one transaction."""
+        if self._lifecycle.closed or self._config.checking or self._lease_is_lost:
+            return
         urgent = False
         for event in events:
-            event.run, event.seq, event.time = self._wiring.run, self.state.seq + 1, time.time()
-            self.waiting.append(self._clean(event))
-            self.state.apply(self.waiting[-1])
-            urgent |= type(event) not in _DERIVED or event.place is None or not self._wiring.append
+            event.run, event.seq, event.time = self._config.run, self.state.seq + 1, time.time()
+            self._buffer.append(self._clean(event))
+            self.state.apply(self._buffer[-1])
+            urgent |= type(event) not in _DERIVED or event.place is None or not self._append
         if urgent:
-            self.flush()
+            self.write()
+        elif self._buffer and self._lifecycle.loop and not self._flush_is_scheduled:
+            self._flush_is_scheduled = True
+            self._lifecycle.loop.call_soon(self._flush_when_idle)
+        if not self._lease_is_lost:
+            for event in events:
+                for watcher in self.watchers:
+                    watcher(event)
 
-    def flush(self) -> bool:
-        if self.waiting:
-            self._backlog.append(self.waiting)
-            self.waiting = []
-        while self._backlog:
+    def flush(self) -> None:
+        """Write the buffered events now, since the next event may be long in coming."""
+        if self._buffer and not self.error:
+            self.write()
+
+    def write(self) -> bool:
+        """Write everything that is not in the journal yet, and say whether that worked. A lost lease halts the run."""
+        if self._buffer:
+            self._unwritten.append(self._buffer)
+            self._buffer = []
+        while self._unwritten:
             try:
-                if self._wiring.append:
-                    self._wiring.append(self._backlog[0])
+                if self._append:
+                    self._append(self._unwritten[0])
             except JournalError as error:
-                self.fault = error
+                self.error = error
+                if self._lease_is_lost:
+                    self._lifecycle.begin_halt(ev.RunFinished(status="interrupted", reason=str(error)))
                 return False
-            for event in self._backlog.popleft():
-                self._told = event.seq
-                self._tell(event)
-        self.fault = None
+            for event in self._unwritten.popleft():
+                self._last_shown = event.seq
+                self._notify(event)
+        self.error = None
         return True
 
     def show(self, event: ev.Event) -> None:
-        """Tell listeners without recording: streamed text, and the news that nothing can be recorded."""
-        if self._wiring.listeners:
-            event.run, event.seq, event.time = self._wiring.run, self._told, time.time()
-            self._tell(self._clean(event))
+        """Pass an event to listeners without recording it: streamed text, or the news that the journal has failed."""
+        if self.listeners:
+            event.run, event.seq, event.time = self._config.run, self._last_shown, time.time()
+            self._notify(self._clean(event))
 
-    def _tell(self, event: ev.Event) -> None:
-        for listener in self._wiring.listeners:
+    @property
+    def _lease_is_lost(self) -> bool:
+        return isinstance(self.error, LeaseLostError)
+
+    def _flush_when_idle(self) -> None:
+        self._flush_is_scheduled = False
+        self.flush()
+
+    def _notify(self, event: ev.Event) -> None:
+        for listener in self.listeners:
             listener(event)
 
     def _clean(self, event: ev.Event) -> ev.Event:
-        """Without keys, and without text that cannot be encoded."""
+        """The event with keys redacted, and with text that cannot be encoded spelled out."""
         try:
             line = event.__pydantic_serializer__.to_json(event).decode()
         except PydanticSerializationError:
-            return ev.parse_event(self.scrub(json.dumps(to_json_or_text(event.model_dump()))))
-        scrubbed = self.scrub(line)
+            return ev.parse_event(self.redactor.redact(json.dumps(to_json_or_text(event.model_dump()))))
+        redacted = self.redactor.redact(line)
         try:
-            return event if scrubbed == line else ev.parse_event(scrubbed)
-        except ValidationError:  # the "key" is one of our own words, as a dummy key for a local server can be
+            return event if redacted == line else ev.parse_event(redacted)
+        except ValidationError:  # a dummy key for a local server can be a word that the event itself needs
             return event

@@ -1,4 +1,4 @@
-"""Running calls that have their verdicts, once each, and the agent's own recorded effects."""
+"""Running calls that have their verdicts, at most once each, and running the observation hooks."""
 
 from __future__ import annotations
 
@@ -7,169 +7,162 @@ import contextlib
 import contextvars
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from amph_tui.formats.values import own_copy, to_json_or_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallKind
-from amph_tui.runtime.failures import headline, like, note_of
-from amph_tui.runtime.operation import Spot
-from amph_tui.runtime.pending_calls import MAY_HAVE_HAPPENED, Batch, Outcome, Ticket, rejection_text
-from amph_tui.runtime.replay.places import current_lane
+from amph_tui.protocol.stored_names import PlaceKind, TaskName, stored_as
+from amph_tui.runtime.control.approvals import Approvals
+from amph_tui.runtime.control.pausing import Pausing
+from amph_tui.runtime.control.rules import Rules
+from amph_tui.runtime.failures import headline
+from amph_tui.runtime.operation import Operation, Operations
+from amph_tui.runtime.pending_calls import MAY_HAVE_HAPPENED, CallGroup, Outcome, PendingCall, rejection
+from amph_tui.runtime.replay.exceptions import rebuild_exception, record_exception
+from amph_tui.runtime.replay.places import tape_of
 from amph_tui.runtime.replay.results import CannotRebuildError, put_result, result_from
-from amph_tui.tools.spec import CallChannel, OutcomeUnknownError, ToolError, ToolSpec, channel
+from amph_tui.tools.spec import CallChannel, OutcomeUnknownError, ToolError, ToolSpec, channel, intended_call
 
-if TYPE_CHECKING:
-    from amph_tui.runtime.seam import Seam
-
-_cleared: contextvars.ContextVar[Batch | None] = contextvars.ContextVar("cleared", default=None)
+_running_group: contextvars.ContextVar[CallGroup | None] = contextvars.ContextVar("running_group", default=None)
 
 
 class ToolCalls:
-    def __init__(self, seam: Seam) -> None:
-        self._seam = seam
+    def __init__(self, operations: Operations, pausing: Pausing, approvals: Approvals, rules: Rules) -> None:
+        self._operations, self._pausing, self._approvals, self._rules = operations, pausing, approvals, rules
+        self._lifecycle, self._recorder, self._replay = operations.lifecycle, operations.recorder, operations.replay
 
     @contextlib.contextmanager
-    def offering(self, batch: Batch) -> Iterator[None]:
-        """Let the hook that runs a batch use its verdicts: invoking a spec as it was cleared is not gated again."""
-        token = _cleared.set(batch)
+    def running(self, group: CallGroup) -> Iterator[None]:
+        token = _running_group.set(group)
         try:
             yield
         finally:
-            _cleared.reset(token)
-            seam = self._seam
-            if not seam.ending and seam.is_live:
-                unused = [t.call for t in batch.tickets if not t.taken and t.call in seam.state.open_calls]
-                seam.record(*(ev.Cancelled(call=call, place=None) for call in unused))
+            _running_group.reset(token)
+            if not self._lifecycle.ending and self._replay.is_live:
+                still_open = self._recorder.state.pending.calls
+                unused = [call.id for call in group.calls if not call.claimed and call.id in still_open]
+                self._recorder.record(*(ev.Cancelled(call=call, place=None) for call in unused))
 
     async def invoke(self, spec: ToolSpec, arguments: dict[str, Any], kind: CallKind = "tool") -> Any:
-        """A call from the agent's own code. It returns what the tool does, and raises if that fails."""
-        return await self._seam.on_its_loop(self._invoke(spec, arguments, kind))
+        return await self._lifecycle.on_its_loop(self._gate_and_run(spec, arguments, kind))
 
-    async def _invoke(self, spec: ToolSpec, arguments: dict[str, Any], kind: CallKind) -> Any:
-        batch = _cleared.get() or Batch([])
-        matching = (t for t in batch.tickets if t.spec is spec and t.arguments == arguments)
-        ticket = next((t for t in matching if not t.taken and not t.outcome), None)
-        if ticket is None:
-            ticket = Ticket(spec.tool_name, own_copy(arguments), spec)
-            batch = Batch([ticket], kind, rehearsal_worker=self._seam.state.rehearsing)
-            await self._seam.verdicts.clear(batch)
-        outcome = await self.run(batch, ticket)
-        if outcome.error is not None:
-            raise outcome.exception or ToolError(outcome.error)
-        return outcome.value
+    @stored_as(TaskName.DIRECT_TOOL_CALL)
+    async def _gate_and_run(self, spec: ToolSpec, arguments: dict[str, Any], kind: CallKind) -> Any:
+        group = _running_group.get()
+        call = self._find_call(group, spec, arguments) if group else None
+        if group is None or call is None:
+            call = PendingCall(spec.tool_name, own_copy(arguments), spec)
+            group = CallGroup([call], kind, rehearsal_enabled=self._recorder.state.rehearsing)
+            await self._approvals.get_verdicts(group)
+        call.claimed = True
+        if call.outcome is None:
+            doing = f"runs {call.tool}"
+            with Operation(self._operations, call.place, doing, takes_edits=True, runs_user_code=True) as operation:
+                call.outcome = await self._replay_or_run(operation, group, call, spec)
+        if call.outcome.error is not None:
+            raise call.outcome.exception or ToolError(call.outcome.error)
+        return call.outcome.value
 
-    async def run(self, batch: Batch, ticket: Ticket) -> Outcome:
-        ticket.taken = True
-        if ticket.outcome is None:
-            doing, inside = f"runs {ticket.tool}", current_lane().inside
-            with Spot(self._seam, ticket.place, doing, inside, takes_edits=True, of_code=True) as spot:
-                ticket.outcome = await self._outcome(spot, batch, ticket)
-        return ticket.outcome
+    def _find_call(self, group: CallGroup, spec: ToolSpec, arguments: dict[str, Any]) -> PendingCall | None:
+        """The call whose verdict lets this run. None if a hook has changed it, so that it needs a new verdict.
 
-    async def _outcome(self, spot: Spot, batch: Batch, ticket: Ticket) -> Outcome:
-        seam, spec = self._seam, ticket.spec
-        assert spec is not None
-        cut_off: str | None = None
-        while event := await spot.recorded():
+        Our own hook names the call by its id. A user's hook passes only the spec and the arguments, and gets the first.
+        """
+        covering = {call.place: call for call in group.calls if call.covers(spec, arguments)}
+        # Format 1 ran identical calls in order whatever their ids, so a replay follows its tape.
+        if len(covering) > 1 and (place := self._replay.tapes[tape_of(group.calls[0].place)].first_of(covering)):
+            return covering[place]
+        named = (call for call in covering.values() if call.id == intended_call.get())
+        return next(named, None) or next(iter(covering.values()), None)
+
+    async def _replay_or_run(
+        self, operation: Operation, group: CallGroup, call: PendingCall, spec: ToolSpec
+    ) -> Outcome:
+        cut_off: str | None = None  # why it is not known whether the last attempt had its effect
+        while event := await operation.recorded():
             match event:
                 case ev.ToolFinished():
-                    ticket.outcome = self._served(ticket, spec, event)
-                    if not seam.tapes[spot.tape].is_cancelled_at(spot.place):
-                        return ticket.outcome
+                    call.outcome = self._recorded_outcome(call, spec, event)
+                    if not self._replay.tapes[operation.tape].is_cancelled_at(operation.place):
+                        return call.outcome
                 case ev.ToolStarted():
-                    ticket.started = True
+                    call.started = True
                     cut_off = "The process ended while the call was running."
                 case ev.OutcomeUnknown():
                     cut_off = event.reason
                 case ev.ApprovalResolved() if event.verdict == "rejected":
-                    return self._not_repeated(spot, ticket, cut_off, event)
+                    return _not_repeated(cut_off, event) if cut_off else _denied(call, event)
                 case ev.ApprovalResolved():
                     cut_off = None
-                    ticket.take_verdict(event)
-        spot.about = {"call": ticket.call}
+                    call.apply_verdict(event)
+        operation.about = {"call": call.id}
         while True:
-            if cut_off and not spec.options.safe_to_repeat:
-                spot.record(
-                    ev.OutcomeUnknown(
-                        call=ticket.call, tool=ticket.tool, arguments=to_json_or_text(ticket.arguments), reason=cut_off
-                    )
-                )
-                verdict = await seam.verdicts.may_repeat(spot, ticket)
-                if verdict is None or verdict.verdict == "rejected":
-                    return self._not_repeated(spot, ticket, cut_off, verdict)
-            await seam.operator.admit(spot, batch.permit)
-            rule = seam.verdicts.rule_for(spec, ticket.arguments) if batch.kind == "tool" else None
-            if rule and rule.effect == "deny":
-                denial = ev.ApprovalResolved(call=ticket.call, verdict="rejected", by="rule", rule=rule)
-                return self._not_repeated(spot, ticket, None, spot.record(denial))
-            outcome = await self._execute(spot, ticket, spec)
-            if not isinstance(outcome, str):
+            if cut_off and not spec.options.safe_to_repeat and (refusal := await self._ask(operation, call, cut_off)):
+                return refusal
+            await self._pausing.admit(operation, group.permit)
+            rule = self._rules.rule_for(spec, call.arguments) if group.kind == "tool" else None
+            if rule and rule.effect == "deny":  # it was added after the call's verdict
+                denial = ev.ApprovalResolved(call=call.id, verdict="rejected", by="rule", rule=rule)
+                return _denied(call, operation.record(denial))
+            outcome = await self._execute(operation, call, spec)
+            if outcome.kind != "unknown":
                 return outcome
-            cut_off = outcome
+            cut_off = outcome.error
 
-    def _not_repeated(
-        self, spot: Spot, ticket: Ticket, cut_off: str | None, verdict: ev.ApprovalResolved | None
-    ) -> Outcome:
-        if cut_off is None and verdict is not None:
-            ticket.verdict = verdict
-            return Outcome(error=rejection_text(verdict))
-        error = f"{MAY_HAVE_HAPPENED} {cut_off}"
+    async def _ask(self, operation: Operation, call: PendingCall, cut_off: str) -> Outcome | None:
+        """Ask a person whether to repeat a call that may have happened. None if they say yes."""
+        arguments = to_json_or_text(call.arguments)
+        operation.record(ev.OutcomeUnknown(call=call.id, tool=call.tool, arguments=arguments, reason=cut_off))
+        verdict = await self._approvals.may_repeat(operation, call)
+        if verdict and verdict.verdict != "rejected":
+            return None
+        outcome = _not_repeated(cut_off, verdict)
         if verdict is None:
-            spot.record(ev.ToolFinished(call=ticket.call, success=False, error=error))
-        elif verdict.reason:
-            error += f" The operator says: {verdict.reason}"
-        return Outcome(error=error)
-
-    async def _execute(self, spot: Spot, ticket: Ticket, spec: ToolSpec) -> Outcome | str:
-        """The outcome, or why it is unknown."""
-        seam = self._seam
-        seam.sync()
-        if seam.recorder.fault:
-            await seam.recorded_before_effect(spot)
-        seam.raise_if_halted()
-        spot.record(ev.ToolStarted(call=ticket.call, tool=ticket.tool, arguments=to_json_or_text(ticket.arguments)))
-        await seam.recorded_before_effect(spot)
-
-        began, context = time.monotonic(), contextvars.copy_context()
-        context.run(channel.set, CallChannel(self._streamer(ticket.call), ticket.stamp))
-        context.run(_cleared.set, None)
-        ticket.started, arguments = True, own_copy(ticket.arguments)
-        task = spot.start(_caught(lambda: spec.execute(spec.validate(arguments))), context)
-        try:
-            in_time = await spot.finish(spec.options.timeout)
-        except asyncio.CancelledError:
-            outcome, unknown = _as_it_ended(task, spec, "The call was cancelled by the agent's own code")
-            # When the run is halting, a call that did not get there first is left open for the next process.
-            if not seam.ending or outcome.error is None:
-                spot.settle()
-                outcome.error = f"{MAY_HAVE_HAPPENED} {outcome.error}" if unknown else outcome.error
-                ticket.outcome = self._finish(spot, ticket, outcome, began)
-            raise
-        spot.settle()
-        what = "The call was cancelled" if in_time else f"Timed out after {spec.options.timeout:g} s"
-        outcome, unknown = _as_it_ended(task, spec, what)
-        if task.cancelled() or not task.done():
-            seam.raise_if_halted()
-        return str(outcome.error) if unknown else self._finish(spot, ticket, outcome, began)
-
-    def _finish(self, spot: Spot, ticket: Ticket, outcome: Outcome, began: float) -> Outcome:
-        finished = ev.ToolFinished(call=ticket.call, success=outcome.error is None, error=outcome.error)
-        finished.seconds = round(time.monotonic() - began, 4)
-        finished.raised = note_of(outcome.exception) if outcome.exception else None
-        outcome.value = own_copy(outcome.value)  # the tool may change it later, and the history must not follow
-        put_result(finished, outcome.value)
-        spot.record(finished)
+            operation.record(ev.ToolFinished(call=call.id, success=False, error=outcome.error, outcome_unknown=True))
         return outcome
 
-    def _served(self, ticket: Ticket, spec: ToolSpec, event: ev.ToolFinished) -> Outcome:
+    async def _execute(self, operation: Operation, call: PendingCall, spec: ToolSpec) -> Outcome:
+        """Run the tool once. An unknown outcome is not recorded here, since a person may want the call repeated."""
+        self._operations.sync()
+        if self._recorder.error:
+            await self._pausing.wait_for_journal(operation)
+        self._lifecycle.raise_if_halted()
+        operation.record(ev.ToolStarted(call=call.id, tool=call.tool, arguments=to_json_or_text(call.arguments)))
+        await self._pausing.wait_for_journal(operation)
+
+        began, context = time.monotonic(), contextvars.copy_context()
+        context.run(channel.set, CallChannel(self._streamer(call.id), call.stamp))
+        context.run(_running_group.set, None)
+        call.started, arguments = True, own_copy(call.arguments)
+        task = operation.start(_outcome_of(lambda: spec.execute(spec.validate(arguments))), context)
+        try:
+            in_time = await operation.wait_for_work(spec.options.timeout)
+        except asyncio.CancelledError:
+            outcome = _how_it_ended(task, spec, "The call was cancelled by the agent's own code")
+            # When the run is halting, a call that has not succeeded is left open for the next process.
+            if not self._lifecycle.ending or outcome.error is None:
+                operation.end_work()
+                if outcome.kind == "unknown":
+                    outcome.error = f"{MAY_HAVE_HAPPENED} {outcome.error}"
+                call.outcome = _record_finish(operation, call, outcome, began)
+            raise
+        operation.end_work()
+        what = "The call was cancelled" if in_time else f"Timed out after {spec.options.timeout:g} s"
+        outcome = _how_it_ended(task, spec, what)
+        if task.cancelled() or not task.done():
+            self._lifecycle.raise_if_halted()
+        return outcome if outcome.kind == "unknown" else _record_finish(operation, call, outcome, began)
+
+    def _recorded_outcome(self, call: PendingCall, spec: ToolSpec, event: ev.ToolFinished) -> Outcome:
         if not event.success:
-            return Outcome(error=event.error, exception=like(event.raised) if event.raised else None)
+            exception = rebuild_exception(event.raised) if event.raised else None
+            return Outcome(None, event.error, exception, "unknown" if event.outcome_unknown else "ended")
         try:
             value = result_from(event, spec)
         except CannotRebuildError as what:
-            self._seam.replay.mismatch(f"The recorded result of {ticket.tool} cannot be rebuilt: it was {what}")
-        spec.replayed(ticket.arguments, value)
+            self._replay.mismatch(f"The recorded result of {call.tool} cannot be rebuilt: it was {what}")
+        spec.replayed(call.arguments, value)
         return Outcome(value)
 
     def _streamer(self, call: str) -> Callable[[str], None]:
@@ -180,42 +173,67 @@ class ToolCalls:
                 loop.call_soon_threadsafe(show, text)
 
         def show(text: str) -> None:
-            if not self._seam.closed:
-                self._seam.recorder.show(ev.ToolStreamed(call=call, text=text))
+            if not self._lifecycle.closed:
+                self._recorder.show(ev.ToolStreamed(call=call, text=text))
 
         return stream
 
     async def observe(self, hooks: Callable[[], Awaitable[None]]) -> None:
-        """Run the observation hooks. A replay makes their changes to the context without running them."""
-        with self._seam.at("observe", "observes", takes_edits=True, of_code=True) as spot:
-            if isinstance(recorded := await spot.recorded(), ev.Observed):
+        with self._operations.at(PlaceKind.OBSERVE, "observes", takes_edits=True, runs_user_code=True) as operation:
+            if isinstance(recorded := await operation.recorded(), ev.Observed):
                 if recorded.raised:
-                    raise like(recorded.raised)
+                    raise rebuild_exception(recorded.raised)
                 return
-            self._seam.sync()
-            task = spot.start(_caught(hooks), contextvars.copy_context())
+            self._operations.sync()
+            task = operation.start(_outcome_of(hooks), contextvars.copy_context())
             try:
-                await spot.finish()
+                await operation.wait_for_work()
             finally:
-                spot.settle()
+                operation.end_work()
             error = task.result().exception
-            spot.record(ev.Observed(raised=note_of(error) if error else None))
+            operation.record(ev.Observed(raised=record_exception(error) if error else None))
             if error:
                 raise error
 
 
-def _as_it_ended(task: asyncio.Task[Outcome], spec: ToolSpec, if_cut_off: str) -> tuple[Outcome, bool]:
-    """A call's outcome, and whether it may have had an effect that nobody knows of."""
+def _denied(call: PendingCall, verdict: ev.ApprovalResolved) -> Outcome:
+    call.verdict = verdict
+    return rejection(verdict)
+
+
+def _not_repeated(cut_off: str, verdict: ev.ApprovalResolved | None) -> Outcome:
+    reason = f" The operator says: {verdict.reason}" if verdict and verdict.reason else ""
+    return Outcome(error=f"{MAY_HAVE_HAPPENED} {cut_off}{reason}", kind="unknown")
+
+
+def _record_finish(operation: Operation, call: PendingCall, outcome: Outcome, began: float) -> Outcome:
+    finished = ev.ToolFinished(
+        call=call.id,
+        success=outcome.error is None,
+        error=outcome.error,
+        outcome_unknown=outcome.kind == "unknown",
+        raised=record_exception(outcome.exception) if outcome.exception else None,
+        seconds=round(time.monotonic() - began, 4),
+    )
+    outcome.value = own_copy(outcome.value)  # the tool may mutate its result later, and the history must not change
+    put_result(finished, outcome.value)
+    operation.record(finished)
+    return outcome
+
+
+def _how_it_ended(task: asyncio.Task[Outcome], spec: ToolSpec, if_cut_off: str) -> Outcome:
     if task.done() and not task.cancelled():
         outcome = task.result()
         unknown = isinstance(outcome.exception, OutcomeUnknownError)
     else:
         unknown = not (task.done() and spec.stops_when_cancelled)
         outcome = Outcome(error=f"{if_cut_off}, and {'may still be running' if unknown else 'was stopped'}.")
-    return outcome, unknown and not spec.options.safe_to_repeat
+    if unknown and not spec.options.safe_to_repeat:
+        outcome.kind = "unknown"
+    return outcome
 
 
-async def _caught(work: Callable[[], Awaitable[Any]]) -> Outcome:
+async def _outcome_of(work: Callable[[], Awaitable[Any]]) -> Outcome:
     try:
         return Outcome(await work())
     except Exception as error:

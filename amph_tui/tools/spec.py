@@ -71,6 +71,8 @@ class Gate(Protocol):
 
 channel: ContextVar[CallChannel | None] = ContextVar("channel", default=None)
 gate: ContextVar[Gate | None] = ContextVar("gate", default=None)
+intended_call: ContextVar[str | None] = ContextVar("intended_call", default=None)
+"""The id of the call that `arun` is being asked to run. It cannot be an argument, since those are the tool's."""
 
 
 def current_call() -> CallChannel:
@@ -79,7 +81,7 @@ def current_call() -> CallChannel:
 
 class ToolSpec(ABC):
     stops_when_cancelled: bool = True
-    """False where a time-out leaves the work going: a thread, or another process."""
+    """False if the work continues after a timeout, because it is in a thread or another process."""
 
     def __init__(self, name: str, description: str, parameters: dict[str, Any], options: ToolOptions) -> None:
         self.tool_name = name
@@ -100,7 +102,7 @@ class ToolSpec(ABC):
         return recorded
 
     def replayed(self, arguments: dict[str, Any], result: Any) -> None:  # noqa: B027
-        """Hear of a call that succeeded in an earlier process, for tools that keep track of what they did."""
+        """Called for a call that succeeded in an earlier process, for tools that keep track of what they did."""
 
     def rule_views(self, arguments: dict[str, Any]) -> list[dict[str, Any]]:
         """Every spelling of these arguments that a rule should see, such as a link and the file behind it."""
@@ -114,9 +116,9 @@ class ToolSpec(ABC):
         return shown if isinstance(shown, Preview) else Preview(text=str(shown))
 
     async def arun(self, /, **arguments: Any) -> Any:
-        """Run the tool. Inside a run, the call meets the gate and is recorded."""
-        if keeper := gate.get():
-            return await keeper.invoke(self, arguments)
+        """Run the tool. Inside a run, the call is gated and recorded."""
+        if run_gate := gate.get():
+            return await run_gate.invoke(self, arguments)
         return await self.execute(self.validate(arguments))
 
     __call__ = arun

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amph_tui import ActionResult, ActionStepResult, CognitiveHistory, ScriptedLLM, Step
+from amph_tui.context.history import memory_of
 
 
 def filled(count, *sizes, **options):
@@ -76,4 +77,4 @@ def test_in_batches_the_summary_only_grows_between_demotions():
 def test_every_step_is_in_exactly_one_tier(count, working, short_term, compressed, batch):
     history = filled(count, working, short_term, demote_batch=batch)
     history.compressed_count = compressed
-    assert [index for tier in history._tiers for index in tier] == list(range(count))
+    assert [index for tier in memory_of(history).tiers for index in tier] == list(range(count))

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from amph_tui import ActionResult, ActionStepResult, CognitiveHistory, ScriptedLLM, Skill, Step, ToolError, tool
-from amph_tui.engine.styles.relevance import excerpt
+from amph_tui.engine.styles.action.relevance import excerpt
 from tests.rig import Rig, simple
 
 SKILLS = [

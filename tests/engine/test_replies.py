@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amph_tui import ModelError, ScriptedLLM
-from amph_tui.engine.words import Words
+from amph_tui.engine.loop.reasoning_stream import ReasoningStream
 from amph_tui.models.base import ModelReply, NativeCall
 from tests.rig import call, finish, simple
 
@@ -75,10 +75,10 @@ async def test_name_value_pairs_and_native_calls_are_understood(reply):
 @settings(derandomize=True, database=None)
 @given(st.text(), st.integers(1, 9), st.booleans())
 def test_reasoning_streams_as_words_however_the_reply_is_cut_up(why, size, escaped):
-    text, words = json.dumps(call("t", why, text="not this"), ensure_ascii=escaped), Words()
+    text, words = json.dumps(call("t", why, text="not this"), ensure_ascii=escaped), ReasoningStream()
     assert "".join(words(text[at : at + size]) for at in range(0, len(text), size)) == why
 
 
 def test_thinking_streams_without_its_tags():
-    words = Words()
+    words = ReasoningStream()
     assert "".join(map(words, '<think>Let me see.</think>```json\n{"step_content": "Done."}')) == "Let me see. Done."

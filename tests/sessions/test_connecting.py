@@ -35,7 +35,7 @@ SERVER = """
 RELEASE = """
     async def release(word: str) -> str:
         "Let the slow server answer, and wait until it has."
-        from amph_tui.runtime.seam import current_seam
+        from amph_tui.runtime.interface import current_seam
         seam = current_seam()
         Path("word").write_text(word), Path("word").rename("go")
         while not (seam.offered_tools or len(seam.state.warnings) > 1):

@@ -5,13 +5,19 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from amph_tui.context.context import HISTORY, layered
-from amph_tui.engine.material import Material
 from amph_tui.engine.modes import OnRepeat
-from amph_tui.engine.replies import CUT_OFF, UnreadableError, find_object, native_calls, read_call, without_thinking
+from amph_tui.engine.prompting.decision import Decision, DetailRequest, Objection
+from amph_tui.engine.prompting.inputs import PromptInputs
+from amph_tui.engine.prompting.tool_text import arguments_schema, self_contained, type_text
 from amph_tui.engine.styles import sections as parts
-from amph_tui.engine.tool_text import arguments_schema, self_contained, type_text
-from amph_tui.engine.turn import Decision, Turn, Wanted
+from amph_tui.engine.styles.replies import (
+    CUT_OFF,
+    UnreadableError,
+    find_object,
+    native_calls,
+    read_call,
+    without_thinking,
+)
 from amph_tui.formats.values import as_text, explain
 from amph_tui.models.base import ModelReply
 from amph_tui.protocol.prompts import Section
@@ -36,61 +42,65 @@ OFFERS = {
 class DecisionStyle:
     on_repeat: OnRepeat = "warn"
 
-    def format(self, turn: Turn) -> str:
-        typed = turn.unit.worker.output_schema
+    def format(self, inputs: PromptInputs) -> str:
+        typed = inputs.output_schema
         return TYPED.format(shape=type_text(_schema_of(typed))) if typed else WITH_CALLS
 
-    def sections(self, turn: Turn, material: Material) -> list[Section]:
-        tools = parts.section("tools", "system", "Tools:", material.tools)
-        skills = parts.section("skills", "system", "Skills (read one before work that it covers):", material.skills)
+    def sections(self, inputs: PromptInputs) -> list[Section]:
+        tools = parts.section("tools", "system", "Tools:", inputs.text.tools)
+        skills = parts.section("skills", "system", "Skills (read one before work that it covers):", inputs.text.skills)
         return [
-            *parts.section("instructions", "system", "", [turn.unit.instructions, self.format(turn)], "\n\n"),
-            *parts.reworded(material, "tools", tools, "tools", "system"),
-            *parts.reworded(material, "skills", skills, "skills", "system"),
-            *parts.section("goal", "user", "", [material.goal]),
-            *parts.disclosed(material),
-            *parts.history(turn, material),
-            *parts.situation(material),
-            *parts.section("policies", "user", "", [*parts.this_cycle(turn), self._offer(turn)]),
-            *parts.notes(material),
+            *parts.section("instructions", "system", "", [inputs.instructions, self.format(inputs)], "\n\n"),
+            *parts.reworded(inputs, "tools", tools, "tools", "system"),
+            *parts.reworded(inputs, "skills", skills, "skills", "system"),
+            *parts.section("goal", "user", "", [inputs.text.goal]),
+            *parts.disclosed(inputs),
+            *parts.history(inputs),
+            *parts.situation(inputs),
+            *parts.section("policies", "user", "", [*parts.this_cycle(inputs), self._offer(inputs)]),
+            *parts.notes(inputs),
         ]
 
-    def closing(self, turn: Turn, material: Material) -> list[Section]:
-        return parts.closing(turn, material, parts.history(turn, material))
+    def closing(self, inputs: PromptInputs) -> list[Section]:
+        return parts.closing(inputs, parts.history(inputs))
 
-    def _offer(self, turn: Turn) -> str:
-        fields = "|".join(f'"{name}"' for name in acquirable(turn))
+    def _offer(self, inputs: PromptInputs) -> str:
+        fields = "|".join(f'"{name}"' for name in inputs.acquirable)
         offers = [
-            f"- {OFFERS[policy].format(fields=fields)}" for policy in turn.open if policy != "acquiring" or fields
+            f"- {OFFERS[policy].format(fields=fields)}"
+            for policy in inputs.rounds.open_policies
+            if policy != "acquiring" or fields
         ]
         if not offers:
             return "Decide now."
-        rehearse = ["Rehearse before any call that changes something."] if "rehearsal" in turn.open else []
+        rehearse = (
+            ["Rehearse before any call that changes something."] if "rehearsal" in inputs.rounds.open_policies else []
+        )
         return "\n".join(["Decide, or first send one of these and be asked again:", *offers, *rehearse])
 
-    def schema(self, turn: Turn) -> dict[str, Any]:
+    def schema(self, inputs: PromptInputs) -> dict[str, Any]:
         properties: dict[str, Any] = {"step_content": {"type": "string"}}
-        if "acquiring" in turn.open and (fields := acquirable(turn)):
+        if "acquiring" in inputs.rounds.open_policies and (fields := inputs.acquirable):
             item = {
                 "field": {"type": "string", "enum": fields},
                 "index": {"type": "integer"},
                 "page": {"type": "integer"},
             }
             properties["details"] = {"type": "array", "items": closed_object(item, ["field", "index"])}
-        properties |= {policy: {"type": "string"} for policy in turn.open if policy != "acquiring"}
+        properties |= {policy: {"type": "string"} for policy in inputs.rounds.open_policies if policy != "acquiring"}
         calls = [
             closed_object({"tool": {"type": "string", "enum": [s.tool_name]}, "tool_arguments": arguments_schema(s)})
-            for s in turn.unit.tools
+            for s in inputs.tools
         ]
-        if typed := turn.unit.worker.output_schema:
+        if typed := inputs.output_schema:
             properties["output"] = _schema_of(typed)
         elif calls:
             properties["output"] = {"type": "array", "items": {"anyOf": calls}}
         properties["finish"] = {"type": "boolean"}
         return closed_object(properties, [key for key in ("step_content", "output", "finish") if key in properties])
 
-    def read(self, reply: ModelReply, turn: Turn) -> Decision:
-        typed = turn.unit.worker.output_schema
+    def read(self, reply: ModelReply, inputs: PromptInputs) -> Decision:
+        typed = inputs.output_schema
         native = [] if typed else native_calls(reply)
         data = find_object(reply, [*KEYS, *(typed.model_fields if typed else ("tool",))])
         if native and not (data and any(key in data for key in KEYS)):
@@ -98,20 +108,15 @@ class DecisionStyle:
         if data is None:
             raise UnreadableError(CUT_OFF if reply.cut_off else "it holds no JSON object")
         if typed:
-            return _typed(data, typed, turn)
+            return _typed(data, typed, inputs)
         given = data.get("output") or ([data] if "tool" in data else [])
         decision = _envelope(data)
         decision.output = [read_call(item) for item in (given if isinstance(given, list) else [given])]
         decision.output += [call for call in native if call not in decision.output]
         return decision
 
-
-def acquirable(turn: Turn) -> list[str]:
-    context = turn.unit.context
-    sizes = {name: len(exposure) for name, exposure in layered(context).items()} | {"skills": len(turn.unit.skills)}
-    return [
-        name for name, size in sizes.items() if (size or name == HISTORY) and name not in context.get_hidden_fields()
-    ]
+    def review(self, decision: Decision, inputs: PromptInputs) -> Objection | None:
+        return None
 
 
 def closed_object(properties: dict[str, Any], required: list[str] | None = None) -> dict[str, Any]:
@@ -129,27 +134,27 @@ def _envelope(data: dict[str, Any]) -> Decision:
         return as_text(data[key]).strip() if data.get(key) else ""
 
     asked = data.get("details") or []
-    wanted = [item if isinstance(item, dict) else {} for item in (asked if isinstance(asked, list) else [asked])]
+    requests = [item if isinstance(item, dict) else {} for item in (asked if isinstance(asked, list) else [asked])]
     return Decision(
         step_content=text("step_content"),
         finish=str(data.get("finish")).lower() in ("true", "1"),
-        details=[Wanted(str(item.get("field")), item.get("index"), item.get("page")) for item in wanted],
+        details=[DetailRequest(str(item.get("field")), item.get("index"), item.get("page")) for item in requests],
         rehearsal=text("rehearsal") or None,
         reflection=text("reflection") or None,
     )
 
 
-def _typed(data: dict[str, Any], model: type[BaseModel], turn: Turn) -> Decision:
+def _typed(data: dict[str, Any], model: type[BaseModel], inputs: PromptInputs) -> Decision:
     """The result may come inside the usual object, or bare."""
     own = model.model_fields
     enveloped = ("step_content" in data and "step_content" not in own) or any(k in data and k not in own for k in KEYS)
     decision = _envelope(data) if enveloped else Decision()
-    if enveloped and any(getattr(decision, FIELD_OF[policy]) for policy in turn.open):
+    if enveloped and any(getattr(decision, FIELD_OF[policy]) for policy in inputs.rounds.open_policies):
         return decision
     try:
         decision.output = model.model_validate(data.get("output", data) if enveloped else data)
     except ValidationError as error:
         raise UnreadableError(f'"output" does not have the shape asked for ({explain(error)})') from None
     if not enveloped or "finish" not in data:
-        decision.finish = not turn.unit.has_condition
+        decision.finish = not inputs.has_condition
     return decision

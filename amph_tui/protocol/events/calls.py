@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from amph_tui.protocol import format_1
 from amph_tui.protocol.events.base import Event, TransientEvent
 from amph_tui.protocol.records import (
     CallData,
@@ -58,6 +59,8 @@ class ToolFinished(Event):
     success: bool
     result: Any = None
     error: str | None = None
+    outcome_unknown: bool = False
+    """True if the call was cut off and not repeated, so it may have had its effect."""
     raised: Raised | None = None
     seconds: float = 0.0
     exact: bool = True
@@ -65,7 +68,13 @@ class ToolFinished(Event):
     result_type: str | None = None
     """The name of the value's type, unless it was plain JSON."""
     inner_types: list[Any] | None = None
-    """Those of its parts, if it was a container."""
+    """The types of its parts, if it was a container."""
+
+    @model_validator(mode="after")
+    def _upgrade_format_1(self) -> Self:
+        if self.error and not self.outcome_unknown:
+            self.outcome_unknown = format_1.says_outcome_unknown(self.error)
+        return self
 
 
 class OutcomeUnknown(Event):

@@ -2,57 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from amph_tui.protocol import events as ev
-
-if TYPE_CHECKING:
-    from amph_tui.runtime.seam import Seam
+from amph_tui.runtime.control.pausing import Pausing
+from amph_tui.state.run_state import RunState
 
 
 class Breakpoints:
-    def __init__(self, seam: Seam) -> None:
-        self._seam = seam
-        self._waited_at = _met_again(seam.wiring.past, paused=seam.wiring.paused)
+    def __init__(self, past: Sequence[ev.Event], state: RunState, pausing: Pausing, *, starts_paused: bool) -> None:
+        self._state, self._pausing = state, pausing
+        self._already_hit = _last_hit(past, ("tool", "attempts") if starts_paused else ("tool",))
+        self._watches_fields = True
 
-    def meet(self, kind: str, subject: str, what: str) -> bool:
-        """Pause if a breakpoint matches, and say whether one does."""
-        if spec := self._seam.state.controls.breakpoint_for(kind, subject):
-            reason, waited_at, self._waited_at = f"Breakpoint {spec.removesuffix(':*')}: {what}", self._waited_at, None
-            if reason != waited_at:
-                self._seam.operator.pause("breakpoint", reason)
+    def check(self, kind: str, name: str, what: str, at: str | None = None) -> bool:
+        """Pause if a breakpoint of this kind matches `name`, and say whether one does."""
+        if spec := self._state.controls.breakpoint_for(kind, name):
+            already_hit, self._already_hit = self._already_hit, None
+            if (spec, at or name) != already_hit:
+                reason = f"Breakpoint {spec.removesuffix(':*')}: {what}"
+                self._pausing.pause(ev.Paused(cause="breakpoint", reason=reason, breakpoint=spec, at=at or name))
         return spec is not None
 
     def watch(self, event: ev.Event) -> None:
-        state = self._seam.state
+        if not self._state.controls.breakpoints:
+            return
         match event:
             case ev.ToolFinished(success=False):
-                tool = state.calls_by_id[event.call].tool
-                self.meet("error", tool, f"{tool} failed")
+                tool = self._state.calls_by_id[event.call].tool
+                self.check("error", tool, f"{tool} failed")
             case ev.PhaseEntered():
-                self.meet("phase", event.goal, f"entered {event.goal}")
+                self.check("phase", event.goal, f"entered {event.goal}")
             case ev.CycleStarted():
-                self.meet("cycle", str(event.cycle), f"cycle {event.cycle} begins")
+                self.check("cycle", str(event.cycle), f"cycle {event.cycle} begins")
             case ev.CallRepeated():
-                self.meet("repeat", event.tool, f"{event.tool} is called again in the same way")
+                self.check("repeat", event.tool, f"{event.tool} is called again in the same way")
             case ev.PolicyFired():
                 names = (item.name or item.field for item in event.acquired)
-                any(self.meet("disclose", name, f"the model acquired {name}") for name in names)
-            case ev.ContextChanged() if event.field in state.contexts[event.context].changed_in:
-                if not self._seam.editing.applying:
-                    self.meet("field", event.field, f"{event.field} changed")
+                any(self.check("disclose", name, f"the model acquired {name}") for name in names)
+            case ev.ContextChanged() if self._watches_fields:
+                if event.field in self._state.contexts[event.context].changed_in:
+                    self.check("field", event.field, f"{event.field} changed")
+
+    @contextmanager
+    def ignoring_fields(self) -> Iterator[None]:
+        """The operator's own edits do not hit a `field` breakpoint."""
+        self._watches_fields = False
+        try:
+            yield
+        finally:
+            self._watches_fields = True
 
 
-def _met_again(past: Sequence[ev.Event], *, paused: bool) -> str | None:
-    """The breakpoint that the last process ended at, if it is one that comes before anything is recorded.
+def _last_hit(past: Sequence[ev.Event], kinds: tuple[str, ...]) -> tuple[str, str | None] | None:
+    """The breakpoint at which the last process ended, if a resume would hit it again.
 
-    A resume goes past a tool's. At `attempts` the run must wait for a grant, which one that starts paused does anyway.
+    That happens with `tool` and `attempts`, which are hit before anything is recorded. A resume goes past a `tool`
+    breakpoint. At `attempts` it must pause again to wait for a grant, unless it starts paused anyway.
     """
-    kinds = ("Breakpoint tool", "Breakpoint attempts") if paused else ("Breakpoint tool",)
     for event in reversed(past):
         if isinstance(event, ev.CallsProposed | ev.ModelRequested | ev.UnitFinished):
             break
-        if isinstance(event, ev.Paused) and event.reason.startswith(kinds):
-            return event.reason
+        if isinstance(event, ev.Paused) and event.breakpoint and event.breakpoint.partition(":")[0] in kinds:
+            return event.breakpoint, event.at
     return None

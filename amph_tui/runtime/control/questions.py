@@ -1,71 +1,69 @@
-"""Asking a person, through the seam."""
+"""Asking a person a question."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
 from amph_tui.protocol import commands as cmd
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.stored_names import PlaceKind, TaskName, stored_as
+from amph_tui.runtime.control.pausing import Pausing
 from amph_tui.runtime.control.refusal import NotYet, RefusedError, echo
-from amph_tui.runtime.operation import Spot
-
-if TYPE_CHECKING:
-    from amph_tui.runtime.seam import Seam
+from amph_tui.runtime.operation import Operation, Operations
 
 
 class Questions:
-    def __init__(self, seam: Seam) -> None:
-        self._seam = seam
-        self._open: dict[str, Spot] = {}
+    def __init__(self, operations: Operations, pausing: Pausing, *, attended: bool) -> None:
+        self._operations, self._pausing, self._attended = operations, pausing, attended
+        self._recorder = operations.recorder
+        self._open: dict[str, Operation] = {}
         self._answers: dict[str, str] = {}
 
-    async def ask(self, prompt: str, timeout: float | None, elsewhere: Callable[[], Awaitable[str]]) -> str:
-        """The operator answers, or `elsewhere` does where none is attached."""
-        seam = self._seam
-        with seam.at("ask", f"asks a person: {prompt}", takes_edits=True) as spot:
-            asked = await spot.recorded()
-            if isinstance(asked, ev.HumanAsked) and asked.prompt != seam.recorder.scrub(prompt):
-                seam.replay.diverged(f"asks a person: {asked.prompt}", spot.doing)
-            answered = await spot.recorded()
+    @stored_as(TaskName.ASK)
+    async def ask(self, prompt: str, timeout: float | None, fallback: Callable[[], Awaitable[str]]) -> str:
+        with self._operations.at(PlaceKind.ASK_PERSON, f"asks a person: {prompt}", takes_edits=True) as operation:
+            asked = await operation.recorded()
+            if isinstance(asked, ev.HumanAsked) and asked.prompt != self._recorder.redactor.redact(prompt):
+                self._operations.replay.diverged(f"asks a person: {asked.prompt}", operation.doing)
+            answered = await operation.recorded()
             if isinstance(answered, ev.HumanAnswered):
                 text = answered.text
             else:
-                seam.sync()
-                if isinstance(asked, ev.HumanAsked):
-                    seam.record(asked.model_copy(update={"place": None}))
+                self._operations.sync()
+                if isinstance(asked, ev.HumanAsked):  # shown again for this process, with no place
+                    self._recorder.record(asked.model_copy(update={"place": None}))
                 else:
-                    question = f"q{seam.state.questions_asked + 1}"
-                    asked = spot.record(ev.HumanAsked(question=question, prompt=prompt, timeout=timeout))
-                text = await self._wait(spot, asked.question, timeout, elsewhere)
+                    question = f"q{self._recorder.state.questions_asked + 1}"
+                    asked = operation.record(ev.HumanAsked(question=question, prompt=prompt, timeout=timeout))
+                text = await self._wait(operation, asked.question, timeout, fallback)
         if text is None:
             raise TimeoutError(f"Nobody answered within {timeout:g} s: {prompt}")
         return text
 
+    def answer(self, command: cmd.Answer) -> None:
+        operation = self._open.pop(command.question, None)
+        if operation is None and command.question in self._recorder.state.pending.questions:
+            raise NotYet  # the question comes from an earlier process, and the replay has not reached it
+        if operation is None:
+            raise RefusedError(f"No question {command.question!r} is waiting for an answer.")
+        self._answers[command.question] = command.text
+        operation.record(ev.HumanAnswered(question=command.question, text=command.text, **echo(command)))
+
     async def _wait(
-        self, spot: Spot, question: str, timeout: float | None, elsewhere: Callable[[], Awaitable[str]]
+        self, operation: Operation, question: str, timeout: float | None, fallback: Callable[[], Awaitable[str]]
     ) -> str | None:
-        self._open[question], spot.about = spot, {"question": question}
-        needs = f"Waiting for an answer to {question}: {self._seam.state.questions[question].prompt}"
+        self._open[question], operation.about = operation, {"question": question}
+        needs = f"Waiting for an answer to {question}: {self._recorder.state.questions_by_id[question].prompt}"
         try:
             async with asyncio.timeout(timeout):
-                if self._seam.wiring.attended:
-                    await self._seam.operator.until(spot, lambda: question in self._answers, lambda: needs)
+                if self._attended:
+                    await self._pausing.wait_until(operation, lambda: question in self._answers, lambda: needs)
                 else:
-                    self.answer(cmd.Answer(question=question, text=str(await elsewhere())))
+                    self.answer(cmd.Answer(question=question, text=str(await fallback())))
         except TimeoutError:
             if question not in self._answers:
-                spot.record(ev.HumanAnswered(question=question))
+                operation.record(ev.HumanAnswered(question=question))
         finally:
             self._open.pop(question, None)
         return self._answers.pop(question, None)
-
-    def answer(self, command: cmd.Answer) -> None:
-        spot = self._open.pop(command.question, None)
-        if spot is None and command.question in self._seam.state.questions:
-            raise NotYet
-        if spot is None:
-            raise RefusedError(f"No question {command.question!r} is waiting for an answer.")
-        self._answers[command.question] = command.text
-        spot.record(ev.HumanAnswered(question=command.question, text=command.text, **echo(command)))

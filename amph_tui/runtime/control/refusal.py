@@ -1,4 +1,4 @@
-"""The answers to a command other than carrying it out."""
+"""The two ways in which a command is not carried out: it is deferred, or it is refused."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from amph_tui.protocol.events import CommandRefused
 
 
 class NotYet(Exception):
-    """The command waits for the run to reach a boundary."""
+    """The command stays in the queue until the run reaches a point where it applies."""
 
 
 class RefusedError(Exception):
@@ -20,5 +20,5 @@ class RefusedError(Exception):
 
 
 def echo(command: Command) -> dict[str, Any]:
-    """What an event carries to say which command it answers."""
+    """The fields by which an event says which command it answers."""
     return {"id": command.id, "who": command.who}

@@ -1,7 +1,7 @@
 """Naming the places in an agent's code, so that each process that runs it finds the same ones.
 
-A place is `TASK/UNIT.CYCLE.KINDn`: the nth operation of its kind in that cycle of the task's UNITth unit. A call of a
-batch adds `#i`. What runs inside a tool has the tool's place and `>` for its task.
+A place is `LANE/UNIT.CYCLE.KINDn`: the nth operation of that kind, in that cycle of that unit, in that task's lane.
+The ith call of a group adds `#i`. The lane of the code inside a tool is the tool's place followed by `>`.
 """
 
 from __future__ import annotations
@@ -10,18 +10,14 @@ import asyncio
 import contextvars
 import re
 from collections import Counter
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from amph_tui.runtime.operation import Spot
+from typing import Any
 
 
 class Lane:
-    """One task's count of its own operations."""
+    """One asyncio task's name, and its counts of units, operations and child tasks."""
 
-    def __init__(self, name: str = "", inside: Spot | None = None) -> None:
+    def __init__(self, name: str = "") -> None:
         self.name = name
-        self.inside = inside
         self.task: asyncio.Task[Any] | None = None
         self._units = 0
         self._cycle = "0.0"
@@ -46,7 +42,7 @@ class Lane:
         # Counted by the coroutine's name, so that the tasks a library starts do not renumber the agent's own.
         name = re.sub(r"\W", "", getattr(coroutine, "__name__", "task"))
         self._children[name] += 1
-        return Lane(f"{self.name}/{name}-{self._children[name]}", self.inside)
+        return Lane(f"{self.name}/{name}-{self._children[name]}")
 
     def has_yet_to_spawn(self, other: str) -> bool:
         """Whether the lane of that name comes from a task that this one has not created yet."""
@@ -70,7 +66,7 @@ def current_lane() -> Lane:
     return found
 
 
-def name_tasks_at_birth(loop: asyncio.AbstractEventLoop) -> None:
+def name_tasks_on_creation(loop: asyncio.AbstractEventLoop) -> None:
     """Without this, tasks get their lanes in the order in which they first reach the seam, which can vary."""
     if loop.get_task_factory() is None:
         loop.set_task_factory(_create_task)
@@ -83,12 +79,16 @@ def _create_task(loop: asyncio.AbstractEventLoop, coro: Any, /, **options: Any) 
     return asyncio.Task(coro, loop=loop, **options)
 
 
+def current_tape() -> str:
+    return tape_of(current_lane().name)
+
+
 def lane_of(place: str) -> str:
     return place.rpartition("/")[0]
 
 
 def tape_of(place: str) -> str:
-    """The call that this place is inside of, or "" for the agent's own code."""
+    """The tape that this place is on: that of the call that it is inside of, or "" for the agent's own code."""
     return place[: place.rfind(">") + 1]
 
 

@@ -20,11 +20,11 @@ _STANDARD: dict[str, Any] = {
     kind.__name__: kind for kind in (bytes, float, date, datetime, time, timedelta, Decimal, UUID)
 } | {"PosixPath": Path, "WindowsPath": Path}
 _AS_GOOD_AS_PLAIN = "~"
-"""Starts the name of a subclass of a JSON type, such as a `StrEnum`. Inside a container, plain data will do for it."""
+"""Marks the name of a subclass of a JSON type, such as a `StrEnum`. In a container, plain data may replace it."""
 
 
 class CannotRebuildError(ValueError):
-    """What the recorded result was, and the cure."""
+    """The message says what the recorded result was, and how to fix the tool."""
 
 
 def put_result(finished: ev.ToolFinished, value: Any) -> None:
@@ -39,7 +39,7 @@ def put_result(finished: ev.ToolFinished, value: Any) -> None:
 
 
 def result_from(finished: ev.ToolFinished, spec: ToolSpec) -> Any:
-    """Standard types come back by themselves, and the user's own by the tool's return annotation."""
+    """Standard types are rebuilt from their recorded names, and the user's own from the tool's return annotation."""
     plain, name = to_json_or_text(finished.result), finished.result_type
     if not finished.exact:
         raise CannotRebuildError(f"a {name} with no JSON form. Have the tool return plain data or a pydantic model.")
@@ -77,7 +77,7 @@ def _types(value: Any, plain: Any) -> Any:
 
 
 def _key_type(key: Any) -> Any:
-    """A key is stored as text: as it is, or as JSON, which `[types]` says."""
+    """A key is stored as text. Its types are wrapped in a list if that text is JSON."""
     plain = to_json_or_text(key)
     return _types(key, plain) if isinstance(plain, str) else [_types(key, plain)]
 

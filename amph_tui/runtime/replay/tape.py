@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from amph_tui.protocol import events as ev
 from amph_tui.runtime.replay.places import calls_around, current_lane, is_call, lane_of, tape_of
@@ -14,7 +14,7 @@ HISTORY_CHANGES = (ev.StepAdded, ev.HistoryCompressed, ev.StepsDemoted)
 
 
 class OffTapeError(Exception):
-    """The code did not come to the place where the journal's next event is."""
+    """The code did not reach the place where the journal's next event is."""
 
 
 class Tape:
@@ -32,7 +32,7 @@ class Tape:
         return self._events[0] if self._events else None
 
     async def next_at(self, place: str, *, optional: bool = False) -> ev.Event | None:
-        """Wait for this place's turn, and take its event.
+        """Wait until this place's event is next on the tape, and take it.
 
         None means that the whole tape has been served or, for an optional place, that the run went past it.
         """
@@ -47,14 +47,18 @@ class Tape:
                     raise OffTapeError
             elif lane_of(head.place or "") == lane and not is_call(place):
                 raise OffTapeError
-            await self._another_turn()
+            await self._wait_for_other_tasks()
         return None
+
+    def first_of(self, places: Collection[str]) -> str | None:
+        """Which of these places has the earliest event that is still to be served."""
+        return next((event.place for event in self._events if event.place in places), None)
 
     def is_cancelled_at(self, place: str) -> bool:
         return place in self._cancels
 
-    def put_off_cancel(self, place: str) -> bool:
-        """A task is cancelled before it has come to where the recorded one was. True if it is to go on to there."""
+    def defer_cancel(self, place: str) -> bool:
+        """Whether a cancelled task must first replay up to the place where the recorded task was cancelled."""
         lane = lane_of(place)
         if lane in self._cancelled_early or all(lane_of(other) != lane for other in self._cancels):
             return False
@@ -62,11 +66,11 @@ class Tape:
         return True
 
     async def await_cancel(self, place: str, seconds: float) -> None:
-        """Be cancelled by the agent's code, as the recorded run was here. Returns if that does not happen in time."""
-        lane, batch = lane_of(place), place.removesuffix("#" + place.rpartition("#")[2])
+        """Wait for the agent's code to cancel this task, as it did when recorded. Returns if it does not in time."""
+        lane, group = lane_of(place), place.removesuffix("#" + place.rpartition("#")[2])
         self._cancels.remove(place)
         if lane in self._cancelled_early:
-            if not any(other.startswith(batch + "#") for other in self._cancels):
+            if not any(other.startswith(group + "#") for other in self._cancels):
                 self._cancelled_early.remove(lane)
             raise asyncio.CancelledError
         self._awaiting_cancel += 1
@@ -76,7 +80,7 @@ class Tape:
             self._awaiting_cancel -= 1
 
     def _goes_on(self, lane: str) -> bool:
-        """Tasks that are already running say nothing about whether this one went on."""
+        """Whether the tape has later events of this lane, or of a task that it has yet to create."""
         if self._in_lane[lane]:
             return True
         return any(left and current_lane().has_yet_to_spawn(other) for other, left in self._in_lane.items())
@@ -90,7 +94,7 @@ class Tape:
         self._moved.set()
         return event
 
-    async def _another_turn(self) -> None:
+    async def _wait_for_other_tasks(self) -> None:
         self._moved.clear()
         try:
             async with asyncio.timeout(STALL_SECONDS):
@@ -106,6 +110,7 @@ def load_tapes(past: Sequence[ev.Event]) -> defaultdict[str, Tape]:
     kept: list[ev.Event] = []
     for event in past:
         if isinstance(event, ev.RunFinished) and event.status == "failed":
+            # The error that failed the run is left off the tape, so that a resume retries that part.
             while kept and ev.is_unwinding(kept[-1]):
                 if isinstance(kept.pop(), ev.ReplyRefused):  # served again, the reply would only be refused again
                     while kept and isinstance(kept[-1], ev.ModelRequested | ev.ModelReplied):
@@ -117,7 +122,7 @@ def load_tapes(past: Sequence[ev.Event]) -> defaultdict[str, Tape]:
     for event in kept:
         place = event.place or ""
         if ">" in place and isinstance(event, HISTORY_CHANGES):
-            # The history may be one that outlives the call, which will not run again.
+            # The call will not run again, but the history may outlive it, so the change is served with its result.
             place = next((call for call in calls_around(place) if call in ended), place)
         by_call[tape_of(place)].append(event if place == event.place else event.model_copy(update={"place": place}))
     return defaultdict(Tape, {call: Tape(events) for call, events in by_call.items()})

@@ -22,7 +22,7 @@ async def test_a_resume_sent_ahead_gets_a_parked_run_past_its_breakpoint():
 async def test_a_stored_command_that_comes_as_the_run_parks_is_left_for_the_next_process():
     rig = Rig(simple()(llm=ScriptedLLM([])), setup={"paused": True}, goal="G")
     await rig.next("paused")
-    rig.seam.begin_halt(RunFinished(status="parked"))
+    rig.seam._lifecycle.begin_halt(RunFinished(status="parked"))
     rig.send("resume", id="posted-1")
     rig.send("resume", id="typed")
     await rig.end()

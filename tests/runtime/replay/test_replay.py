@@ -19,10 +19,11 @@ from amph_tui import (
     think_unit,
     tool,
 )
+from amph_tui.context.history import shape_of
+from amph_tui.engine.step_records import step_data
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.storage import JournalError, LeaseLostError
-from amph_tui.runtime.mirror import step_data
 from amph_tui.state.forking import fork_events
 from tests.rig import Rig, call, calls, finish, simple
 
@@ -97,7 +98,7 @@ def steps(rig):
 def assert_mirrored(rig):
     state, context = rig.state, rig.agent.context
     assert [step.data for step in state.history.steps] == steps(rig)
-    assert state.history.shape == context.cognitive_history._shape
+    assert state.history.shape == shape_of(context.cognitive_history)
     assert state.context.fields == context.model_dump(mode="json", include=set(state.context.fields))
     assert list(state.context.disclosed_in) == context.get_revealed_items()
     assert [event.seq for event in rig.journal] == list(range(1, len(rig.journal) + 1))

@@ -1,0 +1,1 @@
+"""The observe-think-act loop. Start at `cycle.py`."""

@@ -1,0 +1,89 @@
+"""One cycle: observe, think, act."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from amph_tui.context.data import calls_of
+from amph_tui.engine.loop import narration, repeats
+from amph_tui.engine.loop.acting import Action, act
+from amph_tui.engine.loop.agent_run import AgentRun, GoalProgress
+from amph_tui.engine.loop.thinking import think
+from amph_tui.engine.loop.unit_run import Deliberation, UnitRun
+from amph_tui.engine.prompting.decision import Decision
+from amph_tui.engine.step_records import step_data
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.stored_names import PlaceKind
+
+
+@dataclass
+class CycleEnd:
+    action: Action
+    finished: bool
+
+
+async def run_cycle(run: AgentRun, unit: UnitRun) -> CycleEnd:
+    await observe(run, unit)
+    action = None
+    while action is None:  # an edit that comes before the calls reach the gate makes the model think again
+        deliberation = Deliberation(unit)
+        decision = await think(run, deliberation)
+        repeated = await repeats.find(run, deliberation, decision)
+        if repeated and repeated == decision.calls and repeats.on_repeat(deliberation) == "finish":
+            deliberation.closing = True
+            decision, repeated = await think(run, deliberation), []
+        if await run.seam.still_stands(deliberation.revision):
+            if not run.goal_steps:
+                run.progress = GoalProgress(run.context.goal, run.history, len(run.history))
+            action = await act(run, deliberation, decision, revision=deliberation.revision, repeated=repeated)
+    finished = decision.finish and all(call.success for call in calls_of(action.step))
+    await add_step(run, unit, action, answer=decision.step_content if finished else "")
+    return CycleEnd(action, finished)
+
+
+async def run_cycle_without_thinking(run: AgentRun, unit: UnitRun, decision: Decision) -> CycleEnd:
+    await observe(run, unit)
+    await run.seam.wait_until_ready()
+    action = await act(run, Deliberation(unit), decision, revision=None, repeated=[])
+    assert action is not None
+    await add_step(run, unit, action)
+    return CycleEnd(action, finished=True)
+
+
+async def observe(run: AgentRun, unit: UnitRun) -> None:
+    context = run.context
+    # A phase with tools of its own did not ask for more, and would discard them when it ends.
+    if run.parent is None and not any("tools" in phase.saved for phase in run.phases):
+        for spec in await run.seam.take_offered_tools():
+            context.tools.add(spec)
+
+    async def hooks() -> None:
+        context.observation = await run.call_hook(unit, "observation", context)
+
+    if observes := run.has_hook(unit, "observation"):
+        await run.seam.observe(hooks)
+    elif run.has_observation:  # it came from another worker's hook, and is now out of date
+        context.observation = None
+    run.has_observation = observes
+    narration.observed(run, unit)
+
+
+async def add_step(run: AgentRun, unit: UnitRun, action: Action, answer: str = "") -> None:
+    seam, history = run.seam, run.history
+    seam.sync()
+    data = step_data(action.step)
+    added = await seam.record_or_replay(
+        PlaceKind.ADD_STEP, lambda: ev.StepAdded(history=run.histories.of(history), index=len(history), step=data)
+    )
+    run.histories.bind(history, added.history)
+    index = history.add(action.step)
+    repeats.remember(run, unit, action.step, action.calls)
+    narration.acted(run, unit, index)
+    if action.error:
+        raise action.error
+    if answer:
+        run.agent.set_final_answer(answer)
+    if run.has_hook(unit, "after_action"):
+        await run.call_hook(unit, "after_action", action.step, run.context)
+        run.changed_steps.add(index)
+        seam.sync()

@@ -1,0 +1,58 @@
+"""An agent's context as the seam sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from amph_tui.engine.base import BaseWorker
+from amph_tui.engine.loop import edits
+from amph_tui.engine.loop.agent_run import AgentRun
+from amph_tui.engine.loop.mirror import Mirror, restore
+from amph_tui.engine.loop.prompt import build_prompt
+from amph_tui.engine.loop.prompt_inputs import gather_inputs
+from amph_tui.engine.loop.unit_run import Deliberation, UnitRun, UnitSpec
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Change
+from amph_tui.protocol.prompts import Section
+from amph_tui.protocol.records import AppliedChange
+from amph_tui.state.run_state import RunState
+
+
+class AgentContext:
+    """Implements the seam's `LiveContext`."""
+
+    def __init__(self, run: AgentRun) -> None:
+        self.number = run.number
+        self._run, self._mirror = run, Mirror(run)
+
+    @property
+    def history(self) -> int:
+        return self._run.histories.of(self._run.history)
+
+    @property
+    def phase(self) -> int | None:
+        return self._run.phases[-1].number if self._run.phases else None
+
+    def differences(self, state: RunState) -> Iterator[ev.Event]:
+        return self._mirror.differences(state)
+
+    def new_answer(self) -> ev.ContextChanged | None:
+        return self._mirror.new_answer()
+
+    def restore(self, event: ev.Event) -> None:
+        restore(self._run, event)
+
+    def checkpoint(self) -> Callable[[], None]:
+        return edits.checkpoint(self._run)
+
+    def apply(self, change: Change) -> AppliedChange:
+        return edits.apply(self._run, change)
+
+    async def next_prompt(self) -> list[Section]:
+        run, seam, latest = self._run, self._run.seam, self._run.deliberation
+        unit = latest.unit if latest else UnitRun(UnitSpec(BaseWorker(), name=""), len(run.history))
+        is_thinking = latest and latest.revision == seam.revision and seam.state.stage == "think"
+        inputs = gather_inputs(run, latest if latest and is_thinking else Deliberation(unit))
+        model = unit.worker.llm or run.model
+        prompt = await build_prompt(inputs, seam.style_of(model) if model else "decision", unit.worker, run.context)
+        return prompt.sections

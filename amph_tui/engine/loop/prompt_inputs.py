@@ -1,0 +1,118 @@
+"""Taking the `PromptInputs` for a request from the live run."""
+
+from __future__ import annotations
+
+from amph_tui.context.context import (
+    HISTORY,
+    CognitiveContext,
+    custom_fields,
+    disclosed_text,
+    disclosures,
+    field_text,
+    layered,
+)
+from amph_tui.context.exposure import disclosed_indexes
+from amph_tui.context.history import memory_of
+from amph_tui.context.memory import Memory
+from amph_tui.engine.loop import repeats
+from amph_tui.engine.loop.agent_run import AgentRun
+from amph_tui.engine.loop.builtin_tools import files_of, request_human_tool, tools_for
+from amph_tui.engine.loop.unit_run import Deliberation, UnitRun
+from amph_tui.engine.prompting.inputs import ContextText, DisclosedItem, Progress, PromptInputs, Rounds, SkillInput
+from amph_tui.engine.prompting.tool_text import tool_text
+from amph_tui.formats.values import as_text
+from amph_tui.tools.spec import ToolSpec
+
+FILES_LISTED = 40
+
+
+def gather_inputs(run: AgentRun, deliberation: Deliberation) -> PromptInputs:
+    unit, context, memory = deliberation.unit, run.context, memory_of(run.history)
+    tools, model, read = tools_for(run, unit), unit.worker.llm or run.model, disclosed_indexes(context.skills)
+    skills = {index: context.skills[index] for index in run.skills_for(unit)}
+    return PromptInputs(
+        instructions=run.instructions_for(unit),
+        goal=str(context.goal),
+        text=_context_text(context, memory, tools, list(skills)),
+        notes=run.seam.notes,
+        tools=tools,
+        context_tools=context.tools.get_all(),
+        request_human=request_human_tool,
+        unit_lists_tools=unit.spec.tools is not None,
+        tool_budgets={s.tool_name: budget for s in tools if (budget := getattr(s, "result_budget", None))},
+        skills=[SkillInput(i, s.name, s.description, s.content, i in read) for i, s in skills.items()],
+        acquirable=acquirable_fields(run, unit),
+        memory=memory,
+        acquired_steps=frozenset(disclosed_indexes(run.history)),
+        progress=Progress(
+            unit_start=unit.first_step,
+            goal_steps=run.goal_steps,
+            log=unit.log,
+            repeats=repeats.since_the_last_change(run, unit),
+            not_run=run.calls_not_run,
+            unknown=run.calls_unknown,
+        ),
+        rounds=Rounds(
+            open_policies=deliberation.open_policies(run.seam.state.controls.rehearse),
+            fired=tuple(deliberation.fired),
+            faults=tuple(deliberation.faults),
+            refused=tuple(deliberation.refused),
+            closing=deliberation.closing,
+        ),
+        output_schema=unit.worker.output_schema,
+        has_condition=unit.spec.condition is not None,
+        on_repeat=unit.spec.on_repeat,
+        window=model.window if model else None,
+        model_is_small=bool(model and model.small),
+    )
+
+
+def acquirable_fields(run: AgentRun, unit: UnitRun) -> list[str]:
+    sizes = {name: len(exposure) for name, exposure in layered(run.context).items()}
+    sizes["skills"], hidden = len(run.skills_for(unit)), run.context.get_hidden_fields()
+    return [name for name, size in sizes.items() if (size or name == HISTORY) and name not in hidden]
+
+
+def _context_text(context: CognitiveContext, memory: Memory, tools: list[ToolSpec], skills: list[int]) -> ContextText:
+    fields, reworded = _fields(context)
+    summary, pinned, skill_lines = memory.shape.compressed_summary, memory.pinned_text(), context.skills.summary()
+    long_term = [f"Summary of earlier steps:\n{summary}"] if summary else []
+    return ContextText(
+        goal=reworded.pop("goal", f"Goal: {context.goal}"),
+        tools=[tool_text(spec) for spec in tools],
+        skills=[f"[{index}] {skill_lines[index]}" for index in skills],
+        disclosed=[_disclosed(context, name, index) for name, index in _visible_disclosures(context, memory, skills)],
+        long_term=long_term + (["Pinned steps:", *pinned] if pinned else []),
+        short_term=memory.brief_lines(memory.tiers.pending) + memory.brief_lines(memory.tiers.short_term),
+        fields=fields,
+        observation="" if context.observation is None else as_text(context.observation),
+        reworded=reworded,
+    )
+
+
+def _fields(context: CognitiveContext) -> tuple[list[str], dict[str, str]]:
+    """The custom fields as text, and the built-in ones that the context's own `summary` rewords."""
+    if type(context).summary is CognitiveContext.summary:
+        return [text for name in custom_fields(type(context)) if (text := field_text(context, name))], {}
+    own, usual = context.summary(), CognitiveContext.summary(context)
+    built_in = ("goal", "tools", "skills", HISTORY, "disclosed_details")
+    reworded = {name: own.get(name, "") for name in built_in if own.get(name) != usual.get(name)}
+    return [str(text) for name, text in own.items() if name not in built_in and text], reworded
+
+
+def _visible_disclosures(context: CognitiveContext, memory: Memory, skills: list[int]) -> list[tuple[str, int]]:
+    omitted, hidden = memory.shape.omitted, context.get_hidden_fields()
+    return [
+        (name, index)
+        for name, index in disclosures(context)
+        if name not in hidden and (index in skills if name == "skills" else name != HISTORY or index not in omitted)
+    ]
+
+
+def _disclosed(context: CognitiveContext, name: str, index: int) -> DisclosedItem:
+    text = disclosed_text(context, name, index)
+    if name != "skills":
+        return DisclosedItem(name, index, f"{name} {index} in full:\n{text}")
+    files = files_of(context.skills[index])
+    listed = ", ".join(files[:FILES_LISTED]) + (", ..." if len(files) > FILES_LISTED else "")
+    return DisclosedItem(name, index, f"{text}\nIts files, for read_skill_file: {listed}" if files else text)

@@ -1,0 +1,118 @@
+"""The think stage: asking the model, round by round, until it commits to a decision."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from amph_tui.context.context import HISTORY
+from amph_tui.engine.hooks import awaited
+from amph_tui.engine.loop import narration, policies
+from amph_tui.engine.loop.agent_run import AgentRun
+from amph_tui.engine.loop.compression import compress
+from amph_tui.engine.loop.demotion import Demoter
+from amph_tui.engine.loop.disclosures import disclosure
+from amph_tui.engine.loop.prompt import build_prompt
+from amph_tui.engine.loop.prompt_inputs import gather_inputs
+from amph_tui.engine.loop.reasoning_stream import ReasoningStream
+from amph_tui.engine.loop.unit_run import Deliberation
+from amph_tui.engine.modes import ErrorStrategy
+from amph_tui.engine.prompting.decision import Decision
+from amph_tui.engine.styles.registry import style_for
+from amph_tui.engine.styles.replies import UnreadableError, read_final_answer
+from amph_tui.models.base import ModelError, ModelReply, ReplyStyle
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.records import CallData
+from amph_tui.protocol.stored_names import PlaceKind
+from amph_tui.runtime.exchanges import Exchange, ModelCall, Prompt
+
+MOST_RETRIES = 2
+
+
+async def think(run: AgentRun, deliberation: Deliberation) -> Decision:
+    while True:
+        await _get_ready(run, deliberation)
+        exchange = await _ask(run, deliberation)
+        decision = _read(deliberation, exchange.reply)
+        another_round = partial(_reason_for_another_round, run, deliberation, exchange, decision)
+        match await run.seam.decide_or_replay(PlaceKind.ROUND, another_round):
+            case ev.PolicyFired() as fired:
+                policies.take_effect(run, deliberation, fired)
+            case ev.ReplyRefused(fault=fault):
+                deliberation.faults.append(fault)
+                deliberation.refused = decision.calls if isinstance(decision, Decision) else []
+                if (times := len(deliberation.faults)) > MOST_RETRIES:
+                    raise ModelError(f"The model's reply could not be used, {times} times running: {fault}.")
+            case ev.DecisionDropped():
+                deliberation.revision = -1
+            case None if isinstance(decision, Decision):
+                await _record(run, decision)
+                narration.thought(run, deliberation.unit, decision)
+                return decision
+
+
+async def _get_ready(run: AgentRun, deliberation: Deliberation) -> None:
+    seam, unit = run.seam, deliberation.unit
+    run.deliberation = deliberation
+    revision, unit.own_instructions = seam.revision, str(await awaited(unit.worker.thinking()))
+    await seam.wait_until_ready()
+    while await compress(run, run.history):
+        await seam.wait_until_ready()
+    if revision != seam.revision:  # the instructions may be made from what was edited
+        unit.own_instructions = str(await awaited(unit.worker.thinking()))
+
+
+async def _ask(run: AgentRun, deliberation: Deliberation) -> Exchange:
+    seam, unit = run.seam, deliberation.unit
+
+    async def build(style: ReplyStyle) -> Prompt:
+        if deliberation.revision != seam.revision:
+            deliberation.restart(seam.revision)
+        deliberation.style, deliberation.inputs = style, gather_inputs(run, deliberation)
+        prompt = await build_prompt(deliberation.inputs, style, unit.worker, run.context)
+        narration.prompt(unit, prompt)
+        return prompt
+
+    call = ModelCall(
+        "think",
+        partial(run.model_for, unit),
+        build,
+        Demoter(run),
+        pause_on_outage=unit.spec.on_error is ErrorStrategy.RAISE,
+        make_stream_filter=ReasoningStream,
+    )
+    return await seam.ask_model(call)
+
+
+def _read(deliberation: Deliberation, reply: ModelReply) -> Decision | UnreadableError:
+    assert deliberation.inputs is not None
+    try:
+        if deliberation.closing:
+            return read_final_answer(reply)
+        return style_for(deliberation.style, deliberation.inputs).read(reply, deliberation.inputs)
+    except UnreadableError as error:
+        return error
+
+
+def _reason_for_another_round(
+    run: AgentRun, deliberation: Deliberation, exchange: Exchange, decision: Decision | UnreadableError
+) -> ev.Event | None:
+    assert deliberation.inputs is not None
+    if dropped := run.seam.dropped_since(exchange.revision):
+        return dropped
+    if isinstance(decision, UnreadableError):
+        return ev.ReplyRefused(fault=str(decision))
+    if fired := policies.first_to_fire(run, deliberation, decision):
+        return fired
+    if not (decision.step_content or decision.finish or decision.calls or decision.is_typed):
+        return ev.ReplyRefused(fault="it decides nothing; call a tool, or finish with the answer")
+    objection = style_for(deliberation.style, deliberation.inputs).review(decision, deliberation.inputs)
+    if objection and objection.steps_to_recall:
+        recalled = [disclosure(run.context, HISTORY, index) for index in objection.steps_to_recall]
+        return ev.PolicyFired(policy="acquiring", acquired=recalled)
+    return ev.ReplyRefused(fault=objection.fault) if objection and objection.fault else None
+
+
+async def _record(run: AgentRun, decision: Decision) -> None:
+    calls = [CallData(tool=call.tool, arguments=call.tool_arguments) for call in decision.calls]
+    decided = ev.Decided(content=decision.step_content, finish=decision.finish, calls=calls)
+    await run.seam.record_or_replay(PlaceKind.DECIDE, lambda: decided)

@@ -1,0 +1,81 @@
+"""Tools as the model reads them, and as a reply's schema holds them."""
+
+import json
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from amph_tui.tools.spec import ToolSpec
+
+_texts: WeakKeyDictionary[ToolSpec, str] = WeakKeyDictionary()
+_schemas: WeakKeyDictionary[ToolSpec, dict[str, Any]] = WeakKeyDictionary()
+_LIMITS = ("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minItems", "maxItems")
+_LAYOUTS = {"date": "YYYY-MM-DD", "time": "hh:mm:ss", "date-time": "YYYY-MM-DDThh:mm:ssZ"}
+
+
+def tool_text(spec: ToolSpec) -> str:
+    if spec not in _texts:
+        schema = arguments_schema(spec)
+        lines = [f"- {spec.tool_name}({_members(schema, described=False)}): {spec.tool_description}".rstrip(": ")]
+        for name, part in schema["properties"].items():
+            if isinstance(part, dict) and part.get("description"):
+                lines.append(f"  {name}: {part['description']}")
+        _texts[spec] = "\n".join(lines)
+    return _texts[spec]
+
+
+def arguments_schema(spec: ToolSpec) -> dict[str, Any]:
+    if spec not in _schemas:
+        _schemas[spec] = {"type": "object", "properties": {}} | self_contained(spec.tool_parameters)
+    return _schemas[spec]
+
+
+def self_contained(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema with its references inlined, so that it can be nested in another. A recursive one is left open."""
+
+    def expand(node: Any, within: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [expand(item, within) for item in node]
+        if not isinstance(node, dict):
+            return node
+        reference = node.get("$ref")
+        rest = {key: expand(value, within) for key, value in node.items() if key not in ("$ref", "$defs", "$schema")}
+        if not isinstance(reference, str) or reference in within or len(within) > 8:
+            return rest
+        target: Any = schema
+        for key in reference.split("/")[1:]:
+            target = target.get(key, {}) if isinstance(target, dict) else {}
+        return expand(target, (*within, reference)) | rest if isinstance(target, dict) else rest
+
+    return dict(expand({key: value for key, value in schema.items() if key != "definitions"}, ()))
+
+
+def type_text(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return "any"
+    if "const" in schema or "enum" in schema:
+        return "|".join(json.dumps(value, ensure_ascii=False) for value in schema.get("enum", [schema.get("const")]))
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return "|".join(map(type_text, options))
+    kind = schema.get("type", "any")
+    if kind == "array":
+        items = schema.get("prefixItems") or [schema.get("items")]
+        text = f"[{', '.join(map(type_text, items))}{'' if 'prefixItems' in schema else ', ...'}]"
+    elif schema.get("properties"):
+        text = f"{{{_members(schema, described=True)}}}"
+    elif isinstance(schema.get("additionalProperties"), dict):
+        text = f"{{key: {type_text(schema['additionalProperties'])}, ...}}"
+    else:
+        text = "|".join(kind) if isinstance(kind, list) else str(kind)
+    limits = ", ".join(f"{name} {_LAYOUTS.get(str(schema[name]), schema[name])}" for name in _LIMITS if name in schema)
+    return f"{text} ({limits})" if limits else text
+
+
+def _members(schema: dict[str, Any], *, described: bool) -> str:
+    members = []
+    for name, part in schema["properties"].items():
+        details = part if isinstance(part, dict) else {}
+        text = f"{name}{'' if name in schema.get('required', ()) else '?'}: {type_text(part)}"
+        if details.get("default") is not None:
+            text += f" = {json.dumps(details['default'], ensure_ascii=False, default=str)}"
+        members.append(f"{text} ({details['description']})" if described and details.get("description") else text)
+    return ", ".join(members)

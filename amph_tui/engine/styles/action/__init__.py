@@ -1,0 +1,1 @@
+"""The `action` style, for small models."""

@@ -1,0 +1,135 @@
+"""What the reply's schema offers. A small model takes whatever is offered, so it gets only what makes sense now.
+
+None of this is a guard: a reply that ignores the schema is read and carried out like any other.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from amph_tui.context.context import HISTORY
+from amph_tui.context.data import ActionStepResult, calls_of
+from amph_tui.engine.prompting.decision import Call
+from amph_tui.engine.prompting.inputs import PromptInputs, SkillInput
+from amph_tui.engine.prompting.tool_effects import changes_things, only_reads
+from amph_tui.engine.prompting.tool_text import tool_text
+from amph_tui.engine.styles.action.relevance import asks_for, best_matches, is_named, is_question, words
+from amph_tui.formats.values import as_text
+from amph_tui.tools.spec import ToolSpec
+
+SHORT_TEXT = 1500
+_TEMPORARY_ERROR = re.compile(r"again|retry|temporar|timed? ?out|busy|unavailable", re.IGNORECASE)
+_ABOUT_PEOPLE = re.compile(r"\b(?:ask|confirm|clarif|request_human|human|operator)", re.IGNORECASE)
+
+
+@dataclass
+class Offer:
+    tools: list[ToolSpec] = field(default_factory=list)
+    skills: list[SkillInput] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
+    """The fields whose items can be acquired."""
+    finish: bool = False
+
+
+def offer(inputs: PromptInputs) -> Offer:
+    log, rounds = inputs.progress.log, inputs.rounds
+    acquiring = "acquiring" in rounds.open_policies
+    unread = [skill for skill in inputs.skills if acquiring and not skill.disclosed]
+    if len(unread) == len(inputs.skills) and not inputs.progress.goal_steps and (first := _first_skills(inputs)):
+        return Offer(skills=first)
+    tools = _fitting_tools(inputs)
+    if rounds.faults and rounds.refused and (others := alternatives_to(rounds.refused[0], inputs)):
+        return Offer(others, finish=rounds.refused[0] in log.succeeded)
+    if failure := _last_failure(inputs):
+        if log.failed.count(Call(failure.tool_name, failure.tool_arguments)) > 1 and not seems_temporary(failure):
+            return Offer([spec for spec in tools if spec.tool_name != failure.tool_name], unread, finish=True)
+        named = [s for s in inputs.tools if s.tool_name != failure.tool_name and is_named(s, failure.error or "")]
+        if untried := [spec for spec in named if spec.tool_name not in _worked(inputs)] or named:
+            return Offer(untried, finish=any(not only_reads(spec) for spec in untried))
+        if any(spec.tool_name == failure.tool_name and _safe_to_retry(spec, failure, inputs) for spec in tools):
+            return Offer([spec for spec in tools if only_reads(spec) or spec.tool_name == failure.tool_name], unread)
+    return Offer(tools, unread, fields_with_more(inputs) if acquiring else [], finish=True)
+
+
+def alternatives_to(call: Call, inputs: PromptInputs) -> list[ToolSpec]:
+    """The tools to offer in place of a call that was made before, or whose arguments were made up."""
+    excluded = _worked(inputs) | {call.tool, inputs.request_human.tool_name}
+    unused = [spec for spec in _fitting_tools(inputs) if spec.tool_name not in excluded]
+    if call not in inputs.progress.log.succeeded:
+        # `finish` will not be offered, so the model has to take one of these, and none may have an effect.
+        lookups, missing = [spec for spec in unused if only_reads(spec)], words(" ".join(call.tool_arguments))
+        return [spec for spec in lookups if words(tool_text(spec)) & missing or not _worked(inputs)]
+    found = (as_text(last.tool_result)[:SHORT_TEXT] for last in goal_calls(inputs)[-1:])
+    known = words(" ".join([inputs.goal, inputs.instructions, *_skills_read(inputs), *found]))
+    return [spec for spec in unused if words(tool_text(spec)) & known]
+
+
+def seems_temporary(failure: ActionStepResult) -> bool:
+    return _TEMPORARY_ERROR.search(failure.error or "") is not None
+
+
+def required_opening(inputs: PromptInputs) -> str:
+    """The words that the answer must begin with after an action failed. Otherwise a small model says "Done"."""
+    actions = {spec.tool_name: spec for spec in inputs.tools if not only_reads(spec)}
+    last = next((call for call in reversed(goal_calls(inputs)) if call.tool_name in actions), None)
+    if last is None or last.success:
+        return ""
+    name = re.sub(r"\W", " ", last.tool_name)
+    if last.tool_id in inputs.progress.not_run:
+        return f"The call to {name} was not allowed"
+    return f"The call to {name} gave an error" if changes_things(actions[last.tool_name]) else ""
+
+
+def fields_with_more(inputs: PromptInputs) -> list[str]:
+    """The fields, other than skills, that hold something which the prompt does not show."""
+    memory = inputs.memory
+    working, budget = memory.tiers.working, memory.shape.result_budget
+    cut = (len(as_text(c.tool_result or c.error)) > budget for i in working for c in calls_of(memory.steps[i]))
+    return [name for name in inputs.acquirable if name != "skills" and (name != HISTORY or working.start or any(cut))]
+
+
+def goal_calls(inputs: PromptInputs) -> list[ActionStepResult]:
+    """The latest calls that were made for the current goal."""
+    return [call for index in inputs.progress.goal_steps[-30:] for call in calls_of(inputs.memory.steps[index])]
+
+
+def _worked(inputs: PromptInputs) -> set[str]:
+    return {call.tool_name for call in goal_calls(inputs) if call.success}
+
+
+def _last_failure(inputs: PromptInputs) -> ActionStepResult | None:
+    """The last call, if it failed and there is reason to try something else before giving up."""
+    calls, log = goal_calls(inputs), inputs.progress.log
+    if not calls or calls[-1].success or log.rejected or len(log.failed) > 3:
+        return None
+    return calls[-1]
+
+
+def _safe_to_retry(spec: ToolSpec, failure: ActionStepResult, inputs: PromptInputs) -> bool:
+    """Withholding `finish` forces the model to try again, which is only acceptable if that can do no harm."""
+    risky = changes_things(spec) or spec.options.needs_approval or failure.tool_id in inputs.progress.unknown
+    return only_reads(spec) or not risky
+
+
+def _first_skills(inputs: PromptInputs) -> list[SkillInput]:
+    """The skills that share words with the goal. If none does, the short ones, which cost little to read."""
+    matches = best_matches(inputs.goal, [f"{skill.name} {skill.description}" for skill in inputs.skills])
+    return [inputs.skills[n] for n in matches[:3]] or [s for s in inputs.skills if len(s.content) <= SHORT_TEXT]
+
+
+def _skills_read(inputs: PromptInputs) -> list[str]:
+    return [skill.content for skill in inputs.skills if skill.disclosed]
+
+
+def _fitting_tools(inputs: PromptInputs) -> list[ToolSpec]:
+    tools, log = list(inputs.tools), inputs.progress.log
+    errors = [] if log.rejected else [call.error or "" for call in goal_calls(inputs)]
+    said = "\n".join([inputs.instructions, inputs.goal, *inputs.notes, *_skills_read(inputs), *errors])
+    if is_question(inputs.goal):
+        tools = [spec for spec in tools if not changes_things(spec) or is_named(spec, said)]
+    worked = _worked(inputs)
+    if any(changes_things(spec) and spec.tool_name in worked for spec in tools):
+        # After its work is done, a small model continues down the list of tools: it upgrades a user, then deletes them.
+        tools = [spec for spec in tools if not changes_things(spec) or spec.tool_name in worked or asks_for(said, spec)]
+    if len(tools) > 1 and not inputs.unit_lists_tools and not _ABOUT_PEOPLE.search(said) and len(log.failed) < 3:
+        tools = [spec for spec in tools if spec is not inputs.request_human]
+    return tools

@@ -1,0 +1,78 @@
+"""Checking a small model's decision for known mistakes. It costs another round only when one is found.
+
+The model may answer without a result that has left its prompt, make up a value that a lookup would give, or loop.
+"""
+
+from collections.abc import Iterator
+
+from amph_tui.context import step_text
+from amph_tui.context.data import calls_of
+from amph_tui.engine.prompting.decision import Call, Decision, Objection
+from amph_tui.engine.prompting.inputs import PromptInputs
+from amph_tui.engine.prompting.tool_text import arguments_schema
+from amph_tui.engine.styles.action.offers import alternatives_to, goal_calls, seems_temporary
+from amph_tui.engine.styles.action.relevance import best_matches, words
+from amph_tui.formats.values import as_text
+
+STEPS_RECALLED = 3
+STEPS_SEARCHED = 200
+_LONGEST_NAME = 40
+
+
+def review(decision: Decision, inputs: PromptInputs) -> Objection | None:
+    rounds, progress = inputs.rounds, inputs.progress
+    if rounds.closing or decision.is_typed or not inputs.model_is_small:
+        return None
+    call = decision.calls[0] if decision.calls else None
+    fault = _mistake(call, inputs) if call and not rounds.faults else None
+    needs_the_past = fault or not call or not progress.goal_steps or call in progress.log.succeeded
+    if needs_the_past and "acquiring" in rounds.open_policies and (steps := _out_of_view(inputs)):
+        return Objection(steps_to_recall=steps)
+    return Objection(fault) if fault else None
+
+
+def _mistake(call: Call, inputs: PromptInputs) -> str | None:
+    progress = inputs.progress
+    if not alternatives_to(call, inputs):
+        return None
+    if call in progress.log.succeeded:
+        still_a_repeat = inputs.on_repeat in (None, "finish") and call in progress.repeats
+        return f"you already have the result of {call.tool}" if still_a_repeat else None
+    if call in progress.log.failed:
+        may_work_now = any(map(seems_temporary, goal_calls(inputs)[-1:]))
+        return None if may_work_now else f"that call to {call.tool} has already failed"
+    if name := next(_made_up(call, inputs), None):
+        return f"you do not know the {name} yet; look it up"
+    return None
+
+
+def _made_up(call: Call, inputs: PromptInputs) -> Iterator[str]:
+    """The arguments that look like a name or a figure, and appear nowhere in what the model has been told."""
+    spec = next((spec for spec in inputs.tools if spec.tool_name == call.tool), None)
+    if spec is None:
+        return
+    text, memory, schema = inputs.text, inputs.memory, arguments_schema(spec)
+    told = [inputs.instructions, text.goal, text.observation, *text.tools, *(item.text for item in text.disclosed)]
+    told += [*text.long_term, *text.fields, *inputs.notes, *text.reworded.values()]
+    for index in memory.tiers.working:
+        if index not in inputs.progress.replaced_goal_steps:
+            told += [as_text(made.tool_result)[:100_000] for made in calls_of(memory.steps[index]) if made.success]
+    known = words("\n".join(told))
+    for failed in goal_calls(inputs):  # an error may name the right value, and often echoes the wrong one
+        known |= words(failed.error or "") - words(as_text(failed.tool_arguments))
+    for name in schema.get("required", ()):
+        value = call.tool_arguments.get(name)
+        given = str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+        is_short = type(value) in (str, int, float) and len(given) <= _LONGEST_NAME and len(given.split()) <= 3
+        if is_short and "format" not in schema["properties"].get(name, {}) and not words(given) <= known:
+            yield name
+
+
+def _out_of_view(inputs: PromptInputs) -> list[int]:
+    """The steps most relevant to the goal whose results have left working memory, unless they are acquired."""
+    memory = inputs.memory
+    older = reversed(memory.shown(range(memory.tiers.working.start)[-STEPS_SEARCHED:]))
+    steps = [i for i in older if memory.steps[i].result is not None and i not in memory.shape.pinned]
+    matches = best_matches(inputs.goal, [step_text.detailed(i, memory.steps[i], 500) for i in steps])
+    best = dict.fromkeys([*(steps[n] for n in matches), *(i for i in steps if i in inputs.progress.goal_steps)])
+    return sorted(index for index in list(best)[:STEPS_RECALLED] if index not in inputs.acquired_steps)

@@ -1,0 +1,40 @@
+"""What a reply style must provide, and the table of styles."""
+
+from typing import Any, Protocol
+
+from amph_tui.engine.modes import OnRepeat
+from amph_tui.engine.prompting.decision import Decision, Objection
+from amph_tui.engine.prompting.inputs import PromptInputs
+from amph_tui.engine.styles.action.style import ActionStyle
+from amph_tui.engine.styles.decision import DecisionStyle
+from amph_tui.models.base import ModelReply, ReplyStyle
+from amph_tui.protocol.prompts import Section
+
+
+class Style(Protocol):
+    on_repeat: OnRepeat
+    """What happens at a repeated call, unless the unit says."""
+
+    def format(self, inputs: PromptInputs) -> str:
+        """How to reply, in words for the model."""
+
+    def sections(self, inputs: PromptInputs) -> list[Section]: ...
+
+    def closing(self, inputs: PromptInputs) -> list[Section]:
+        """The prompt that asks only for the final answer."""
+
+    def schema(self, inputs: PromptInputs) -> dict[str, Any]: ...
+
+    def read(self, reply: ModelReply, inputs: PromptInputs) -> Decision:
+        """Raises `UnreadableError`."""
+
+    def review(self, decision: Decision, inputs: PromptInputs) -> Objection | None:
+        """A last check of a decision before it is acted on."""
+
+
+STYLES: dict[ReplyStyle, Style] = {"decision": DecisionStyle(), "action": ActionStyle()}
+
+
+def style_for(name: ReplyStyle, inputs: PromptInputs) -> Style:
+    """Typed output involves no choice of tool, so it is always asked for in the `decision` style."""
+    return STYLES["decision" if inputs.output_schema else name]

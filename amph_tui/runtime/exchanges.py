@@ -1,0 +1,51 @@
+"""What the engine gives the seam for a model call, and what it gets back."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from amph_tui.models.base import Model, ModelReply, Purpose, ReplyStyle
+from amph_tui.protocol.events import StepsDemoted
+from amph_tui.protocol.prompts import Section
+
+
+@dataclass
+class Prompt:
+    sections: list[Section]
+    fingerprinted: Sequence[str]
+    """What the user's code put into the prompt: one text for each part of the fingerprint."""
+    schema: dict[str, Any] | None = None
+
+    @property
+    def tokens(self) -> int:
+        return sum(section.tokens for section in self.sections)
+
+
+class PromptTrimmer(Protocol):
+    def make_room(self, tokens: int) -> StepsDemoted | None:
+        """How to free about this many tokens, or None if nothing more can be taken out."""
+
+    def apply(self, demoted: StepsDemoted) -> None: ...
+
+
+@dataclass
+class ModelCall:
+    """The model and the prompt are functions, because the operator can change either while the call waits."""
+
+    purpose: Purpose
+    model: Callable[[], Model]
+    build: Callable[[ReplyStyle], Awaitable[Prompt]]
+    trimmer: PromptTrimmer | None = None
+    pause_on_outage: bool = False
+    """Whether a provider's outage pauses the run, so that the operator can retry or change the model."""
+    make_stream_filter: Callable[[], Callable[[str], str]] | None = None
+    """Makes the filter that turns pieces of the streamed reply into text to show."""
+
+
+@dataclass
+class Exchange:
+    reply: ModelReply
+    revision: int
+    """The seam's revision when the prompt was built."""

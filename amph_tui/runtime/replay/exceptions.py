@@ -1,0 +1,59 @@
+"""Recording an exception, and raising an equivalent one in a replay."""
+
+import contextlib
+import sys
+
+from amph_tui.formats.values import storable, to_json_or_text
+from amph_tui.models.base import ModelError
+from amph_tui.protocol.records import Raised
+from amph_tui.protocol.stored_names import ERROR_MODULES
+from amph_tui.runtime.failures import RunError, StoppedError
+from amph_tui.tools.spec import ArgumentError, OutcomeUnknownError, ToolError
+
+LONGEST_ATTRIBUTE = 500
+
+_OURS = (ToolError, ArgumentError, OutcomeUnknownError, ModelError, RunError, StoppedError)
+_STORED_MODULES = {(kind.__module__, kind.__name__): ERROR_MODULES[kind.__name__] for kind in _OURS}
+_STORED_CLASSES = {(ERROR_MODULES[kind.__name__], kind.__name__): kind for kind in _OURS}
+
+
+def record_exception(error: BaseException) -> Raised:
+    held = vars(error) | ({"errno": error.errno, "filename": error.filename} if isinstance(error, OSError) else {})
+    attributes = {
+        name: to_json_or_text(value)
+        for name, value in held.items()
+        if isinstance(value, str | int | float) and not name.startswith("_") and len(str(value)) <= LONGEST_ATTRIBUTE
+    }
+    module, name = type(error).__module__, type(error).__qualname__
+    module = _STORED_MODULES.get((module, name), module)
+    return Raised(module=module, name=name, message=storable(str(error)), attributes=attributes)
+
+
+def rebuild_exception(raised: Raised) -> Exception:
+    """An exception of the recorded class, so that the agent's code takes the same `except` branch."""
+    kind = _STORED_CLASSES.get((raised.module, raised.name)) or _find_class(raised)
+    try:
+        subclass = type(kind.__name__, (kind,), {"__str__": lambda self: raised.message, "__module__": kind.__module__})
+        error: Exception = kind.__new__(subclass)
+    except TypeError:  # a class that cannot be subclassed
+        error = RuntimeError()
+    error.args = (raised.message,)
+    for name, value in raised.attributes.items():
+        with contextlib.suppress(AttributeError, TypeError):
+            if not name.startswith("_"):
+                setattr(error, name, value)
+    return error
+
+
+def _find_class(raised: Raised) -> type[Exception]:
+    """Only classes that are already loaded count. Importing a module that a journal names would run its code."""
+    found: object = sys.modules.get(raised.module)
+    for part in raised.name.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    candidates = [found, *(kind for kind in _subclasses(Exception) if kind.__qualname__ == raised.name)]
+    return next((c for c in candidates if isinstance(c, type) and issubclass(c, Exception)), RuntimeError)
+
+
+def _subclasses(kind: type) -> list[type]:
+    children: list[type] = type.__subclasses__(kind)
+    return [found for child in children for found in (child, *_subclasses(child))]
