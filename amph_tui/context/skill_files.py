@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from amph_tui.context.data import Skill
-from amph_tui.formats.text_encoding import with_plain_line_ends
-from amph_tui.formats.user_files import ODD_SPACES, Source, UserFileError, line_of, parse_yaml, read_text
+from amph_tui.formats.text_files import ODD_SPACES, with_plain_line_ends
+from amph_tui.formats.user_files import Source, UserFileError, line_of, parse_yaml, read_text
 from amph_tui.formats.values import storable, suggest
 from amph_tui.tools.spec import ToolError
 
@@ -23,7 +23,7 @@ _CLOSERS = {'"': '"', "'": "'", "[": "]", "{": "}"}
 
 
 def parse_skill(text: str, source: Source = "<text>", default_name: str | None = None) -> Skill:
-    header, first_line, content = _split(with_plain_line_ends(storable(text)), source)
+    header, first_line, content = _split_front_matter(with_plain_line_ends(storable(text)), source)
     fields = parse_yaml(_ENTRY.sub(_quote_prose, header), source, first_line) or {}
     if not isinstance(fields, dict):
         raise UserFileError(source, "the front matter must be `key: value` lines, with a space after `:`", first_line)
@@ -59,14 +59,16 @@ def read_skill(path: Source) -> Skill:
 
 
 def find_skills(directory: Source, pattern: str = "**/SKILL.md") -> tuple[list[Skill], list[UserFileError]]:
-    """The skills under a folder in the order of their paths, and what is wrong with those that did not load."""
+    """The skills under a folder in the order of their paths, and an error for each that did not load."""
     root = Path(os.path.abspath(os.path.expanduser(directory)))
     problems: list[UserFileError] = []
     if os.path.isfile(root):
         files = [root]
     elif os.path.isdir(root):
         wanted = pattern.lower().removeprefix("./").split("/")
-        files = [f for f in _walk(root, problems) if _fits([p.lower() for p in f.relative_to(root).parts], wanted)]
+        files = [
+            f for f in _walk(root, problems) if _matches_glob([p.lower() for p in f.relative_to(root).parts], wanted)
+        ]
     else:
         return [], [UserFileError(directory, "there is no such folder")]
     skills: dict[str, Skill] = {}
@@ -121,7 +123,7 @@ def _is_bundled(file: Path, folder: Path) -> bool:
     return real.is_relative_to(folder) and not any(part.startswith(".") for part in real.relative_to(folder).parts)
 
 
-def _split(text: str, source: Source) -> tuple[str, int, str]:
+def _split_front_matter(text: str, source: Source) -> tuple[str, int, str]:
     """The front matter, the number of its first line, and the instructions."""
     import textwrap
 
@@ -144,11 +146,11 @@ def _split(text: str, source: Source) -> tuple[str, int, str]:
 
 
 def _quote_prose(entry: re.Match[str]) -> str:
-    """Quote a value that its author meant as a sentence, and that YAML would refuse or cut short."""
+    """Quote a value that is meant as a sentence, but that YAML would reject or truncate."""
     key, value = entry.groups()
     first = value.partition("\n")[0]
     if value[0] in _CLOSERS:
-        is_prose = _CLOSERS[value[0]] in first[1:] and not _stands_alone(value, as_text=key == "description")
+        is_prose = _CLOSERS[value[0]] in first[1:] and not _is_yaml_value(value, as_text=key == "description")
     elif re.fullmatch(r"[|>][-+\d]*(\s+#.*)?|[&!]\S+.*|\*[\w-]+|#.*", first):
         is_prose = False
     else:
@@ -159,11 +161,12 @@ def _quote_prose(entry: re.Match[str]) -> str:
     return f"{key}: {json.dumps(' '.join(value.split()), ensure_ascii=False)}" + "\n" * entry[0].count("\n")
 
 
-def _stands_alone(value: str, as_text: bool) -> bool:
+def _is_yaml_value(value: str, as_text: bool) -> bool:
+    """Whether a value that starts with a quote or bracket is real YAML, unlike `[Beta] sorts things`."""
     try:
         parsed = parse_yaml(f"key: {value}", "")["key"]
     except UserFileError as error:
-        return not error.cause.startswith(("not valid YAML", "a key must"))
+        return error.kind != "syntax"
     return not as_text or isinstance(parsed, str | dict) or len(parsed) > 1
 
 
@@ -184,9 +187,9 @@ def _walk(root: Path, problems: list[UserFileError]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in files)
 
 
-def _fits(parts: list[str], pattern: list[str]) -> bool:
+def _matches_glob(parts: list[str], pattern: list[str]) -> bool:
     if not pattern or not parts:
         return not pattern and not parts
     if pattern[0] == "**":
-        return _fits(parts, pattern[1:]) or _fits(parts[1:], pattern)
-    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], pattern[1:])
+        return _matches_glob(parts, pattern[1:]) or _matches_glob(parts[1:], pattern)
+    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _matches_glob(parts[1:], pattern[1:])

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from amph_tui.formats.text_encoding import with_plain_line_ends
+from amph_tui.formats.text_files import with_plain_line_ends
 from amph_tui.formats.user_files import UserFileError, read_text
 from amph_tui.toolkits.files.workspace import Workspace
 from amph_tui.tools.spec import ToolError
@@ -49,9 +49,11 @@ class Reader:
         try:
             for name in self._walk(path, glob):
                 try:
-                    content = self._workspace.load(name).text
-                except ToolError as error:
-                    too_large += "larger than the limit" in str(error)
+                    content = self._workspace.read(name).text
+                except UserFileError as error:
+                    too_large += error.kind == "too_large"
+                    continue
+                except ToolError:
                     continue
                 for line in _matches(pattern, with_plain_line_ends(content), deadline):
                     if (room := room - len(name) - len(line) - 2) < 0:

@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from amph_tui.formats.text_encoding import Encoding, NotTextError, decode
+from amph_tui.formats.text_files import Encoding, decode
 from amph_tui.formats.user_files import Source, UserFileError, read_bytes
 from amph_tui.formats.values import suggest
 from amph_tui.tools.spec import ToolError
@@ -72,19 +72,21 @@ class Workspace:
         return list(dict.fromkeys(inside if places[1].is_relative_to(self.root) else [*inside, places[1].as_posix()]))
 
     def load(self, path: str, *, missing_ok: bool = False) -> TextFile:
+        try:
+            return self.read(path, missing_ok=missing_ok)
+        except UserFileError as error:
+            raise ToolError(f"{self.name_of(Path(error.path))}: {error.cause}.") from None
+
+    def read(self, path: str, *, missing_ok: bool = False) -> TextFile:
+        """Like `load`, but a file that cannot be read as text raises `UserFileError`, whose `kind` says why."""
         real = self.resolve(path)
         name = self.name_of(real)
         if not os.path.exists(real):
             if not missing_ok:
                 raise self.missing(real)
             return TextFile(real, name, "", Encoding(), version_of(name, None), exists=False)
-        try:
-            data = read_bytes(real, MAX_FILE_BYTES)
-            return TextFile(real, name, *decode(data), version_of(name, data), exists=True)
-        except UserFileError as error:
-            raise ToolError(f"{name}: {error.cause}.") from None
-        except NotTextError as error:
-            raise ToolError(f"{name}: {error}.") from None
+        data = read_bytes(real, MAX_FILE_BYTES)
+        return TextFile(real, name, *decode(data, real), version_of(name, data), exists=True)
 
     def missing(self, real: Path) -> ToolError:
         try:

@@ -85,6 +85,13 @@ async def test_encoding_and_line_ends_are_kept(root, tools, encoding, end):
     assert (root / "a.txt").read_bytes() == saved("né\nw\n")
 
 
+async def test_a_search_counts_the_files_that_are_too_large(root, tools, monkeypatch):
+    monkeypatch.setattr("amph_tui.toolkits.files.workspace.MAX_FILE_BYTES", 100)
+    (root / "large.txt").write_bytes(b"needle " * 100)
+    (root / "larger than the limit.bin").write_bytes(b"needle\0")
+    assert (await tools.search(text="needle")).endswith("[Files too large to search: 1.]")
+
+
 async def test_mixed_line_ends_stay_on_their_lines(root, tools):
     (root / "a.txt").write_bytes(b"a\r\nb\nc\r\n")
     await tools.edit(path="a.txt", old_text="a", new_text="A\\1")

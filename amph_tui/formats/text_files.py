@@ -1,0 +1,136 @@
+"""Reading text files, and writing them back in the encoding that they had."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from amph_tui.formats.file_errors import MAX_BYTES, Source, UserFileError, line_at
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
+ODD_SPACES = "\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+"""Spaces that come with text pasted from a web page, and that parsers do not accept as whitespace."""
+
+_BINARY = "this is binary data, not text"
+
+# In order of preference. charset-normalizer tries `utf_16` and `utf_32` only where there is a BOM.
+_WITHOUT_NUL = ["utf_8", "utf_16", "cp1252"]
+_WITH_NUL = ["utf_32", "utf_16", "utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be"]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    name: str = "utf-8"
+    bom: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        return self.bom + text.encode(self.name)
+
+
+# UTF-32 comes first, because its little-endian BOM starts with that of UTF-16.
+_WITH_BOM = [
+    Encoding(name, "\ufeff".encode(name)) for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+]
+
+
+def read_bytes(path: Source, limit: int = MAX_BYTES) -> bytes:
+    try:
+        mode = os.stat(path).st_mode
+        if not stat.S_ISREG(mode):  # opening a pipe or a device could block forever
+            raise UserFileError(path, "this is a folder, not a file" if stat.S_ISDIR(mode) else "not a regular file")
+        with open(path, "rb") as file:
+            data = file.read(min(os.fstat(file.fileno()).st_size, limit) + 1)
+            data += file.read(limit + 1 - len(data)) if file.peek(1) else b""
+    except FileNotFoundError:
+        raise UserFileError(path, "there is no such file") from None
+    except OSError as error:
+        raise UserFileError(path, f"cannot be read: {error.strerror or error}") from None
+    if len(data) > limit:
+        raise UserFileError(path, f"the file is larger than the limit of {limit / 2**20:g} MiB", kind="too_large")
+    return data
+
+
+def read_text(path: Source, limit: int = MAX_BYTES) -> str:
+    """A file's text, with no byte-order mark and with `\\n` for every line end."""
+    text, _ = decode(read_bytes(path, limit), path)
+    return with_plain_line_ends(text).lstrip("\ufeff").removesuffix("\x1a")
+
+
+def decode(data: bytes, source: Source) -> tuple[str, Encoding]:
+    """The text, with its line ends untouched, and the encoding that turns it back into the same bytes."""
+    if data.isascii() and b"\0" not in data:  # the bundled themes are ASCII, so the first frame is spared the import
+        return data.decode(), Encoding()
+    from charset_normalizer import from_bytes
+
+    # `chunk_size=0` turns off the scoring, which takes short or punctuation-heavy UTF-8 for other encodings.
+    allowed = _WITH_NUL if b"\0" in data else _WITHOUT_NUL
+    matches = from_bytes(data, cp_isolation=allowed, steps=1, chunk_size=0, preemptive_behaviour=False)
+    marked = next((encoding for encoding in _WITH_BOM if data.startswith(encoding.bom)), None)
+    # Matches are grouped by the hash of their text, which can hide UTF-32 among the submatches of UTF-16.
+    readings = {match.encoding: match for group in matches for match in (group, *group.submatch)}
+    for match in (readings[name] for name in allowed if name in readings):
+        if match.bom == bool(marked) and _is_text(match):
+            return str(match), marked or Encoding(codecs.lookup(match.encoding).name)
+    raise _not_text(data, marked, source)
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Source, data: bytes, mode: int | None = None) -> None:
+    """Replace a file atomically. A symbolic link is kept, and so are the permissions unless `mode` is given."""
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    before = target.stat() if target.exists() else None
+    if mode is None and before:
+        mode = stat.S_IMODE(before.st_mode)
+    temporary = target.with_name(f".amph-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(
+            temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o666 if mode is None else 0o600)
+        ) as out:
+            out.write(data)
+            out.flush()
+            os.fsync(out.fileno())
+        if before and hasattr(os, "chown"):
+            with contextlib.suppress(OSError):
+                os.chown(temporary, before.st_uid, before.st_gid)
+        if mode is not None:
+            os.chmod(temporary, mode)
+        os.replace(temporary, target)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+
+
+def _is_text(match: CharsetMatch) -> bool:
+    """Almost any bytes decode as Windows-1252 or UTF-16, so damaged UTF-8 and binary data have to be refused here."""
+    if match.bom or match.encoding == "utf_8":
+        return "\0" not in str(match)
+    if match.encoding == "cp1252":
+        intact = match.raw.decode("utf-8", "ignore")
+        errors = len(match.raw.decode("utf-8", "replace")) - len(intact)
+        return len(intact) - len(intact.encode("ascii", "ignore")) < errors
+    start = str(match)[:2048]
+    plain = [character for character in start if character.isascii()]
+    return len(plain) * 4 > len(start) and all(c.isprintable() or c.isspace() for c in plain) and "\0" not in str(match)
+
+
+def _not_text(data: bytes, marked: Encoding | None, source: Source) -> UserFileError:
+    if not marked and b"\0" in data:
+        return UserFileError(source, _BINARY, data.count(b"\n", 0, data.index(b"\0")) + 1)
+    name = marked.name if marked else "utf-8"
+    try:
+        text = data.decode(name)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(name).count("\n") + 1
+        return UserFileError(source, f"this is not valid {name.upper()} text; save it as UTF-8", line)
+    return UserFileError(source, _BINARY, line_at(text, text.find("\0")))
