@@ -4,16 +4,16 @@ import os
 from typing import Literal
 
 Source = str | os.PathLike[str]
-ErrorKind = Literal["syntax", "too_large", "other"]
+FileErrorKind = Literal["syntax", "too_large", "other"]
 
 MAX_BYTES = 4 * 1024 * 1024
 MAX_NESTING = 64
 
 
 class UserFileError(ValueError):
-    kind: ErrorKind = "other"  # for an error restored from a stored run that recorded no kind
+    kind: FileErrorKind = "other"  # for an error restored from a stored run that recorded no kind
 
-    def __init__(self, path: Source, cause: str, line: int | None = None, *, kind: ErrorKind = "other") -> None:
+    def __init__(self, path: Source, cause: str, line: int | None = None, *, kind: FileErrorKind = "other") -> None:
         super().__init__(path, cause, line)
         self.path, self.cause, self.line, self.kind = os.fspath(path), cause, line, kind
 

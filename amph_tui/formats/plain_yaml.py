@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from amph_tui.formats.file_errors import MAX_BYTES, MAX_NESTING, ErrorKind, Source, UserFileError, too_deep
+from amph_tui.formats.file_errors import MAX_BYTES, MAX_NESTING, FileErrorKind, Source, UserFileError, too_deep
 from amph_tui.formats.text_files import ODD_SPACES
 
 MAX_ALIASES = 1000
@@ -75,7 +75,7 @@ class _Builder:
                 found.append(self._node(event, 0)[0])
         return found[0] if found else None
 
-    def _error(self, event: Any, cause: str, kind: ErrorKind = "other") -> UserFileError:
+    def _error(self, event: Any, cause: str, kind: FileErrorKind = "other") -> UserFileError:
         return UserFileError(self._source, cause, self._first_line + event.start_mark.line, kind=kind)
 
     def _node(self, event: Any, depth: int) -> tuple[Any, int]:

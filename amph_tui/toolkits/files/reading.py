@@ -1,4 +1,4 @@
-"""Reading, listing and searching, in pages that fit what the model is shown of a result."""
+"""Reading, listing and searching, in pages that fit a tool result's size limit."""
 
 import os
 import time
@@ -16,7 +16,17 @@ from amph_tui.tools.spec import ToolError
 PAGE = 6000
 SEARCH_SECONDS = 30
 
-_NOISE = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_SKIPPED_FOLDERS = {
+    ".git",
+    ".hg",
+    ".svn",
+    ".venv",
+    "node_modules",
+    "__pycache__",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+}
 
 
 class Reader:
@@ -28,7 +38,8 @@ class Reader:
         with self._workspace.lock:
             file = self._workspace.load(path)
             page = _page(with_plain_line_ends(file.text), max(start_line, 1), max(start_column, 1))
-            return self._workspace.remember(f"[{file.name}, {page[0]}, version {file.version}]\n{page[1]}")
+            self._workspace.remember(file.name, file.version)
+            return f"[{file.name}, {page[0]}, version {file.version}]\n{page[1]}"
 
     def list_files(self, path: str = ".", glob: str = "*") -> str:
         """List the files in a folder and its subfolders. A glob such as *.py narrows the list."""
@@ -65,7 +76,7 @@ class Reader:
         return "\n".join([*(found or [f"No line contains {text!r}."]), *skipped])
 
     def _walk(self, path: str, glob: str) -> Iterator[str]:
-        """Names in the workspace, shallowest first. A folder's ends in `/`, and linked folders are not entered."""
+        """Names in the workspace, shallowest first. A folder's name ends in `/`, and linked folders are not entered."""
         workspace = self._workspace
         top = workspace.resolve(path)
         if not os.path.exists(top):
@@ -79,10 +90,10 @@ class Reader:
             if folder.is_relative_to(workspace.root)
             for rule in _ignores(folder)
         ]
-        shapes = {shape for given in (glob.removeprefix("./") or "*",) for shape in (given, given.replace("**/", ""))}
-        waiting = deque([(top, [] if _is_ignored(top.as_posix() + "/", above) else above)])
-        while waiting:
-            folder, ignores = waiting.popleft()
+        globs = {each for given in (glob.removeprefix("./") or "*",) for each in (given, given.replace("**/", ""))}
+        queue = deque([(top, [] if _is_ignored(top.as_posix() + "/", above) else above)])
+        while queue:
+            folder, ignores = queue.popleft()
             ignores = ignores + _ignores(folder)
             try:
                 entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -91,18 +102,18 @@ class Reader:
                     raise ToolError(f"{path}: cannot be read: {error.strerror}.") from None
                 continue
             for entry in entries:
-                place, slash = Path(entry.path), "/" if os.path.isdir(entry) else ""
-                if entry.name in _NOISE or _is_ignored(place.as_posix() + slash, ignores):
+                location, slash = Path(entry.path), "/" if os.path.isdir(entry) else ""
+                if entry.name in _SKIPPED_FOLDERS or _is_ignored(location.as_posix() + slash, ignores):
                     continue
-                if slash and not entry.is_symlink() and Path(os.path.realpath(place)) == place:
-                    waiting.append((place, ignores))
-                names = (entry.name, place.relative_to(top).as_posix(), workspace.name_of(place))
-                if any(fnmatchcase(name, shape) for name in names for shape in shapes):
+                if slash and not entry.is_symlink() and Path(os.path.realpath(location)) == location:
+                    queue.append((location, ignores))
+                names = (entry.name, location.relative_to(top).as_posix(), workspace.name_of(location))
+                if any(fnmatchcase(name, each) for name in names for each in globs):
                     yield names[-1] + slash
 
 
 def _page(text: str, line: int, column: int) -> tuple[str, str]:
-    """Which lines a page holds, and the page."""
+    """A label for the page's range of lines, and the page's text."""
     if not text:
         return "empty", ""
     lines = text.removesuffix("\n").split("\n")
@@ -121,7 +132,7 @@ def _page(text: str, line: int, column: int) -> tuple[str, str]:
 
 
 def _compile(text: str, is_regex: bool) -> Any:
-    import regex  # unlike `re`, it can be stopped, and lets the screen's thread run meanwhile
+    import regex  # unlike `re`, it has a timeout and releases the GIL
 
     if not text:
         raise ToolError("text is empty. Give the words to look for.")
@@ -155,12 +166,12 @@ def _ignores(folder: Path) -> list[tuple[str, Any]]:
         return []
     try:
         return [(folder.as_posix().rstrip("/") + "/", GitIgnoreSpec.from_lines(lines))]
-    except ValueError:  # with a pattern that cannot be read, showing too much is better than hiding
+    except ValueError:  # with an invalid pattern, it is safer to list too many files than too few
         return []
 
 
 def _is_ignored(path: str, ignores: list[tuple[str, Any]]) -> bool:
     for base, spec in reversed(ignores):
-        if (verdict := spec.check_file(path.removeprefix(base)).include) is not None:
-            return bool(verdict)
+        if (ignored := spec.check_file(path.removeprefix(base)).include) is not None:
+            return bool(ignored)
     return False

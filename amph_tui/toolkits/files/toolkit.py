@@ -34,8 +34,8 @@ class _FileTool(FunctionToolSpec):
         self._folder = folder
 
     def rule_views(self, arguments: dict[str, Any]) -> list[dict[str, Any]]:
-        return [arguments | {"path": path} for path in self._folder.spellings(str(arguments.get("path", ".")))]
+        return [arguments | {"path": path} for path in self._folder.path_forms(str(arguments.get("path", ".")))]
 
     def replayed(self, arguments: dict[str, Any], result: Any) -> None:
         if self.tool_name in ("read_file", "write_file", "edit_file"):
-            self._folder.remember(str(result), edited=self.tool_name == "edit_file")
+            self._folder.remember_replayed(str(result), edited=self.tool_name == "edit_file")

@@ -28,7 +28,7 @@ class TextFile:
 
 
 def version_of(name: str, data: bytes | None) -> str:
-    # The name counts too, so that approval of one file does not pass to another through a link that has moved.
+    # The name is hashed too, so that an approval cannot apply to another file after a link is changed.
     return hashlib.sha256(os.fsencode(name) + (b"" if data is None else b"\0" + data)).hexdigest()[:10]
 
 
@@ -46,7 +46,7 @@ class Workspace:
         self.seen: dict[str, str] = {}
         """The version of each file that the model last read or wrote."""
         self.edited_from: dict[str, set[str]] = {}
-        """The versions from which only our own edits lead to the one in `seen`."""
+        """Each file's earlier versions that differ from the one in `seen` only by the model's own edits."""
 
     def resolve(self, path: str) -> Path:
         try:
@@ -55,21 +55,21 @@ class Workspace:
             raise ToolError(f"{path!r} is not a valid path.") from None
         if path.startswith("~/") or not real.is_relative_to(self.root):
             raise ToolError(f"{path} is outside the workspace. Use a path inside it, such as notes.txt.")
-        if any(map(os.path.islink, (real, *real.parents))):  # `realpath` gives up at a loop, and leaves links behind
+        if any(map(os.path.islink, (real, *real.parents))):  # `realpath` leaves a loop of links unresolved
             raise ToolError(f"{path} goes through a loop of links.")
         return real
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
-    def spellings(self, path: str) -> list[str]:
-        """A path as it was given and as the file behind it, each relative to the workspace if it is inside."""
+    def path_forms(self, path: str) -> list[str]:
+        """A path as given and with links resolved, each relative to the workspace if it is inside."""
         try:
-            places = [Path(os.path.abspath(self.root / path)), Path(os.path.realpath(self.root / path))]
+            forms = [Path(os.path.abspath(self.root / path)), Path(os.path.realpath(self.root / path))]
         except (ValueError, OSError):
             return [path]
-        inside = [self.name_of(place) for place in places if place.is_relative_to(self.root)]
-        return list(dict.fromkeys(inside if places[1].is_relative_to(self.root) else [*inside, places[1].as_posix()]))
+        inside = [self.name_of(form) for form in forms if form.is_relative_to(self.root)]
+        return list(dict.fromkeys(inside if forms[1].is_relative_to(self.root) else [*inside, forms[1].as_posix()]))
 
     def load(self, path: str, *, missing_ok: bool = False) -> TextFile:
         try:
@@ -96,13 +96,15 @@ class Workspace:
         name = self.name_of(real)
         return ToolError(f"{name} does not exist.{suggest(name, neighbours) or ' Use list_files to see what does.'}")
 
-    def remember(self, result: str, *, edited: bool = False) -> str:
-        """Note the version that a result names. A resumed run has only the results to go by."""
+    def remember(self, name: str, version: str, *, edited: bool = False) -> None:
+        """Record the version of a file that the model has just read or written."""
+        if edited and name in self.seen:
+            self.edited_from.setdefault(name, set()).add(self.seen[name])
+        elif self.seen.get(name) != version:
+            self.edited_from.pop(name, None)
+        self.seen[name] = version
+
+    def remember_replayed(self, result: str, *, edited: bool) -> None:
+        """A stored run has only the text of each result, so a resume reads the version from its first line."""
         if found := _VERSION.match(result):
-            name, version = found.groups()
-            if edited and name in self.seen:
-                self.edited_from.setdefault(name, set()).add(self.seen[name])
-            elif self.seen.get(name) != version:
-                self.edited_from.pop(name, None)
-            self.seen[name] = version
-        return result
+            self.remember(found[1], found[2], edited=edited)

@@ -1,4 +1,4 @@
-"""Writing and editing. One plan serves both the preview and the write, so what was shown is what happens."""
+"""Writing and editing. The preview and the write compute the change the same way, so they always agree."""
 
 import difflib
 import os
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from amph_tui.formats.text_files import with_plain_line_ends
 from amph_tui.formats.user_files import write_atomically
 from amph_tui.formats.values import one_line
+from amph_tui.toolkits.files.diffs import diff_hunks
 from amph_tui.toolkits.files.workspace import TextFile, Workspace, version_of
 from amph_tui.tools.spec import Preview, ToolError, current_call
 
@@ -17,7 +18,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Change:
     file: TextFile
     text: str
     data: bytes
@@ -30,20 +31,20 @@ class Writer:
     def write_file(self, path: str, content: str) -> str:
         """Create a file, or replace all of its content."""
         with self._workspace.lock:
-            return self._carry_out(self._plan_write(path, content), edited=False)
+            return self._apply(self._prepare_write(path, content), edited=False)
 
     def edit_file(self, path: str, old_text: str, new_text: str, replace_all: bool = False) -> str:
         """Replace old_text with new_text in a file. Copy old_text exactly from the file."""
         with self._workspace.lock:
-            return self._carry_out(self._plan_edit(path, old_text, new_text, replace_all), edited=True)
+            return self._apply(self._prepare_edit(path, old_text, new_text, replace_all), edited=True)
 
     def preview_write(self, path: str, content: str) -> Preview:
         with self._workspace.lock:
-            return _preview(self._plan_write(path, content))
+            return _preview(self._prepare_write(path, content))
 
     def preview_edit(self, path: str, old_text: str, new_text: str, replace_all: bool = False) -> Preview:
         with self._workspace.lock:
-            return _preview(self._plan_edit(path, old_text, new_text, replace_all))
+            return _preview(self._prepare_edit(path, old_text, new_text, replace_all))
 
     def _open(self, path: str, *, missing_ok: bool) -> TextFile:
         if path.endswith(("/", os.sep)) or not path.isprintable():
@@ -55,45 +56,46 @@ class Writer:
             raise ToolError(f"{file.name} is read-only.")
         return file
 
-    def _plan_write(self, path: str, content: str) -> _Plan:
+    def _prepare_write(self, path: str, content: str) -> _Change:
         file = self._open(path, missing_ok=True)
-        return _plan(file, _with_line_ends_of(file.text, content))
+        return _change(file, _with_line_ends_of(file.text, content))
 
-    def _plan_edit(self, path: str, old_text: str, new_text: str, replace_all: bool) -> _Plan:
+    def _prepare_edit(self, path: str, old_text: str, new_text: str, replace_all: bool) -> _Change:
         file = self._open(path, missing_ok=False)
         old, new = with_plain_line_ends(old_text), with_plain_line_ends(new_text)
         if not old:
             raise ToolError("old_text is empty. Give the text to replace, or use write_file.")
         if old == new:
             raise ToolError("old_text and new_text are the same, so nothing would change.")
-        places = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
-        if not (first := places.search(file.text)):
+        pattern = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
+        if not (first := pattern.search(file.text)):
             raise ToolError(f"old_text is not in {file.name}.{_nearest(old, file.text)}")
-        if not replace_all and places.search(file.text, first.start() + 1):
+        if not replace_all and pattern.search(file.text, first.start() + 1):
             raise ToolError(f"old_text is in {file.name} more than once. Add the lines around it, or set replace_all.")
         usual = _usual_line_end(file.text)
-        return _plan(file, places.sub(lambda found: _with_line_ends_of(found[0], new, usual), file.text))
+        return _change(file, pattern.sub(lambda found: _with_line_ends_of(found[0], new, usual), file.text))
 
-    def _carry_out(self, plan: _Plan, *, edited: bool) -> str:
-        file, workspace = plan.file, self._workspace
+    def _apply(self, change: _Change, *, edited: bool) -> str:
+        file, workspace = change.file, self._workspace
         # Several edits to one file in one reply are all previewed before the first of them runs.
         own_edits = workspace.edited_from.get(file.name, ()) if edited else ()
         if current_call().stamp not in (None, file.version, *own_edits):
             raise ToolError(f"{file.name} has changed since the preview. Nothing was written. Read it again first.")
         try:
-            write_atomically(file.path, plan.data)
+            write_atomically(file.path, change.data)
         except OSError as error:
             raise ToolError(f"{file.name} could not be written, and is as it was: {error.strerror}.") from None
         workspace.seen[file.name] = file.version
-        lines = len(_LINE.findall(plan.text))
+        lines = len(_LINE.findall(change.text))
         size = f"now {lines} line{'' if lines == 1 else 's'}"
-        verb, version = "Changed" if file.exists else "Created", version_of(file.name, plan.data)
-        return workspace.remember(f"[{verb} {file.name}, {size}, version {version}]", edited=edited)
+        verb, version = "Changed" if file.exists else "Created", version_of(file.name, change.data)
+        workspace.remember(file.name, version, edited=edited)
+        return f"[{verb} {file.name}, {size}, version {version}]"
 
 
-def _plan(file: TextFile, text: str) -> _Plan:
+def _change(file: TextFile, text: str) -> _Change:
     try:
-        return _Plan(file, text, file.encoding.encode(text))
+        return _Change(file, text, file.encoding.encode(text))
     except UnicodeEncodeError as error:
         character = error.object[error.start]
         raise ToolError(f"{file.name} is saved as {file.encoding.name}, which cannot hold {character!r}.") from None
@@ -127,27 +129,9 @@ def _nearest(wanted: str, text: str) -> str:
     return f" Copy it exactly, spaces too. The nearest line is: {(line if len(line) < 200 else one_line(line, 200))!r}"
 
 
-def _preview(plan: _Plan) -> Preview:
-    file = plan.file
-    before, after = (_LINE.findall(with_plain_line_ends(text)) for text in (file.text, plan.text))
+def _preview(change: _Change) -> Preview:
+    file = change.file
+    before, after = (_LINE.findall(with_plain_line_ends(text)) for text in (file.text, change.text))
     heading = f"--- {'a/' + file.name if file.exists else '/dev/null'}\n+++ b/{file.name}\n"
-    hunks = _hunks(before, after) or ("(no change)" if file.exists else "(an empty file)")
+    hunks = diff_hunks(before, after) or ("(no change)" if file.exists else "(an empty file)")
     return Preview(text=heading + hunks.removesuffix("\n"), kind="diff", stamp=file.version)
-
-
-def _hunks(before: list[str], after: list[str]) -> str:
-    # difflib is slow on long files, so it gets only the part between what they share at either end.
-    head = max(0, _shared(before, after) - 3)
-    tail = max(0, min(_shared(before[::-1], after[::-1]), min(len(before), len(after)) - head - 3) - 3)
-    diff = difflib.unified_diff(before[head : len(before) - tail], after[head : len(after) - tail])
-    shown = []
-    for line in list(diff)[2:]:
-        if line.startswith("@@"):
-            line = re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + head), line)
-        shown.append(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n")
-    return "".join(shown)
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))

@@ -18,7 +18,7 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*)
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|auth|cookie|credential")
 _SHORTEST_SECRET = 6
 _SECTIONS = ("mcpServers", "servers", "mcp_servers")
-_OTHER_SPELLINGS = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
+_ALIASES = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
 
 
 class ServerConfig(BaseModel):
@@ -38,7 +38,7 @@ class ServerConfig(BaseModel):
 
     @field_validator("type", mode="before")
     @classmethod
-    def _one_spelling(cls, kind: Any) -> Any:
+    def _normalize_type(cls, kind: Any) -> Any:
         return re.sub(r"^streamable[-_]?", "", kind.strip().lower()) if isinstance(kind, str) else kind
 
     @field_validator("command", "url", "cwd")
@@ -64,7 +64,7 @@ class ServerConfig(BaseModel):
         return self
 
     def describe(self) -> str:
-        """What connecting would do, for a person to agree to. Variables show by name, and typed secrets not at all."""
+        """What connecting would do, for a person to approve. Variables are shown by name, and secrets are hidden."""
         given = self.headers if self.url else self.env
         shown = [f"{k}={'***' if _SECRET_NAME.search(k) and '${' not in v else v}" for k, v in given.items()]
         extras = f" with {', '.join(shown)}" if shown else ""
@@ -74,7 +74,7 @@ class ServerConfig(BaseModel):
         return f"{self.name}: runs {shlex.join([self.command or '', *self.args])}{folder}{extras}"
 
     def secrets(self) -> list[str]:
-        """What no message or log may show, longest first: values with a key's name, and variables in an address."""
+        """The values to redact, longest first: settings named like a key, and variables in the URL or headers."""
         settings = self.env | self.headers
         found = [text for name, text in settings.items() if _SECRET_NAME.search(name)]
         private = [self.url or "", *self.headers.values(), *found]
@@ -108,7 +108,7 @@ class ServerConfig(BaseModel):
 
 
 def read_mcp_file(path: Source) -> tuple[list[ServerConfig], list[UserFileError]]:
-    """The servers of an `mcpServers` file, and what is wrong with those that cannot be used. It never raises."""
+    """The servers of an `mcpServers` file, and an error for each that cannot be used. It never raises."""
     try:
         text = read_text(path)
         data = parse_json(text, path)
@@ -134,7 +134,7 @@ def parse_servers(mapping: Any, source: Source, *keys: str) -> tuple[list[Server
         if isinstance(settings, Mapping):
             if settings.get("disabled") is True or settings.get("enabled") is False:
                 continue
-            settings = _ours(settings) | {"name": name.strip()}
+            settings = _own_settings(settings) | {"name": name.strip()}
         try:
             server = validated(ServerConfig, settings, source, *keys, name)
         except UserFileError as problem:
@@ -147,9 +147,9 @@ def parse_servers(mapping: Any, source: Source, *keys: str) -> tuple[list[Server
     return servers, problems
 
 
-def _ours(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Drop what other clients keep here, such as `autoApprove`. A misspelling of ours stays, to be reported."""
-    named = {_OTHER_SPELLINGS.get(key.strip(), key.strip()): value for key, value in settings.items()}
+def _own_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop other clients' settings, such as `autoApprove`. A misspelling of one of ours is kept, to be reported."""
+    named = {_ALIASES.get(key.strip(), key.strip()): value for key, value in settings.items()}
     absent = [field for field in ServerConfig.model_fields if field not in named and field != "name"]
     return {
         key: value

@@ -1,10 +1,11 @@
-"""One MCP server's connection. A task of its own holds it, so that its failure cancels nothing else."""
+"""One MCP server's connection. It runs in its own task, so that its failure cancels nothing else."""
 
 import asyncio
 import contextlib
 import os
 import shutil
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from typing import Any, TextIO
 
 import anyio
@@ -20,6 +21,15 @@ from amph_tui.toolkits.mcp.config import ServerConfig
 from amph_tui.tools.spec import OutcomeUnknownError, ToolError, current_call
 
 MAX_PAGES = 1000
+_PROXY_ERRORS = (502, 504)
+"""These HTTP statuses come from a proxy, so they do not say whether the server ran the call."""
+
+
+@dataclass(frozen=True)
+class ConnectFailure:
+    cause: str
+    unexplained: bool = False
+    """The server timed out or closed the connection without an error, so only its log can say why."""
 
 
 class Connection:
@@ -29,27 +39,27 @@ class Connection:
         self._log, self._deadline = log, deadline
         self._loop = asyncio.get_running_loop()
         self._client: Client | None = None
-        self._holders: list[tuple[anyio.CancelScope, asyncio.Task[None]]] = []
+        self._tasks: list[tuple[anyio.CancelScope, asyncio.Task[None]]] = []
         self._opening = asyncio.Lock()
         self._http_status: int | None = None
         self._closed = False
 
-    async def open(self) -> str | None:
+    async def open(self) -> ConnectFailure | None:
         """Connect and list the tools. Returns what went wrong, if anything did."""
-        self._let_go()
-        outcome: asyncio.Future[str | None] = self._loop.create_future()
+        self._disconnect()
+        outcome: asyncio.Future[ConnectFailure | None] = self._loop.create_future()
         scope = anyio.CancelScope()
-        self._holders.append((scope, asyncio.create_task(self._hold(scope, outcome))))
+        self._tasks.append((scope, asyncio.create_task(self._hold(scope, outcome))))
         if (await asyncio.wait([outcome], timeout=self._deadline))[0]:
             return outcome.result()
         scope.cancel()
-        return f"no answer within {self._deadline:g} s"
+        return ConnectFailure(f"no answer within {self._deadline:g} s", unexplained=True)
 
     async def close(self) -> None:
         self._closed = True
-        self._let_go()
-        if self._holders:
-            await asyncio.wait([task for _, task in self._holders])
+        self._disconnect()
+        if self._tasks:
+            await asyncio.wait([task for _, task in self._tasks])
 
     async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
         if self._closed:
@@ -66,15 +76,12 @@ class Connection:
         except Exception as error:
             cause = f"MCP server {self.config.name}: {self._explain(error)}."
             refused = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
-            if refused and self._http_status not in (
-                502,
-                504,
-            ):  # a gateway's error says nothing of the server behind it
+            if refused and self._http_status not in _PROXY_ERRORS:
                 raise ToolError(cause) from None
             raise OutcomeUnknownError(f"{cause} The call may or may not have had its effect.") from None
 
     async def _live_client(self) -> Client:
-        """Ask first, since a call sent to a server that died while idle would leave its outcome unknown."""
+        """Check the connection first. A call sent to a server that died while idle would have an unknown outcome."""
         async with self._opening:
             if self._client:
                 try:
@@ -85,20 +92,21 @@ class Connection:
                     pass
             if not self._client:
                 current_call().stream(f"Connecting to MCP server {self.config.name} again.\n")
-                problem = await self.open()
+                failure = await self.open()
                 if not self._client:
-                    raise ToolError(f"MCP server {self.config.name}: {problem}. The call was not sent.")
+                    cause = failure.cause if failure else None
+                    raise ToolError(f"MCP server {self.config.name}: {cause}. The call was not sent.")
             return self._client
 
-    def _let_go(self) -> None:
+    def _disconnect(self) -> None:
         self._client = None
-        for scope, _ in self._holders:
+        for scope, _ in self._tasks:
             scope.cancel()
 
-    async def _hold(self, scope: anyio.CancelScope, outcome: "asyncio.Future[str | None]") -> None:
+    async def _hold(self, scope: anyio.CancelScope, outcome: "asyncio.Future[ConnectFailure | None]") -> None:
         client = None
         try:
-            # The SDK's shutdown is shielded from a scope's cancellation, and not from a task's.
+            # The SDK's shutdown is shielded when a scope is cancelled, but not when a task is.
             with scope:
                 async with self._connected(self.config.expanded()) as client:
                     self.tools = await _all_tools(client)
@@ -107,7 +115,9 @@ class Connection:
                     await anyio.sleep_forever()
         except Exception as error:
             if not outcome.done():
-                outcome.set_result(self._explain(error))
+                first = _first_error(error)
+                closed = isinstance(first, ConnectionClosedError) and not first.__cause__
+                outcome.set_result(ConnectFailure(self._explain(first), unexplained=closed))
         finally:
             if self._client is client:
                 self._client = None
@@ -129,12 +139,11 @@ class Connection:
                 http = httpx2.AsyncClient(headers=config.headers, timeout=timeout, event_hooks=hooks)
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(config.url, http_client=http, keep_open_on_network_error=True)
-            # A result that breaks its own schema is still the result of a call that happened.
+            # A result that does not match its schema is still returned, because the call did happen.
             yield await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
 
     def _explain(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _first_error(error)
         if isinstance(error, ConnectionClosedError):
             broke = error.__cause__
             cause = (
@@ -151,14 +160,20 @@ class Connection:
         return one_line(cause, 500).rstrip(".")
 
 
+def _first_error(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
 def _program(config: ServerConfig) -> StdioServerParameters:
     command, folder = os.path.expanduser(config.command or ""), config.cwd and os.path.expanduser(config.cwd)
     if folder and not os.path.isdir(folder):
         raise LookupError(f"cwd: there is no folder {folder}")
-    place = os.path.join(folder or "", command) if os.path.dirname(command) else command
-    if not shutil.which(place, path=config.env.get("PATH")):
-        cure = "put its arguments in args" if " " in command else "install it, or give its full path"
-        raise LookupError(f"command: the program {command!r} was not found, or is not executable; {cure}")
+    program = os.path.join(folder or "", command) if os.path.dirname(command) else command
+    if not shutil.which(program, path=config.env.get("PATH")):
+        fix = "put its arguments in args" if " " in command else "install it, or give its full path"
+        raise LookupError(f"command: the program {command!r} was not found, or is not executable; {fix}")
     return StdioServerParameters(command=command, args=config.args, env=config.env, cwd=folder)
 
 

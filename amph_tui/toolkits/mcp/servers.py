@@ -18,7 +18,7 @@ from amph_tui.toolkits.mcp.config import ServerConfig
 from amph_tui.tools.spec import ToolSpec
 
 if TYPE_CHECKING:
-    from amph_tui.toolkits.mcp.connection import Connection
+    from amph_tui.toolkits.mcp.connection import ConnectFailure, Connection
 
 MAX_NAME = 64
 
@@ -39,7 +39,7 @@ class Servers:
 
     @property
     def starting(self) -> list[str]:
-        """The names of those that `take` has yet to report on."""
+        """The names of the servers that `take` has not reported yet."""
         return [connection.config.name for connection in self._opening]
 
     async def wait(self, seconds: float | None = None, *, for_all: bool = False) -> None:
@@ -51,8 +51,8 @@ class Servers:
         """The tools and the problems that are new since the last call."""
         arrived, self.problems = Connected(problems=self.problems), []
         for connection in [connection for connection, task in self._opening.items() if task.done()]:
-            if problem := self._opening.pop(connection).result():
-                arrived.problems.append(self._told(connection, problem))
+            if failure := self._opening.pop(connection).result():
+                arrived.problems.append(self._describe(connection, failure))
             else:
                 self._add_tools(connection, arrived)
         return arrived
@@ -62,10 +62,10 @@ class Servers:
             task.cancel()
         await asyncio.gather(*(connection.close() for connection in self._connections))
 
-    def _told(self, connection: "Connection", problem: str) -> str:
-        ran = connection.config.command and problem.startswith(("no answer", "it closed"))
-        where = f" What it printed is in {os.fspath(self._log_path)}." if ran and self._log_path else ""
-        return f"MCP server {connection.config.name}: {problem}.{where}"
+    def _describe(self, connection: "Connection", failure: "ConnectFailure") -> str:
+        see_log = connection.config.command and failure.unexplained
+        where = f" What it printed is in {os.fspath(self._log_path)}." if see_log and self._log_path else ""
+        return f"MCP server {connection.config.name}: {failure.cause}.{where}"
 
     def _add_tools(self, connection: "Connection", arrived: Connected) -> None:
         from jsonschema import SchemaError
@@ -123,7 +123,7 @@ async def start_servers(
 
 
 def _name(server: str, tool: str, taken: set[str]) -> str:
-    """Always with the server's name, so that a rule means the same tool whichever other servers are up."""
+    """A tool's name always includes its server's, so that a rule matches the same tool whichever servers are up."""
     whole = f"{server}__{tool}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
     while len(name) > MAX_NAME or name in taken:

@@ -1,4 +1,4 @@
-"""An MCP server's tool as one of ours."""
+"""An MCP server's tool as a `ToolSpec`."""
 
 import json
 from typing import Any
@@ -27,7 +27,7 @@ class McpTool(ToolSpec):
         # An empty registry, since the default one downloads whatever a `$ref` names.
         self._checker = checker(schema, registry=referencing.Registry())
         self._remote_name, self._connection = tool.name, connection
-        # A server's hints, such as readOnlyHint, are its own claims, so they free no call.
+        # A server's hints, such as readOnlyHint, cannot be verified, so every call needs approval.
         options = ToolOptions(needs_approval=True, timeout=connection.config.timeout)
         super().__init__(name, (tool.description or tool.title or "").strip(), schema, options)
 
@@ -35,18 +35,18 @@ class McpTool(ToolSpec):
         declared = self.tool_parameters["properties"]
         typed = {name: self._typed(value, declared.get(name)) for name, value in arguments.items()}
         try:
-            fault = jsonschema.exceptions.best_match(self._checker.iter_errors(typed))
-        except Unresolvable:  # the server can still check what we will not download
+            error = jsonschema.exceptions.best_match(self._checker.iter_errors(typed))
+        except Unresolvable:  # remote references are not downloaded, so the server does the checking
             return typed
-        if fault is None:
+        if error is None:
             return typed
-        where = ".".join(map(str, fault.absolute_path))
+        where = ".".join(map(str, error.absolute_path))
         hints = "".join(suggest(name, declared) for name in arguments if name not in declared)
-        raise ArgumentError((f"{where}: " if where else "") + one_line(fault.message, 300) + (hints and f".{hints}"))
+        raise ArgumentError((f"{where}: " if where else "") + one_line(error.message, 300) + (hints and f".{hints}"))
 
     @staticmethod
     def _typed(value: Any, schema: Any) -> Any:
-        """Small models give `"5"` for 5."""
+        """Convert text to the type that the schema declares, because small models often write `"5"` for 5."""
         kind = schema.get("type") if isinstance(schema, dict) else None
         if isinstance(value, str) and kind in ("integer", "number", "boolean", "array", "object"):
             try:

@@ -1,4 +1,4 @@
-"""The shell tool. What guards it is a person's approval: it is not a sandbox."""
+"""The shell tool. It is guarded by a person's approval and is not a sandbox."""
 
 import asyncio
 import codecs
@@ -33,7 +33,7 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "TERM": "dumb",
     "PYTHONUNBUFFERED": "1",
-    "PYTHONDONTWRITEBYTECODE": "1",  # Python trusts stale bytecode if an edit keeps a file's size and second
+    "PYTHONDONTWRITEBYTECODE": "1",  # an edit of the same size within one second would leave stale bytecode
 }
 
 
@@ -51,7 +51,7 @@ def shell_tool(workspace: Source = ".", *, timeout: float = 120, hide_env: Itera
         _check(command)
         return await _run(command, folder, _environment(hidden), timeout)
 
-    # The tool's own time-out comes first, since it can say what the command had printed.
+    # The command's timeout expires before the call's, so that the error can include the output so far.
     options = ToolOptions(needs_approval=True, timeout=timeout + 15, preview=preview, command_argument="command")
     return _ShellTool(shell, options=options)
 
@@ -80,14 +80,14 @@ def _environment(hidden: set[str]) -> dict[str, str]:
 def _shell_program() -> str:
     if sys.platform == "win32":
         return os.environ.get("COMSPEC", "cmd.exe")
-    return shutil.which("bash", path=os.defpath) or "/bin/sh"  # models write for bash
+    return shutil.which("bash", path=os.defpath) or "/bin/sh"  # models write bash syntax
 
 
 async def _run(command: str, folder: Path, environment: dict[str, str], timeout: float) -> str:
-    keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
+    supervisor = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
     try:
         process = subprocess.Popen(
-            [*keeper, _shell_program(), command],
+            [*supervisor, _shell_program(), command],
             cwd=folder,
             env=environment,
             stdin=subprocess.PIPE,
@@ -107,7 +107,7 @@ async def _run(command: str, folder: Path, environment: dict[str, str], timeout:
     finally:
         process.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(2)  # not awaited, so that a second cancel cannot cut it short; it takes milliseconds
+            process.wait(2)  # blocks for milliseconds, so that a second cancel cannot interrupt it
     await asyncio.wait([reading], timeout=5)
     text = output.text()
     if not in_time:

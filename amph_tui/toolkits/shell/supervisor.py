@@ -1,7 +1,7 @@
-"""A small program that runs one shell command and leaves nothing of it behind.
+"""A small program that runs one shell command and then kills every process that the command started.
 
 It ends the command when its own standard input closes, which happens however its parent ends, `kill -9` included.
-It runs without site packages, so that it starts quickly: keep to the standard library.
+It runs without site packages so that it starts quickly, and can therefore import only the standard library.
 """
 
 import contextlib
@@ -14,11 +14,11 @@ import threading
 
 if sys.platform == "win32":
 
-    def keep(shell: str, command: str) -> int:
+    def supervise(shell: str, command: str) -> int:
         kernel = ctypes.WinDLL("kernel32", use_last_error=True)
         kernel.CreateJobObjectW.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with KILL_ON_JOB_CLOSE in its LimitFlags: all end when we do.
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with KILL_ON_JOB_CLOSE so that the children exit with us.
         limits = (ctypes.c_uint32 * (36 if ctypes.sizeof(ctypes.c_void_p) == 8 else 28))()
         limits[4] = 0x2000
         limited = kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
@@ -30,21 +30,21 @@ if sys.platform == "win32":
 
 else:
 
-    def keep(shell: str, command: str) -> int:
+    def supervise(shell: str, command: str) -> int:
         if sys.platform == "linux":
-            ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER: daemons that it starts become ours
+            ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER: daemons become our children
         child = subprocess.Popen([shell, "-c", "--", command], stdin=subprocess.DEVNULL, process_group=0)
 
-        def end_group(*_: object) -> None:
+        def kill_group(*_: object) -> None:
             with contextlib.suppress(OSError):
                 os.killpg(child.pid, signal.SIGKILL)
 
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-            signal.signal(number, end_group)
-        threading.Thread(target=lambda: end_group(os.read(0, 1)), daemon=True).start()
+            signal.signal(number, kill_group)
+        threading.Thread(target=lambda: kill_group(os.read(0, 1)), daemon=True).start()
         status = child.wait()
-        end_group()
-        while sys.platform == "linux" and any([_end(orphan) for orphan in _children()]):  # noqa: C419 - end them all
+        kill_group()
+        while sys.platform == "linux" and any([_kill(orphan) for orphan in _children()]):  # noqa: C419 - no short circuit
             pass
         return status if status >= 0 else 128 - status
 
@@ -56,7 +56,7 @@ else:
                     found.append(int(name))
         return found
 
-    def _end(child: int) -> bool:
+    def _kill(child: int) -> bool:
         try:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
@@ -66,4 +66,4 @@ else:
 
 
 if __name__ == "__main__":
-    os._exit(keep(*sys.argv[1:]))
+    os._exit(supervise(*sys.argv[1:]))
