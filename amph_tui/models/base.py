@@ -1,4 +1,4 @@
-"""What every model takes and gives."""
+"""The interface of a model: its requests, replies and errors."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 ReplyStyle = Literal["decision", "action"]
 Purpose = Literal["think", "compress", "direct"]
-FaultKind = Literal["auth", "unknown_model", "unreachable", "busy", "server", "stalled", "too_long", "refused", "setup"]
+ErrorKind = Literal["auth", "unknown_model", "unreachable", "busy", "server", "stalled", "too_long", "refused", "setup"]
 
 
 class _Data(BaseModel):
@@ -39,7 +39,7 @@ class Usage(_Data):
 
 
 class NativeCall(_Data):
-    """A provider's own tool call. The arguments stay text, so that cut-off ones can be told from whole ones."""
+    """A provider's own tool call. The arguments stay as text, so that truncated ones can be recognised."""
 
     name: str
     arguments: str
@@ -66,11 +66,11 @@ class ModelReply:
 
 
 class ModelError(Exception):
-    """A failed model call. Its text is one line: the cause, then the cure."""
+    """A failed model call. Its message is one line that gives the cause and then the fix."""
 
-    def __init__(self, message: str, kind: FaultKind = "refused", retry_after: float | None = None) -> None:
+    def __init__(self, message: str, kind: ErrorKind = "refused", retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.kind: FaultKind = kind
+        self.kind: ErrorKind = kind
         self.retry_after = retry_after
 
     @property
@@ -79,19 +79,19 @@ class ModelError(Exception):
 
 
 class Listener:
-    """Hears a call while it is under way. This one ignores everything."""
+    """Receives a model call's output and progress as they arrive. This base class ignores them."""
 
     def text(self, piece: str) -> None:
-        """More of the reply."""
+        """The next piece of the reply."""
 
     def reasoning(self, piece: str) -> None:
-        """More of the thinking that a provider sends apart from the reply."""
+        """The next piece of the reasoning, which a provider sends separately from the reply."""
 
     def progress(self, message: str, fraction: float | None = None) -> None:
         """What the model is doing before it can answer, such as downloading or loading."""
 
     def retrying(self, error: ModelError, attempt: int, attempts: int, wait: float) -> None:
-        """Attempt number `attempt` failed, so its text is void; the next starts in `wait` seconds."""
+        """Attempt number `attempt` failed, so its text must be discarded. The next starts in `wait` seconds."""
 
 
 class Caller(Protocol):
@@ -125,14 +125,14 @@ class Model(ABC):
         return getattr(self.prepare, "__func__", None) is Model.prepare
 
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
-        """Do the slow work that comes before a first call. Cheap when repeated."""
+        """Do the slow work that comes before a first call. Calling it again is cheap."""
 
     @abstractmethod
     async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
         """Try once, and raise `ModelError` on failure."""
 
     async def complete(self, request: ModelRequest, listener: Listener | None = None) -> ModelReply:
-        """Try until there is a reply, a fault that waiting will not cure, or no retries are left."""
+        """Make the call, and retry a retryable error up to `max_retries` times."""
         listener = listener or Listener()
         await self.prepare(listener)
         for attempt in range(1, self.max_retries + 1):
@@ -166,5 +166,5 @@ class Model(ABC):
 
 
 def estimate_tokens(text: str) -> int:
-    """About four bytes a token, which errs on the safe side for scripts that take several bytes a letter."""
+    """Assume four bytes per token. Counting bytes avoids an underestimate for non-Latin scripts."""
     return ((len(text) if text.isascii() else len(text.encode(errors="replace"))) + 3) // 4

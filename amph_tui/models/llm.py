@@ -17,8 +17,8 @@ from amph_tui.models.providers import ModelChoice, usable_models
 __all__ = ["LLM", "Download", "ModelChoice", "local_available", "pending_download", "preload", "usable_models"]
 
 _LOCAL_MAX_TOKENS = 1024
-_LOCAL_PATIENCE = 10
-"""A CPU can take minutes to read a long prompt, in silence, so a local model is given this many timeouts."""
+_LOCAL_TIMEOUT_FACTOR = 10
+"""A CPU can take minutes to read a long prompt before any output, so a local model's timeout is this much longer."""
 
 
 class LLM(Model):
@@ -62,7 +62,7 @@ class LLM(Model):
         self.max_retries = max_retries
         self._stream = stream
         self._chosen_window = window
-        # litellm's other name for api_base must get the same care over keys.
+        # litellm accepts base_url as an alias of api_base, so it needs the same protection of keys.
         base_url = litellm_options.pop("base_url", None)
         sampling = {"temperature": temperature, "max_tokens": max_tokens}
         self._endpoint = Endpoint(
@@ -76,7 +76,7 @@ class LLM(Model):
 
     @property
     def address(self) -> str | None:
-        """The base URL, fit to be shown or stored."""
+        """The base URL without credentials, which is safe to show or store."""
         return self._endpoint.address or None
 
     @property
@@ -87,7 +87,7 @@ class LLM(Model):
         return f"LLM({self.name!r}, api_base={self.address!r})" if self.address else f"LLM({self.name!r})"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> LLM:
-        return self  # a handle on a service, like a client: copies of a context share it
+        return self  # copies of a context share the model, as they would an HTTP client
 
     @property
     def prepared(self) -> bool:
@@ -110,7 +110,7 @@ class LLM(Model):
         return reply
 
     def _server(self) -> LocalServer:
-        # Found once, so that a relative path survives a change of folder.
+        # Looked up only once, so that a relative path still works after the current folder changes.
         self._local_server = self._local_server or shared_server(self.name, self._chosen_window)
         return self._local_server
 
@@ -121,7 +121,7 @@ class LLM(Model):
             if self._connection is None:
                 preload()
             base = await server.ready(listener)
-            endpoint, timeout = replace(endpoint, base=base, key=server.key), timeout * _LOCAL_PATIENCE
+            endpoint, timeout = replace(endpoint, base=base, key=server.key), timeout * _LOCAL_TIMEOUT_FACTOR
         if self._connection is not None and self._connection.endpoint == endpoint:
             return self._connection
         if problem := endpoint.check():

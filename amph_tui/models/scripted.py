@@ -22,8 +22,8 @@ from amph_tui.models.base import (
     estimate_tokens,
 )
 
-Line = str | Mapping[str, Any] | ModelReply | BaseException
-Script = Iterable[Line] | Callable[[ModelRequest], Line | Awaitable[Line]]
+ScriptedReply = str | Mapping[str, Any] | ModelReply | BaseException
+Script = Iterable[ScriptedReply] | Callable[[ModelRequest], ScriptedReply | Awaitable[ScriptedReply]]
 
 _WORDS = re.compile(r"\S+\s*|\s+")
 
@@ -48,8 +48,8 @@ class ScriptedLLM(Model):
         if isinstance(replies, str | Mapping):
             raise TypeError("ScriptedLLM takes a list of replies, or a function: write ScriptedLLM([reply]).")
         self._function = replies if callable(replies) else None
-        self._lines: deque[Line] = deque(() if callable(replies) else replies)
-        self._length = len(self._lines)
+        self._replies: deque[ScriptedReply] = deque(() if callable(replies) else replies)
+        self._length = len(self._replies)
         self._keep_requests = keep_requests
         self.reply_style = reply_style
         self.window = window
@@ -59,7 +59,7 @@ class ScriptedLLM(Model):
     async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
         if self._keep_requests:
             self.requests.append(request)
-        reply = _as_reply(await self._next_line(request))
+        reply = _as_reply(await self._next_reply(request))
         await self._stream(reply.reasoning, listener.reasoning)
         await self._stream(reply.text, listener.text)
         if reply.usage.input_tokens or reply.usage.output_tokens:
@@ -72,33 +72,33 @@ class ScriptedLLM(Model):
         )
         return replace(reply, usage=usage)
 
-    async def _next_line(self, request: ModelRequest) -> Line:
+    async def _next_reply(self, request: ModelRequest) -> ScriptedReply:
         if self._function is not None:
-            line = self._function(request)
-            return await line if inspect.isawaitable(line) else line
-        if not self._lines:
+            scripted = self._function(request)
+            return await scripted if inspect.isawaitable(scripted) else scripted
+        if not self._replies:
             raise ModelError(
                 f"The scripted model was asked for reply {self._length + 1} but has {self._length}: add another.",
                 "setup",
             )
-        return self._lines.popleft()
+        return self._replies.popleft()
 
-    async def _stream(self, text: str, hear: Callable[[str], None]) -> None:
+    async def _stream(self, text: str, callback: Callable[[str], None]) -> None:
         if self.delay > 0:
             for word in _WORDS.findall(text):
                 await asyncio.sleep(self.delay)
-                hear(word)
+                callback(word)
         elif text:
-            hear(text)
+            callback(text)
 
 
-def _as_reply(line: Line) -> ModelReply:
-    if isinstance(line, BaseException):
-        raise line
-    if isinstance(line, ModelReply):
-        return line
-    if isinstance(line, str):
-        return ModelReply(line)
-    if isinstance(line, Mapping):
-        return ModelReply(json.dumps(dict(line), ensure_ascii=False))
-    raise TypeError(f"A scripted reply is a text, a dict, a ModelReply or an exception, not {type(line).__name__}.")
+def _as_reply(scripted: ScriptedReply) -> ModelReply:
+    if isinstance(scripted, BaseException):
+        raise scripted
+    if isinstance(scripted, ModelReply):
+        return scripted
+    if isinstance(scripted, str):
+        return ModelReply(scripted)
+    if isinstance(scripted, Mapping):
+        return ModelReply(json.dumps(dict(scripted), ensure_ascii=False))
+    raise TypeError(f"A scripted reply is a text, a dict, a ModelReply or an exception, not {type(scripted).__name__}.")

@@ -4,32 +4,35 @@ import os
 
 import pytest
 
-from amph_tui.models.base import Listener
+from amph_tui.models.base import Listener, Message, ModelRequest
 from tests.models.fake_server import FakeServer
 
+SCHEMA = {"type": "object", "properties": {"arguments": {"type": "object"}}}
+ASK = ModelRequest([Message(role="system", content="Reply in JSON."), Message(content="Go")], SCHEMA, "think")
 
-class Ear(Listener):
+
+class RecordingListener(Listener):
     def __init__(self):
-        self.pieces, self.thoughts, self.news, self.retries = [], [], [], []
-        self.heard = asyncio.Event()
+        self.pieces, self.reasoning_pieces, self.progress_messages, self.retries = [], [], [], []
+        self.got_text = asyncio.Event()
 
     def text(self, piece):
         self.pieces.append(piece)
-        self.heard.set()
+        self.got_text.set()
 
     def reasoning(self, piece):
-        self.thoughts.append(piece)
+        self.reasoning_pieces.append(piece)
 
     def progress(self, message, fraction=None):
-        self.news.append(message)
+        self.progress_messages.append(message)
 
     def retrying(self, error, attempt, attempts, wait):
         self.retries.append((error.kind, attempt, attempts, wait))
 
 
 @pytest.fixture
-def ear():
-    return Ear()
+def listener():
+    return RecordingListener()
 
 
 @pytest.fixture

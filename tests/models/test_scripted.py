@@ -29,9 +29,9 @@ async def test_a_function_may_be_sync_or_async():
 
 
 @pytest.mark.parametrize(("delay", "pieces"), [(0, [" a  b\nc"]), (1e-6, [" ", "a  ", "b\n", "c"])])
-async def test_streams_words_only_with_a_delay(ear, delay, pieces):
-    await ScriptedLLM([" a  b\nc"], delay=delay).complete(ModelRequest([Message(content="x")]), ear)
-    assert ear.pieces == pieces
+async def test_streams_words_only_with_a_delay(listener, delay, pieces):
+    await ScriptedLLM([" a  b\nc"], delay=delay).complete(ModelRequest([Message(content="x")]), listener)
+    assert listener.pieces == pieces
 
 
 def test_a_bare_text_is_not_taken_for_a_list_of_letters():

@@ -1,4 +1,4 @@
-"""One model behind litellm: what it can do, and one call to it. Everything here runs on the gateway's loop."""
+"""Calls to one model through litellm. Everything here runs on litellm's private event loop (see `thread`)."""
 
 from __future__ import annotations
 
@@ -9,17 +9,17 @@ from typing import Any, Literal
 
 from amph_tui.models.base import Listener, ModelError, ModelReply, ModelRequest, Usage, estimate_tokens
 from amph_tui.models.litellm.endpoint import Endpoint
-from amph_tui.models.litellm.faults import BadRequest, diagnose, key_variable
-from amph_tui.models.litellm.reading import Reading
+from amph_tui.models.litellm.errors import BadRequest, key_variable, to_model_error
+from amph_tui.models.litellm.response import ResponseReader
+from amph_tui.models.litellm.server_info import fetch_server_info
 from amph_tui.models.litellm.thread import litellm
-from amph_tui.models.litellm.window import served_model
 from amph_tui.models.providers import PROVIDERS
 
 SMALL_SAMPLING = {"temperature": 0.0, "max_tokens": 1024}
-"""With any randomness a small model calls the wrong tool more often, and with no limit it may never stop."""
+"""A small model picks the wrong tool more often above temperature 0, and may never stop without a token limit."""
 _OWN_CREDENTIALS = ("aws_", "azure_ad_token", "vertex_credentials")
 _KEEP_ALIVE_FACTOR = 5
-"""A server that sends only keep-alives is given this many timeouts."""
+"""A server that sends only keep-alives times out after this many times the usual timeout."""
 
 
 @dataclass(frozen=True)
@@ -38,40 +38,40 @@ class Connection:
         self.window: int | None = None
         self.small = False
         self._provider, self._model = _route(endpoint)
-        self._facts: dict[str, Any] = {}
+        self._model_info: dict[str, Any] = {}
         self._dialect = Dialect(None)
         self._arguments: dict[str, Any] = {}
 
     async def open(self, *, find_window: bool) -> None:
         self._require_key()
-        self._facts, self._dialect = await asyncio.to_thread(self._look_up)
+        self._model_info, self._dialect = await asyncio.to_thread(self._look_up)
         self._arguments = self._fixed_arguments()
         if find_window and self.endpoint.base:
-            self.window, self.small = await served_model(self.endpoint, self._model)
+            self.window, self.small = await fetch_server_info(self.endpoint, self._model)
         if self.small:
             self._arguments = SMALL_SAMPLING | self._arguments
-        self.window = self.window or self._facts.get("max_input_tokens")
+        self.window = self.window or self._model_info.get("max_input_tokens")
 
     async def ask(self, request: ModelRequest, listener: Listener) -> ModelReply:
         dialect = self._dialect
         while True:
             try:
-                reading = await self._send(request, dialect, listener)
+                reader = await self._send(request, dialect, listener)
             except BadRequest as refusal:
-                if (plainer := self._plainer(dialect, request, refusal.said)) is None:
+                if (fallback := self._fallback_dialect(dialect, request, refusal.server_message)) is None:
                     raise
-                dialect = plainer
+                dialect = fallback
             else:
-                # Remembered only now: a request that was refused for another reason teaches nothing.
+                # Keep the dialect only after a success, since the refusal may have had another cause.
                 self._dialect = dialect
-                return self._reply(request, reading)
+                return self._reply(request, reader)
 
     def _require_key(self) -> None:
         endpoint, provider = self.endpoint, self._provider
         if provider not in PROVIDERS or endpoint.base or endpoint.key or litellm().api_key:
             return
-        other_ways = ("API_KEY", "API_BASE", "BASE_URL", "AUTH_TOKEN")
-        if any(os.environ.get(f"{provider.upper()}_{way}") for way in other_ways):
+        suffixes = ("API_KEY", "API_BASE", "BASE_URL", "AUTH_TOKEN")
+        if any(os.environ.get(f"{provider.upper()}_{suffix}") for suffix in suffixes):
             return
         if not (provider == "gemini" and os.environ.get("GOOGLE_API_KEY")):
             raise ModelError(
@@ -81,16 +81,17 @@ class Connection:
     def _look_up(self) -> tuple[dict[str, Any], Dialect]:
         library, names = litellm(), {"model": self._model, "custom_llm_provider": self._provider}
         try:
-            facts = dict(library.get_model_info(**names, api_base=self.endpoint.url or None))
-        except Exception:  # litellm's way to say that a model is not in its table
-            facts = {}
+            model_info = dict(library.get_model_info(**names, api_base=self.endpoint.url or None))
+        except Exception:  # litellm raises a plain Exception for a model that is not in its table
+            model_info = {}
         if self.endpoint.base and self._provider == "openai":
-            return facts, Dialect("json_schema")
-        if self._is_claude:  # its schemas are always strict, which would empty every free-form object
-            return facts, Dialect(None)
+            return model_info, Dialect("json_schema")
+        if self._is_claude:  # Claude's schemas are always strict, which would leave every free-form object empty
+            return model_info, Dialect(None)
         if "response_format" not in (library.get_supported_openai_params(**names) or ()):
-            return facts, Dialect(None)
-        return facts, Dialect("json_schema" if not facts or facts.get("supports_response_schema") else "json_object")
+            return model_info, Dialect(None)
+        takes_schema = not model_info or model_info.get("supports_response_schema")
+        return model_info, Dialect("json_schema" if takes_schema else "json_object")
 
     @property
     def _is_claude(self) -> bool:
@@ -111,30 +112,32 @@ class Connection:
             arguments["extra_headers"] = endpoint.headers | (arguments.get("extra_headers") or {})
         return {**arguments, "model": f"{self._provider}/{self._model}", "stream": self.stream}
 
-    async def _send(self, request: ModelRequest, dialect: Dialect, listener: Listener) -> Reading:
+    async def _send(self, request: ModelRequest, dialect: Dialect, listener: Listener) -> ResponseReader:
         arguments = {"messages": self._messages(request)} | self._optional_arguments(request, dialect)
-        reading, patience = Reading(listener), self.timeout * _KEEP_ALIVE_FACTOR
+        reader, chunk_timeout = ResponseReader(listener), self.timeout * _KEEP_ALIVE_FACTOR
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(chunk_timeout):
                 response = await litellm().acompletion(**arguments | self._arguments)
             if self.stream:
-                await reading.read_stream(response, patience)
+                await reader.read_stream(response, chunk_timeout)
             else:
-                reading.read_whole(response)
+                reader.read_whole(response)
         except Exception as error:
-            fault = diagnose(error, self.endpoint, self._provider, self.timeout)
+            failure = to_model_error(error, self.endpoint, self._provider, self.timeout)
         else:
-            if reading.finish_reason != "content_filter":
-                return reading
-            fault = ModelError("The provider's content filter stopped the reply: reword the goal, or change model.")
-        if isinstance(fault, BadRequest) and (reading.text or reading.reasoning):
-            fault = ModelError(str(fault), "server")  # the listener must be told that what it heard is void
-        raise fault  # outside the handler, so that no traceback shows the original, which may hold the key
+            if reader.finish_reason != "content_filter":
+                return reader
+            failure = ModelError("The provider's content filter stopped the reply: reword the goal, or change model.")
+        if isinstance(failure, BadRequest) and (reader.text or reader.reasoning):
+            failure = ModelError(str(failure), "server")  # retryable, so that the listener discards the partial text
+        raise failure  # outside the handler, so that no traceback shows the original, which may hold the key
 
     def _messages(self, request: ModelRequest) -> list[dict[str, Any]]:
-        messages: list[dict[str, Any]] = [{"role": m.role, "content": _sendable(m.content)} for m in request.messages]
+        messages: list[dict[str, Any]] = [
+            {"role": m.role, "content": _without_surrogates(m.content)} for m in request.messages
+        ]
         # Claude caches only what is marked, and charges extra for a mark on text that changes.
-        cached = self._is_claude and self._facts.get("supports_prompt_caching") and request.purpose == "think"
+        cached = self._is_claude and self._model_info.get("supports_prompt_caching") and request.purpose == "think"
         if cached and messages and messages[0]["role"] == "system":
             block = {"type": "text", "text": messages[0]["content"], "cache_control": {"type": "ephemeral"}}
             messages[0]["content"] = [block]
@@ -151,34 +154,34 @@ class Connection:
                 arguments["response_format"]["json_schema"] = schema
         return arguments
 
-    def _plainer(self, dialect: Dialect, request: ModelRequest, said: str) -> Dialect | None:
+    def _fallback_dialect(self, dialect: Dialect, request: ModelRequest, server_message: str) -> Dialect | None:
         asks_usage = self.stream and dialect.stream_usage
-        if request.schema is not None and dialect.format and not (asks_usage and "stream_options" in said):
+        if request.schema is not None and dialect.format and not (asks_usage and "stream_options" in server_message):
             return replace(dialect, format="json_object" if dialect.format == "json_schema" else None)
-        if asks_usage:  # the format may have been innocent, so it gets another chance
+        if asks_usage:  # the format may not have been the cause, so it is tried again
             return replace(self._dialect, stream_usage=False)
         return None
 
-    def _reply(self, request: ModelRequest, reading: Reading) -> ModelReply:
-        text, reasoning = "".join(reading.text), "".join(reading.reasoning)
-        if reading.usage is not None:
-            usage = Usage(input_tokens=reading.usage.prompt_tokens, output_tokens=reading.usage.completion_tokens)
+    def _reply(self, request: ModelRequest, reader: ResponseReader) -> ModelReply:
+        text, reasoning = "".join(reader.text), "".join(reader.reasoning)
+        if reader.usage is not None:
+            usage = Usage(input_tokens=reader.usage.prompt_tokens, output_tokens=reader.usage.completion_tokens)
         else:
-            written = text + reasoning + "".join(call.name + call.arguments for call in reading.calls)
+            written = text + reasoning + "".join(call.name + call.arguments for call in reader.calls)
             usage = Usage(
                 input_tokens=estimate_tokens(request.text),
                 output_tokens=estimate_tokens(written),
                 tokens_estimated=True,
             )
-        usage.cost = reading.billed
+        usage.cost = reader.billed_cost
         if usage.cost is None:
-            usage.cost = self._list_price(usage, reading.usage)
+            usage.cost = self._list_price(usage, reader.usage)
             usage.cost_estimated = usage.cost is not None
-        return ModelReply(text, usage, reading.calls, reasoning, cut_off=reading.finish_reason == "length")
+        return ModelReply(text, usage, reader.calls, reasoning, cut_off=reader.finish_reason == "length")
 
     def _list_price(self, usage: Usage, details: Any) -> float | None:
         # litellm gives a price of zero to many models that it does not know.
-        if not (self._facts.get("input_cost_per_token") or self._facts.get("output_cost_per_token")):
+        if not (self._model_info.get("input_cost_per_token") or self._model_info.get("output_cost_per_token")):
             return None
         try:
             prices = litellm().cost_per_token(
@@ -188,7 +191,7 @@ class Connection:
                 completion_tokens=usage.output_tokens,
                 usage_object=details,
             )
-        except Exception:  # a reply that has been paid for is not lost for want of its price
+        except Exception:  # a missing price must not lose a reply that has been paid for
             return None
         return float(sum(prices))
 
@@ -212,8 +215,8 @@ def _route(endpoint: Endpoint) -> tuple[str, str]:
     return provider, model
 
 
-def _sendable(text: str) -> str:
-    """A file name that is not UTF-8 leaves lone surrogates, which no request can carry."""
+def _without_surrogates(text: str) -> str:
+    """Replace lone surrogates, which come from file names that are not UTF-8 and cannot be sent in a request."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
@@ -224,7 +227,7 @@ def _proxy_is_set() -> bool:
 
 
 def _direct_client(base: str, key: str) -> Any:
-    """A proxy cannot reach this machine's loopback, and has no business seeing what is sent there."""
+    """A client that bypasses the proxy, which cannot reach this machine's loopback and should not see its traffic."""
     import openai
 
     http = openai.DefaultAsyncHttpxClient(trust_env=False)

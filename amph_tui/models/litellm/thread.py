@@ -34,7 +34,7 @@ def preload() -> None:
 
 
 def litellm() -> Any:
-    """The module. The first use takes seconds, so make it on the private loop."""
+    """The litellm module. The first call takes seconds to import it, so make that call on the private loop."""
     global _litellm
     if _litellm is None:
         _litellm = _load()
@@ -42,19 +42,19 @@ def litellm() -> Any:
 
 
 def has_callbacks() -> bool:
-    """Whether the program has asked litellm to tell it of finished calls."""
+    """Whether the program has registered litellm callbacks for finished calls."""
     module = litellm()
     return bool(module.callbacks or module.success_callback or getattr(module, "_async_success_callback", None))
 
 
 async def run(work: Callable[[Listener], Awaitable[T]], listener: Listener) -> T:
-    """Do `work` on the private loop. The listener hears it on the caller's loop, and cancelling reaches it."""
+    """Run `work` on the private loop. The listener is called on the caller's loop, and cancellation is passed on."""
     relay = _Relay(listener)
 
     async def call() -> T:
         return await work(relay)
 
-    # An empty context, or litellm's long-lived tasks would keep the first run alive for ever.
+    # Use an empty context. Otherwise litellm's long-lived tasks would keep the first run in memory forever.
     future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, call(), _private_loop())
     try:
         return await asyncio.wrap_future(future)
@@ -75,13 +75,13 @@ class _Relay(Listener):
     def reasoning(self, piece: str) -> None:
         self._send(self._listener.reasoning, piece)
 
-    def _send(self, hear: Callable[[str], None], piece: str) -> None:
+    def _send(self, callback: Callable[[str], None], piece: str) -> None:
         with contextlib.suppress(RuntimeError):  # the caller's loop has closed
-            self._loop.call_soon_threadsafe(self._deliver, hear, piece, context=self._context)
+            self._loop.call_soon_threadsafe(self._deliver, callback, piece, context=self._context)
 
-    def _deliver(self, hear: Callable[[str], None], piece: str) -> None:
+    def _deliver(self, callback: Callable[[str], None], piece: str) -> None:
         if self.open:
-            hear(piece)
+            callback(piece)
 
 
 def _private_loop() -> asyncio.AbstractEventLoop:
@@ -90,17 +90,17 @@ def _private_loop() -> asyncio.AbstractEventLoop:
         if _loop is None:
             _loop = asyncio.new_event_loop()
             _loop.set_debug(False)  # it would report the import as a slow callback
-            _loop.set_exception_handler(_note)
+            _loop.set_exception_handler(_log_task_error)
             threading.Thread(target=_loop.run_forever, name="amph-litellm", daemon=True).start()
         return _loop
 
 
-def _note(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+def _log_task_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     logging.getLogger(__name__).debug("litellm background task: %s", context["message"])
 
 
 def _try_to_load() -> None:
-    with contextlib.suppress(Exception):  # the first call meets the same fault, and reports it
+    with contextlib.suppress(Exception):  # the first call gets the same error and reports it
         litellm()
 
 
@@ -108,7 +108,7 @@ def _load() -> Any:
     # Otherwise the import downloads a price list, and loads any .env file that it finds.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    # Collections over the import's million objects hold the GIL long enough to stall the screen.
+    # Garbage collections over the import's million objects hold the GIL long enough to stall the screen.
     collecting = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""The child process: read an order, fetch the model if need be, serve it, and end when the parent does."""
+"""The child process. It reads its config, downloads the model if needed, serves it, and exits with the parent."""
 
 from __future__ import annotations
 
@@ -17,34 +17,34 @@ from amph_tui.models.local.source import Source
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.buffer.read())
-    # Only news goes to the parent. Whatever llama.cpp prints goes to the log.
+    config = json.loads(sys.stdin.buffer.read())
+    # Only status messages go to the parent. Whatever llama.cpp prints goes to the log.
     channel = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
-    threading.Thread(target=_end_with, args=(psutil.Process(order["parent"]),), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(psutil.Process(config["parent"]),), daemon=True).start()
 
-    def tell(**news: object) -> None:
-        print(json.dumps(news), file=channel, flush=True)
+    def report(**status: object) -> None:
+        print(json.dumps(status), file=channel, flush=True)
 
     def progress(message: str, fraction: float | None) -> None:
-        tell(progress=message, fraction=fraction)
+        report(progress=message, fraction=fraction)
 
-    source = Source(Path(order["path"]), order["repo"], order["file"])
+    source = Source(Path(config["path"]), config["repo"], config["file"])
     try:
         if not source.path.is_file():
             from amph_tui.models.local.fetch import fetch
 
             fetch(source, progress)
         progress(f"Loading {source.path.stem}", None)
-        server = _serve(source.path, order["window"], order["key"], order["log"])
+        server = _serve(source.path, config["window"], config["key"], config["log"])
     except ModelError as error:
-        tell(error=str(error), kind=error.kind)
+        report(error=str(error), kind=error.kind)
         os._exit(1)
-    tell(address=server.listening_address)
+    report(address=server.listening_address)
     threading.Event().wait()
 
 
-def _end_with(parent: psutil.Process) -> None:
+def _exit_with_parent(parent: psutil.Process) -> None:
     try:
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
@@ -69,13 +69,13 @@ def _serve(path: Path, window: int, key: str, log: str) -> Any:
     settings.n_parallel = 1
     settings.warmup = False
     settings.cache_prompt = True
-    settings.cache_ram_mib = 2048  # earlier prompts, so that a summary between two steps does not cost the prefix
-    settings.n_batch = settings.n_ubatch = 256  # a cancelled call is noticed only between batches
+    settings.cache_ram_mib = 2048  # keeps earlier prompts, so that a summary call does not evict the cached prefix
+    settings.n_batch = settings.n_ubatch = 256  # a cancelled call is noticed only after this many tokens
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _cores()
     kinds = xllamacpp.ggml_backend_dev_type
     gpus = (kinds.GGML_BACKEND_DEVICE_TYPE_GPU, kinds.GGML_BACKEND_DEVICE_TYPE_IGPU)
     if not any(device["type"] in gpus for device in xllamacpp.get_device_info()):
-        # On a CPU it reads a long prompt no faster, and writes more slowly after one.
+        # On a CPU, flash attention reads a long prompt no faster and generates more slowly after one.
         settings.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     try:
         return xllamacpp.Server(settings)
@@ -86,6 +86,6 @@ def _serve(path: Path, window: int, key: str, log: str) -> Any:
 
 
 def _cores() -> int:
-    """Threads beyond the physical cores that we may use only wait for one another."""
+    """The physical cores that this process may use. More threads than that only wait for each other."""
     cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
     return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
+import ml_dtypes  # noqa: F401  (adds bfloat16 to numpy)
 import numpy as np
 from safetensors import safe_open
 
@@ -19,7 +19,7 @@ _Q8 = gguf.GGMLQuantizationType.Q8_0
 
 
 def check(repo: str, config_file: Path, tokenizer_file: Path) -> None:
-    """Refuse any other kind of model, which would convert without complaint and then talk nonsense."""
+    """Refuse any other kind of model, which would convert without an error and then generate nonsense."""
     config, tokenizer = _read(config_file), _read(tokenizer_file)
     steps = [step.get("type") for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", ())]
     if config.get("model_type") != "llama" or config.get("rope_scaling") or steps != ["Digits", "ByteLevel"]:
@@ -39,7 +39,7 @@ def to_gguf(repo: str, folder: Path, weights_file: Path, out: Path, progress: Pr
     rotary_heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
 
     with safe_open(weights_file, "numpy") as weights:
-        # Every tensor is announced first, so that only one at a time need be in memory.
+        # All tensor headers are written first, so that only one tensor at a time has to be in memory.
         keys = weights.keys()
         for key in keys:
             name, shape = names.get_name(key, try_suffixes=(".weight",)), weights.get_slice(key).get_shape()

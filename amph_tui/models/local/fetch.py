@@ -1,4 +1,4 @@
-"""Put a model's GGUF file in place, whole or not at all."""
+"""Download or convert a model's GGUF file, and move it into place atomically."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def _convert(repo: str, scratch: Path, progress: Progress) -> Path:
                 HubFile.find(repo, name).download(scratch, progress).replace(scratch / name)
         return scratch / name
 
-    # The small files first, so that a model that cannot be converted costs no large download.
+    # Get the small files first, so that a model that cannot be converted costs no large download.
     try:
         convert.check(repo, get("config.json"), get("tokenizer.json"))
     except ModelError as error:

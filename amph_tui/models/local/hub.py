@@ -1,4 +1,4 @@
-"""Download one file from the Hugging Face hub. The hub's own client starts again after an interruption."""
+"""Resumable downloads from the Hugging Face hub. The hub's own client restarts an interrupted download from zero."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from amph_tui.models.local.source import format_size
 Progress = Callable[[str, float | None], None]
 
 _TRIES_WITHOUT_PROGRESS = 3
-_WORTH_A_BAR = 5_000_000
+_MIN_BYTES_FOR_PROGRESS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class HubFile:
         return cls(repo, name, found.size, found.etag)
 
     def download(self, folder: Path, progress: Progress) -> Path:
-        """The whole, checked file in `folder`, going on from whatever an earlier try left there."""
-        # Named by its version, so that parts of two versions are never joined.
+        """Download the file into `folder` and verify it, resuming from what an earlier attempt left there."""
+        # The partial file is named after its version, so that parts of two versions are never joined.
         part = folder / f"{hashlib.sha256(self.etag.encode()).hexdigest()[:16]}.part"
         part.touch()
         if part.stat().st_size > self.size:
@@ -67,7 +67,7 @@ class HubFile:
         return part
 
     def _append_to(self, part: Path, progress: Progress) -> None:
-        have, told = part.stat().st_size, 0.0
+        have, reported_at = part.stat().st_size, 0.0
         headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
         url, timeout = hf_hub_url(self.repo, self.name), max(constants.HF_HUB_DOWNLOAD_TIMEOUT, 30)
         # httpx drops the token when a redirect leaves the hub.
@@ -79,8 +79,8 @@ class HubFile:
             with part.open("ab" if have else "wb") as file:
                 for piece in response.iter_bytes():
                     have += file.write(piece)
-                    if self.size > _WORTH_A_BAR and time.monotonic() - told > 0.25:
-                        told, sizes = time.monotonic(), f"{format_size(have)} of {format_size(self.size)}"
+                    if self.size > _MIN_BYTES_FOR_PROGRESS and time.monotonic() - reported_at > 0.25:
+                        reported_at, sizes = time.monotonic(), f"{format_size(have)} of {format_size(self.size)}"
                         progress(f"Downloading {self.repo}: {sizes}", min(have / self.size, 1.0))
 
     def _check(self, part: Path, progress: Progress) -> None:

@@ -1,4 +1,4 @@
-"""Start the child that fetches and serves a local model, and hear how it is getting on."""
+"""Start the child process that downloads and serves a local model, and follow its progress."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from amph_tui.models.local.source import INSTALL_HINT, Source, local_available, 
 
 _DEFAULT_WINDOW = 8192
 _KEPT_LOGS = 20
-# -P, or a file in the user's folder could stand in for a module of ours.
+# Without -P, a file in the user's folder could shadow one of our modules.
 _CHILD = ["-P", "-c", "import sys; sys.path += sys.argv[1:]; from amph_tui.models.local.child import main; main()"]
 
 _lock = threading.Lock()
@@ -27,7 +27,7 @@ _servers: dict[tuple[Source, int], LocalServer] = {}
 
 
 def shared_server(name: str, window: int | None) -> LocalServer:
-    """The one server of this process for that model."""
+    """This process's server for the model, shared by every `LLM` that names it with the same window."""
     if not local_available():
         raise ModelError(f"The local model needs the `local` extra: {INSTALL_HINT}.", "setup")
     key = (locate(name), window or _DEFAULT_WINDOW)
@@ -44,30 +44,30 @@ class _Child:
     progress: tuple[str, float | None] = ("Starting the local model", None)
     address: str | None = None
     error: ModelError | None = None
-    settled: threading.Event = field(default_factory=threading.Event)
+    started_or_exited: threading.Event = field(default_factory=threading.Event)
 
     @property
-    def is_over(self) -> bool:
-        return self.settled.is_set() and (self.address is None or self.process.poll() is not None)
+    def has_exited(self) -> bool:
+        return self.started_or_exited.is_set() and (self.address is None or self.process.poll() is not None)
 
-    def listen(self) -> None:
+    def read_status(self) -> None:
         assert self.process.stdout is not None
         with self.process.stdout as lines:
             for line in lines:
                 try:
-                    news = json.loads(line)
+                    status = json.loads(line)
                 except ValueError:  # printed by something that Python runs at start-up
                     continue
-                match news:
+                match status:
                     case {"progress": message, "fraction": fraction}:
                         self.progress = (message, fraction)
                     case {"error": message, "kind": kind}:
                         self.error = ModelError(message, kind)
                     case {"address": address}:
                         self.address = address
-                        self.settled.set()
+                        self.started_or_exited.set()
         self.process.wait()
-        self.settled.set()
+        self.started_or_exited.set()
 
 
 class LocalServer:
@@ -84,16 +84,16 @@ class LocalServer:
         return self._child.process.pid if self._child else None
 
     async def ready(self, listener: Listener) -> str:
-        """The base URL, starting the server if need be. Cancelling leaves it to get ready for the next call."""
+        """The base URL, starting the server if needed. If this is cancelled, the server keeps starting."""
         with _lock:
-            if self._child is None or self._child.is_over:
+            if self._child is None or self._child.has_exited:
                 self._child = self._start()
             child = self._child
-        told = None
-        while not child.settled.is_set():
-            if child.progress != told:
-                told = child.progress
-                listener.progress(*told)
+        reported = None
+        while not child.started_or_exited.is_set():
+            if child.progress != reported:
+                reported = child.progress
+                listener.progress(*reported)
             await asyncio.sleep(0.05)
         if child.address is None:
             raise child.error or ModelError(
@@ -109,7 +109,7 @@ class LocalServer:
             self._child.process.wait()
 
     def _start(self) -> _Child:
-        order = {
+        config = {
             "path": str(self.source.path),
             "repo": self.source.repo,
             "file": self.source.file,
@@ -127,7 +127,7 @@ class LocalServer:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    # Out of reach of the terminal's Ctrl-C, which is ours to act on.
+                    # In its own session the child does not get the terminal's Ctrl-C, which this process handles.
                     start_new_session=True,
                     creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                 )
@@ -137,10 +137,10 @@ class LocalServer:
                 "setup",
             ) from None
         assert process.stdin is not None
-        with contextlib.suppress(OSError), process.stdin as orders:  # a child that is already dead is reported later
-            orders.write(json.dumps(order).encode())
+        with contextlib.suppress(OSError), process.stdin as stdin:  # a child that is already dead is reported later
+            stdin.write(json.dumps(config).encode())
         child = _Child(process)
-        threading.Thread(target=child.listen, name="amph-local-model", daemon=True).start()
+        threading.Thread(target=child.read_status, name="amph-local-model", daemon=True).start()
         return child
 
 

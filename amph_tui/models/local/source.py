@@ -1,4 +1,4 @@
-"""What a `local` name stands for, and where its file is kept. No network and no heavy import."""
+"""Resolve a `local` model name to its file. This module uses no network and imports nothing slow."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _HUB_NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)+", re.ASCII)
 @dataclass(frozen=True)
 class Source:
     path: Path
-    """The GGUF file to serve. It exists only once it is whole."""
+    """The GGUF file to serve. It exists only once it is complete."""
     repo: str | None = None
     file: str | None = None
     """A GGUF file in `repo`. Without one, the repository's safetensors are converted."""
@@ -36,7 +36,7 @@ class Source:
 class Download:
     repo: str
     size: int | None
-    """About how many bytes at most, where that is known without asking the hub."""
+    """The approximate size in bytes, as an upper bound, if it is known without asking the hub."""
     folder: Path
 
     @property
@@ -54,7 +54,7 @@ def local_available() -> bool:
 
 
 def pending_download(name: str) -> Download | None:
-    """What the first use of this model would download. None too for a faulty name, which that use reports."""
+    """What the first use of this model would download. An invalid name gives None, and fails on first use."""
     if not is_local(name := name.strip()):
         return None
     try:

@@ -24,9 +24,9 @@ def is_alive(process):
         return False
 
 
-async def test_one_private_server_is_shared_and_restarted(hub, ear):
+async def test_one_private_server_is_shared_and_restarted(hub, listener):
     llm = LLM(TINY, max_tokens=3)
-    reply = await llm.complete(ModelRequest(ASK.messages, {"const": "a long text"}), ear)
+    reply = await llm.complete(ModelRequest(ASK.messages, {"const": "a long text"}), listener)
     assert (reply.usage.output_tokens, reply.cut_off, reply.usage.cost, reply.usage.tokens_estimated) == (
         3,
         True,
@@ -34,12 +34,12 @@ async def test_one_private_server_is_shared_and_restarted(hub, ear):
         False,
     )
     assert (llm.reply_style, llm.window, pending_download(TINY)) == ("action", 512, None)
-    assert ear.news
+    assert listener.progress_messages
 
     server = shared_server(TINY, None)
     child = psutil.Process(server.pid)
     assert server.key not in f"{child.cmdline()} {child.environ()} {server.log.read_text(encoding='utf-8')}"
-    assert httpx.post(f"{await server.ready(ear)}/chat/completions", json={}, trust_env=False).status_code == 401
+    assert httpx.post(f"{await server.ready(listener)}/chat/completions", json={}, trust_env=False).status_code == 401
     if hasattr(os, "getsid"):
         assert os.getsid(child.pid) != os.getsid(0)
 
@@ -75,22 +75,22 @@ sys.stdin.read()
 
 
 @pytest.mark.parametrize(("data", "words"), [(b"<html>", "not a GGUF model"), (b"GGUF\3\0\0\0cut", "could not load")])
-async def test_a_bad_file_is_named(hub, tmp_path, ear, data, words):
+async def test_a_bad_file_is_named(hub, tmp_path, listener, data, words):
     (tmp_path / "bad.gguf").write_bytes(data)
     with pytest.raises(ModelError, match=words):
-        await LLM(f"local:{tmp_path / 'bad.gguf'}").prepare(ear)
+        await LLM(f"local:{tmp_path / 'bad.gguf'}").prepare(listener)
 
 
-async def test_a_repository_that_the_hub_lacks(hub, ear):
+async def test_a_repository_that_the_hub_lacks(hub, listener):
     with pytest.raises(ModelError, match="check the name") as caught:
-        await LLM("local:acme/absent").prepare(ear)
+        await LLM("local:acme/absent").prepare(listener)
     assert caught.value.kind == "unknown_model"
 
 
 @pytest.mark.real_model
-async def test_a_real_model_answers_within_the_schema(ear):
+async def test_a_real_model_answers_within_the_schema(listener):
     llm = LLM("local:HuggingFaceTB/SmolLM2-135M-Instruct", max_tokens=40)
-    reply = await llm.complete(ASK, ear)
+    reply = await llm.complete(ASK, listener)
     assert json.loads(reply.text)["city"] == "Paris"
-    assert "".join(ear.pieces) == reply.text
+    assert "".join(listener.pieces) == reply.text
     assert (llm.window, reply.usage.cost, reply.usage.tokens_estimated) == (8192, 0, False)

@@ -1,4 +1,4 @@
-"""Turn whatever litellm raised into one line that gives the cause and the cure."""
+"""Convert whatever litellm raised to a `ModelError`, with one line that gives the cause and the fix."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import re
 import time
 from email.utils import parsedate_to_datetime
 
-from amph_tui.models.base import FaultKind, ModelError
+from amph_tui.models.base import ErrorKind, ModelError
 from amph_tui.models.litellm.endpoint import Endpoint
 from amph_tui.models.providers import PROVIDERS
 
@@ -31,57 +31,59 @@ class DroppedStream(Exception):
 
 
 class BadRequest(ModelError):
-    """The server did not like the request, perhaps for an option that the call can do without."""
+    """The server rejected the request, perhaps because of an option that the call can do without."""
 
-    def __init__(self, message: str, said: str) -> None:
+    def __init__(self, message: str, server_message: str) -> None:
         super().__init__(message, "refused")
-        self.said = said
+        self.server_message = server_message
 
 
-def diagnose(error: Exception, endpoint: Endpoint, provider: str, timeout: float) -> ModelError:
+def to_model_error(error: Exception, endpoint: Endpoint, provider: str, timeout: float) -> ModelError:
     chain = _chain(error)
     types = {base.__name__ for link in chain for base in type(link).__mro__}
     status = _status(chain)
-    said = endpoint.redact(str(error))
+    text = endpoint.redact(str(error))
     who = f"The server at {endpoint.address}" if endpoint.base else f"The provider {provider}"
-    name, detail = endpoint.model, _detail(said)
+    name, detail = endpoint.model, _detail(text)
 
-    def fault(kind: FaultKind, message: str) -> ModelError:
+    def failure(kind: ErrorKind, message: str) -> ModelError:
         return ModelError(message, kind, _retry_after(chain) if kind in ("busy", "server") else None)
 
     if types & _CONNECT:
         if any("SSL" in kind for kind in types):
-            return fault("setup", f"{who} failed the TLS check: check the URL's scheme, or set SSL_CERT_FILE.")
-        cure = "start it, or correct the base URL" if endpoint.base else "check your network and proxy"
-        return fault("unreachable", f"{who} cannot be reached: {cure}.")
+            return failure("setup", f"{who} failed the TLS check: check the URL's scheme, or set SSL_CERT_FILE.")
+        fix = "start it, or correct the base URL" if endpoint.base else "check your network and proxy"
+        return failure("unreachable", f"{who} cannot be reached: {fix}.")
     if types & {"TimeoutError", "TimeoutException", "APITimeoutError"} or status == 408:
-        return fault("stalled", f"{who} stalled, with nothing new for {timeout:g} s: try again, or raise the timeout.")
-    if types & _DROP or "before a finish_reason" in said:
-        return fault("server", f"{who} dropped the connection before the reply was complete: try again.")
-    if status == 401 or "AuthenticationError" in types or _BAD_KEY.search(said):
+        return failure(
+            "stalled", f"{who} stalled, with nothing new for {timeout:g} s: try again, or raise the timeout."
+        )
+    if types & _DROP or "before a finish_reason" in text:
+        return failure("server", f"{who} dropped the connection before the reply was complete: try again.")
+    if status == 401 or "AuthenticationError" in types or _BAD_KEY.search(text):
         variable = "API_KEY" if endpoint.base else key_variable(provider)
         if endpoint.base and not endpoint.key:
-            return fault("auth", f"{who} needs a key: set {variable}, or pass api_key.")
-        return fault("auth", f"{who} did not accept the key ({detail}): check {variable}, or the api_key passed.")
-    if status == 402 or _NO_CREDIT.search(said):
-        return fault("refused", f"{who} says the account is out of credit ({detail}): top it up, or change model.")
+            return failure("auth", f"{who} needs a key: set {variable}, or pass api_key.")
+        return failure("auth", f"{who} did not accept the key ({detail}): check {variable}, or the api_key passed.")
+    if status == 402 or _NO_CREDIT.search(text):
+        return failure("refused", f"{who} says the account is out of credit ({detail}): top it up, or change model.")
     if status == 429:
-        return fault("busy", f"{who} is limiting requests (429: {detail}): wait, or change model.")
-    if status == 413 or "ContextWindowExceededError" in types or _TOO_LONG.search(said):
-        return fault("too_long", f"The prompt is too long for {name} ({detail}): shorten it, or change model.")
+        return failure("busy", f"{who} is limiting requests (429: {detail}): wait, or change model.")
+    if status == 413 or "ContextWindowExceededError" in types or _TOO_LONG.search(text):
+        return failure("too_long", f"The prompt is too long for {name} ({detail}): shorten it, or change model.")
     if status == 403:
-        return fault("auth", f"{who} denied access to {name} ({detail}): check what the key is allowed to use.")
-    if status == 404 or (status < 500 and _NO_SUCH_MODEL.search(said)):
-        cure = "check its name, and the base URL (most end in /v1)" if endpoint.base else "check its name"
-        return fault("unknown_model", f"{who} does not know the model {name} ({detail}): {cure}.")
+        return failure("auth", f"{who} denied access to {name} ({detail}): check what the key is allowed to use.")
+    if status == 404 or (status < 500 and _NO_SUCH_MODEL.search(text)):
+        fix = "check its name, and the base URL (most end in /v1)" if endpoint.base else "check its name"
+        return failure("unknown_model", f"{who} does not know the model {name} ({detail}): {fix}.")
     if "ContentPolicyViolationError" in types:
-        return fault("refused", f"{who} refused the content ({detail}): reword it, or change model.")
+        return failure("refused", f"{who} refused the content ({detail}): reword it, or change model.")
     # Some servers answer 500 to a schema that they cannot compile.
-    if status in (400, 415, 422, 501) or re.search(r"response_format|grammar|json.schema", said, re.I):
-        return BadRequest(f"{who} refused the request ({status}: {detail}): check the model's options.", said)
+    if status in (400, 415, 422, 501) or re.search(r"response_format|grammar|json.schema", text, re.I):
+        return BadRequest(f"{who} refused the request ({status}: {detail}): check the model's options.", text)
     if 400 <= status < 500 and status != 409:
-        return fault("refused", f"{who} refused the request ({status}: {detail}): check the model and its address.")
-    return fault("server", f"{who} failed ({status}: {detail}): try again, or change model.")
+        return failure("refused", f"{who} refused the request ({status}: {detail}): check the model and its address.")
+    return failure("server", f"{who} failed ({status}: {detail}): try again, or change model.")
 
 
 def key_variable(provider: str) -> str:
@@ -97,19 +99,19 @@ def _chain(error: BaseException | None) -> list[BaseException]:
 
 
 def _status(chain: list[BaseException]) -> int:
-    """The innermost status is the server's own; litellm's outer one is a guess from the words of the message."""
+    """The innermost HTTP status, which is the server's own. litellm guesses the outer one from the message."""
     codes = (getattr(link, "status_code", None) for link in reversed(chain))
     return next((code for code in codes if isinstance(code, int) and code >= 400), 500)
 
 
-def _detail(said: str) -> str:
-    if found := _JSON_MESSAGE.search(said):
+def _detail(text: str) -> str:
+    if found := _JSON_MESSAGE.search(text):
         try:
-            said = json.loads(found[1])
+            text = json.loads(found[1])
         except ValueError:
-            said = found[1]
-    said = _WRAPPING.sub("", re.split(r"Traceback \(most recent|Original exception:", said)[0])
-    line = " ".join("".join(letter if letter.isprintable() else " " for letter in said[:2000]).split()).rstrip(".")
+            text = found[1]
+    text = _WRAPPING.sub("", re.split(r"Traceback \(most recent|Original exception:", text)[0])
+    line = " ".join("".join(letter if letter.isprintable() else " " for letter in text[:2000]).split()).rstrip(".")
     return (line if len(line) <= 200 else line[:199] + "…") or "no reason given"
 
 

@@ -7,27 +7,27 @@ from typing import Any, NamedTuple
 
 from amph_tui.models.litellm.endpoint import Endpoint
 
-_PATIENCE = 3.0
+_TIMEOUT = 3.0
 _SMALL_BELOW = 4_000_000_000
-# As vLLM, OpenRouter, Groq, LM Studio and a litellm proxy name it.
+# The names that vLLM, OpenRouter, Groq, LM Studio and a litellm proxy give to the context window.
 _FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
 
 
-class Served(NamedTuple):
+class ServerInfo(NamedTuple):
     window: int | None = None
     small: bool = False
-    """Only llama.cpp tells how many parameters a model has."""
+    """Only llama.cpp reports how many parameters a model has."""
 
 
-async def served_model(endpoint: Endpoint, model: str) -> Served:
-    """As far as the server says. A fault is left for the first call to report."""
+async def fetch_server_info(endpoint: Endpoint, model: str) -> ServerInfo:
+    """What the server reports. Errors are ignored here, because the first model call reports them."""
     import httpx
 
     base = endpoint.url.rstrip("/")
     headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
     try:
         async with (
-            asyncio.timeout(_PATIENCE),
+            asyncio.timeout(_TIMEOUT),
             httpx.AsyncClient(
                 headers=headers | endpoint.headers,
                 trust_env=not endpoint.on_this_machine,
@@ -41,10 +41,10 @@ async def served_model(endpoint: Endpoint, model: str) -> Served:
             if entry.get("owned_by") == "llamacpp":  # its list gives the trained size, not the size in use
                 properties = (await client.get(f"{base.removesuffix('/v1')}/props")).json()
                 parameters = _size((entry.get("meta") or {}).get("n_params")) or _SMALL_BELOW
-                return Served(_size(properties["default_generation_settings"]["n_ctx"]), parameters < _SMALL_BELOW)
-            return Served(next((size for name in _FIELDS if (size := _size(entry.get(name)))), None))
+                return ServerInfo(_size(properties["default_generation_settings"]["n_ctx"]), parameters < _SMALL_BELOW)
+            return ServerInfo(next((size for name in _FIELDS if (size := _size(entry.get(name)))), None))
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, LookupError, TypeError, AttributeError):
-        return Served()
+        return ServerInfo()
 
 
 def _size(value: object) -> int | None:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from amph_tui.models.base import Listener, NativeCall
-from amph_tui.models.litellm.faults import DroppedStream
+from amph_tui.models.litellm.errors import DroppedStream
 from amph_tui.models.litellm.thread import has_callbacks
 
 
 @dataclass
-class Reading:
+class ResponseReader:
     listener: Listener
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
@@ -20,7 +20,7 @@ class Reading:
     finish_reason: str | None = None
     usage: Any = None
     """litellm's usage, if the server gave the counts."""
-    billed: float | None = None
+    billed_cost: float | None = None
     """What the server says the call cost."""
     _open_calls: dict[int, NativeCall] = field(default_factory=dict)
 
@@ -30,16 +30,16 @@ class Reading:
         choice = response.choices[0]
         self._add(choice.message)
         self.finish_reason = choice.finish_reason
-        if _counted(usage := getattr(response, "usage", None)):
-            self.usage, self.billed = usage, _cost(usage)
+        if _has_counts(usage := getattr(response, "usage", None)):
+            self.usage, self.billed_cost = usage, _cost(usage)
 
-    async def read_stream(self, stream: Any, patience: float) -> None:
-        """`patience` bounds the wait for a chunk, which keep-alive comments would otherwise stretch for ever."""
+    async def read_stream(self, stream: Any, chunk_timeout: float) -> None:
+        """`chunk_timeout` limits the wait for each chunk, which keep-alive comments could otherwise extend forever."""
         loop, total = asyncio.get_running_loop(), None
         try:
-            async with asyncio.timeout(patience) as deadline:
+            async with asyncio.timeout(chunk_timeout) as deadline:
                 async for chunk in stream:
-                    deadline.reschedule(loop.time() + patience)
+                    deadline.reschedule(loop.time() + chunk_timeout)
                     total = getattr(chunk, "usage", None) or total
                     if chunk.choices:
                         self._add(chunk.choices[0].delta)
@@ -52,8 +52,8 @@ class Reading:
         # litellm makes up both a finish reason and token counts where the server sent none.
         if not (stream.received_finish_reason or stream.intermittent_finish_reason):
             raise DroppedStream
-        if sent := [usage for chunk in stream.chunks if _counted(usage := getattr(chunk, "usage", None))]:
-            self.usage, self.billed = total or sent[-1], _cost(sent[-1])
+        if sent := [usage for chunk in stream.chunks if _has_counts(usage := getattr(chunk, "usage", None))]:
+            self.usage, self.billed_cost = total or sent[-1], _cost(sent[-1])
 
     def _add(self, part: Any) -> None:
         if thought := getattr(part, "reasoning_content", None):
@@ -65,19 +65,19 @@ class Reading:
         for piece in part.tool_calls or ():
             function, index = piece.function, getattr(piece, "index", None) or 0
             call = self._open_calls.get(index)
-            # Some servers number every call 0, so a name after whole arguments starts another.
-            if call is None or (function.name and (not hasattr(piece, "index") or _looks_whole(call))):
+            # Some servers number every call 0, so a name that follows complete arguments starts a new call.
+            if call is None or (function.name and (not hasattr(piece, "index") or _looks_complete(call))):
                 call = self._open_calls[index] = NativeCall(name="", arguments="")
                 self.calls.append(call)
             call.name = function.name or call.name
             call.arguments += function.arguments or ""
 
 
-def _looks_whole(call: NativeCall) -> bool:
+def _looks_complete(call: NativeCall) -> bool:
     return bool(call.name) and call.arguments.rstrip().endswith("}")
 
 
-def _counted(usage: Any) -> bool:
+def _has_counts(usage: Any) -> bool:
     return usage is not None and bool(usage.prompt_tokens or usage.completion_tokens)
 
 

@@ -12,7 +12,7 @@ from tests.models.fake_server import Answer, Fault
 ASK = ModelRequest([Message(content="Go")])
 
 
-async def fault_of(llm):
+async def error_of(llm):
     with pytest.raises(ModelError) as caught:
         await llm.complete(ASK)
     assert str(caught.value).isprintable()
@@ -34,9 +34,9 @@ async def fault_of(llm):
         (Answer("Half", finish_reason="content_filter"), "refused", "content filter"),
     ],
 )
-async def test_what_waiting_cannot_cure_is_asked_once(serve, stream, fault, kind, words):
+async def test_a_permanent_error_is_not_retried(serve, stream, fault, kind, words):
     server = serve([fault])
-    error = await fault_of(LLM("m", api_base=server.url, api_key="k1", stream=stream))
+    error = await error_of(LLM("m", api_base=server.url, api_key="k1", stream=stream))
     assert (error.kind, len(server.bodies)) == (kind, 1)
     assert words in str(error)
 
@@ -54,21 +54,21 @@ async def test_what_waiting_cannot_cure_is_asked_once(serve, stream, fault, kind
         (Answer("half a ", ending="ping"), "stalled", "raise the timeout"),
     ],
 )
-async def test_what_may_pass_is_retryable_and_litellm_does_not_retry_it(serve, fault, kind, words):
+async def test_a_transient_error_is_retryable_and_litellm_does_not_retry_it(serve, fault, kind, words):
     server = serve([fault])
-    error = await fault_of(LLM("m", api_base=server.url, max_retries=0, timeout=0.5 if kind == "stalled" else 60))
+    error = await error_of(LLM("m", api_base=server.url, max_retries=0, timeout=0.5 if kind == "stalled" else 60))
     assert (error.kind, error.retryable, len(server.bodies)) == (kind, True, 1)
     assert words in str(error)
     assert len(str(error)) < 350
 
 
-async def test_retries_are_announced_and_bounded(serve, ear):
+async def test_retries_are_announced_and_bounded(serve, listener):
     now = {"Retry-After": "0"}
     server = serve([Fault(429, headers=now), Fault(500, headers=now), "ok", *[Fault(429, headers=now)] * 9])
     llm = LLM("m", api_base=server.url, max_retries=2)
-    assert (await llm.complete(ASK, ear)).text == "ok"
-    assert ear.retries == [("busy", 1, 3, 0), ("server", 2, 3, 0)]
-    await fault_of(llm)
+    assert (await llm.complete(ASK, listener)).text == "ok"
+    assert listener.retries == [("busy", 1, 3, 0), ("server", 2, 3, 0)]
+    await error_of(llm)
     assert len(server.bodies) == 6
 
 
@@ -76,7 +76,7 @@ async def test_retry_after_is_seconds_or_a_date(serve):
     values = ["7", formatdate(time.time() + 3600, usegmt=True), formatdate(0, usegmt=True), "soon", "nan"]
     server = serve([Fault(429, headers={"Retry-After": value}) for value in values])
     llm = LLM("m", api_base=server.url, max_retries=0)
-    waits = [(await fault_of(llm)).retry_after for _ in values]
+    waits = [(await error_of(llm)).retry_after for _ in values]
     assert waits == [7, pytest.approx(3600, abs=300), 0, None, None]
 
 
@@ -84,7 +84,7 @@ async def test_nothing_listening():
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{ours.getsockname()[1]}/v1"
-        error = await fault_of(LLM("m", api_base=url, max_retries=0, timeout=5))
+        error = await error_of(LLM("m", api_base=url, max_retries=0, timeout=5))
     assert error.kind == "unreachable"
     assert f"{url} cannot be reached: start it" in str(error)
 
@@ -100,8 +100,8 @@ async def test_nothing_listening():
         (LLM("openai/m", api_key="two\nlines"), "setup", "line break"),
     ],
 )
-async def test_faults_of_set_up_need_no_request(llm, kind, words):
-    error = await fault_of(llm)
+async def test_setup_errors_need_no_request(llm, kind, words):
+    error = await error_of(llm)
     assert error.kind == kind
     assert words in str(error)
 
@@ -111,7 +111,7 @@ async def test_no_secret_shows_even_when_the_server_echoes_it(serve, status):
     key, password = "my-very-own-key", "hunter2"
     server = serve(lambda body: Fault(status, f"Bad {key} for {password}"))
     llm = LLM("m", api_base=server.url.replace("//", f"//ann:{password}@"), api_key=key, max_retries=0)
-    error = await fault_of(llm)
+    error = await error_of(llm)
     shown = "".join(traceback.format_exception(error)) + repr(llm) + repr(vars(llm)) + repr(vars(error))
     assert "Bad *** for ***" in shown
     assert not [secret for secret in (key, password, "ann:") if secret in shown]
