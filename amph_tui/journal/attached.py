@@ -1,4 +1,4 @@
-"""A run as the store has it: its past, and its present if another process is at work on it."""
+"""A link to a stored run. It gives the past events, and new ones while another process is running it."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Command
 from amph_tui.state.run_state import RunState
 
-BRISK_POLL_SECONDS = 0.04
+FAST_POLL_SECONDS = 0.04
 POLL_SECONDS = 0.3
 
 
 class StoredRun:
-    """A `RunLink`. `wake` is called after a command is left for a background run that no process has."""
+    """A `RunLink`. `wake` is called after a command is queued for a background run, which may be parked."""
 
     owned = False
 
@@ -33,7 +33,7 @@ class StoredRun:
         self._posting = threading.Lock()
         self._unanswered: dict[str | int | None, Command] = {}
         self._refused: queue.SimpleQueue[tuple[Command, str]] = queue.SimpleQueue()
-        self._stirred = threading.Event()
+        self._wakeup = threading.Event()
         self._closed = self._ended = self._hung_up = False
 
     @property
@@ -47,40 +47,44 @@ class StoredRun:
         return state
 
     def follow(self, deliver: Callable[[list[ev.Event]], None]) -> None:
-        """A background run is followed through its parkings: each shows as a `run_finished` that more events follow."""
-        self._pass_on(self._store.events(self.run, self._seq), deliver)
+        """Deliver events until the run ends. A background run is still followed after it parks with `run_finished`."""
+        self._forward(self._store.events(self.run, self._seq), deliver)
         if self.info.status == "queued":
-            deliver([self._own(ev.Progressed(message="Queued: waiting for its turn"))])
-        wait, warned, is_quiet = BRISK_POLL_SECONDS, False, False
-        while not self._closed and reachable(self.info) and not self._is_stranded(is_quiet):
-            if self._stirred.wait(wait):
-                self._stirred.clear()
-                wait = BRISK_POLL_SECONDS
+            deliver([self._local_event(ev.Progressed(message="Queued: waiting for its turn"))])
+        wait, warned, is_quiet = FAST_POLL_SECONDS, False, False
+        while not self._closed and reachable(self.info) and not self._needs_a_person(is_quiet):
+            if self._wakeup.wait(wait):
+                self._wakeup.clear()
+                wait = FAST_POLL_SECONDS
             try:
-                # In this order, so that the events of a run that is seen to have ended are all there.
+                # The status is read first, so that no events are missed from a run that is seen to have ended.
                 info, events = self._store.info(self.run), self._store.events(self.run, self._seq)
             except UnknownRunError:
-                deliver([self._own(ev.Warned(text=f"Run {self.run} was deleted."))])
+                deliver([self._local_event(ev.Warned(text=f"Run {self.run} was deleted."))])
                 break
             except StoreError as error:
                 if not warned:
-                    deliver([self._own(ev.Warned(text=f"{error} Still trying."))])
+                    deliver([self._local_event(ev.Warned(text=f"{error} Still trying."))])
                 warned = True
                 continue
             self.info, warned, is_quiet = info, False, not events
-            self._pass_on(events, deliver)
-            wait = BRISK_POLL_SECONDS if events else min(wait * 1.2, POLL_SECONDS)
+            self._forward(events, deliver)
+            wait = FAST_POLL_SECONDS if events else min(wait * 1.2, POLL_SECONDS)
             if info.status == "crashed" and not reachable(info):
                 text = f"The process that had this run is gone. Go on with: amph-tui resume {self.run}"
-                deliver([self._own(ev.Warned(text=text))])
+                deliver([self._local_event(ev.Warned(text=text))])
         self._ended = True
         if not self._closed:
-            if self.info.background and self.info.status in ("failed", "exhausted", "stopped") and not self._told_end():
-                deliver([self._own(ev.RunFinished(status=self.info.status, reason=self.info.reason))])
+            if (
+                self.info.background
+                and self.info.status in ("failed", "exhausted", "stopped")
+                and not self._end_was_delivered()
+            ):
+                deliver([self._local_event(ev.RunFinished(status=self.info.status, reason=self.info.reason))])
             with self._posting:
                 for command in self._unanswered.values():
                     self._refused.put((command, "The run ended before it took this up."))
-            self._pass_on([], deliver)
+            self._forward([], deliver)
 
     def send(self, command: Command) -> None:
         self._outbox.put(command)
@@ -93,21 +97,21 @@ class StoredRun:
 
     def close(self) -> None:
         self._closed = True
-        self._stirred.set()
+        self._wakeup.set()
 
-    def _is_stranded(self, is_quiet: bool) -> bool:
-        """`is_quiet` says that no event is newer than `info`."""
+    def _needs_a_person(self, is_quiet: bool) -> bool:
+        """Whether the run waits for a command after `hang_up`. `is_quiet` means that no event is newer than `info`."""
         with self._posting:
             expects_more = bool(self._unanswered) or not self._outbox.empty()
         if not self._hung_up or expects_more:
             return False
         if self.info.status == "parked":
-            return self._told_end()
+            return self._end_was_delivered()
         is_stepping = isinstance(self._last, ev.Accepted | ev.ModelRequested | ev.ToolStarted)
         return is_quiet and (self.info.status == "waiting" or (self.info.status == "paused" and not is_stepping))
 
-    def _told_end(self) -> bool:
-        """A background run that could not be launched, or that a budget kept from starting, has no event to say so."""
+    def _end_was_delivered(self) -> bool:
+        """This is false for a background run that failed to launch or was over budget, since no event records that."""
         return isinstance(self._last, ev.RunFinished) and self._last.status == self.info.status
 
     def _post_next(self) -> None:
@@ -121,10 +125,10 @@ class StoredRun:
                     self._wake(self.run)
             except Exception as error:
                 self._refused.put((command, str(error)))
-        self._stirred.set()
+        self._wakeup.set()
 
-    def _pass_on(self, events: list[ev.Event], deliver: Callable[[list[ev.Event]], None]) -> None:
-        """An answer gets back the id that its command was sent with. Ids that other senders chose are taken off."""
+    def _forward(self, events: list[ev.Event], deliver: Callable[[list[ev.Event]], None]) -> None:
+        """Deliver events. An answer gets the id that its command was sent with, and other senders' ids are removed."""
         for event in events:
             if event.id is not None:
                 with self._posting:
@@ -135,19 +139,19 @@ class StoredRun:
         while not self._refused.empty():
             command, reason = self._refused.get()
             events.append(
-                self._own(ev.CommandRefused(id=command.id, reason=reason, call=getattr(command, "call", None)))
+                self._local_event(ev.CommandRefused(id=command.id, reason=reason, call=getattr(command, "call", None)))
             )
         if events:
             deliver(events)
 
-    def _own(self, event: ev.Event) -> ev.Event:
-        """An event that only this link's follower sees."""
+    def _local_event(self, event: ev.Event) -> ev.Event:
+        """Stamp an event that is delivered on this link only and is never stored."""
         event.run, event.seq, event.time = self.run, self._seq, time.time()
         return event
 
 
 def reachable(run: RunInfo) -> bool:
-    """Whether a command that is posted now will be taken up without anyone resuming the run."""
-    if run.batch and run.status == "crashed":  # another worker takes it over
+    """Whether a command that is posted now will be handled without anyone resuming the run."""
+    if run.batch and run.status == "crashed":  # another fleet worker takes it over
         return True
     return run.live or (run.background and run.status in ("queued", "parked"))

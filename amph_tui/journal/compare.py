@@ -1,4 +1,4 @@
-"""Two runs side by side: where they part, why, and what each came to."""
+"""Comparing two runs: where they diverge, why, and how each ended."""
 
 from __future__ import annotations
 
@@ -11,20 +11,21 @@ from itertools import islice, zip_longest
 
 from amph_tui.journal.wording import as_text, brief, counted, signature
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import NotePath, parse_path
 from amph_tui.protocol.prompts import to_text
 from amph_tui.protocol.records import ResultData
 from amph_tui.state.run_state import RunState
 
-_ALIGNED_UP_TO = 400
-"""Steps after the parting. Aligning is quadratic or worse, so longer runs are paired by position."""
-_STEPS_DESCRIBED = 12
-_DIFF_LINES_DESCRIBED = 40
+_MAX_ALIGNED_STEPS = 400
+"""The most steps to align after the runs diverge. Aligning is quadratic or worse, so more are paired by position."""
+_MAX_STEPS_SHOWN = 12
+_MAX_DIFF_LINES_SHOWN = 40
 
 
 @dataclass(frozen=True, slots=True)
 class StepLine:
     number: int
-    """Through all of the run's histories."""
+    """Counted across all of the run's histories."""
     seq: int
     content: str
     calls: list[ResultData]
@@ -39,8 +40,8 @@ class StepLine:
         return "\n".join(lines if self.result is None else [*lines, f"→ {as_text(self.result)}"])
 
     @property
-    def substance(self) -> str:
-        """What two steps must share to be alike. Ids and timings are no part of it."""
+    def comparison_key(self) -> str:
+        """Two steps are the same if their keys are equal. Ids and timings are left out."""
         calls = [(call.tool, call.arguments, call.success, call.result, call.error) for call in self.calls]
         return json.dumps([self.content, calls, self.result], sort_keys=True, default=str)
 
@@ -72,7 +73,7 @@ class Total:
     a: str
     b: str
     change: str
-    """From `a` to `b`; empty if there is none."""
+    """The difference from `a` to `b`, or empty if there is none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,18 +81,18 @@ class Comparison:
     a: Side
     b: Side
     shared: int
-    """How many steps are alike before the runs part."""
+    """How many steps are the same before the runs diverge."""
     parting: str
     same: bool
     """Whether steps, status and answer all agree."""
     rows: list[StepPair]
     causes: list[str]
-    """What the two were given differently: goal, model, edits, notes."""
+    """How the runs' inputs differ: goal, model, edits and notes."""
     prompt_diff: str
-    """Of the first requests that differ."""
+    """A diff of the first pair of requests that differ."""
     totals: list[Total]
     tools: list[Total]
-    """Calls, for each tool."""
+    """The number of calls of each tool."""
 
 
 def compare(a_events: Sequence[ev.Event], b_events: Sequence[ev.Event]) -> Comparison:
@@ -102,34 +103,35 @@ def compare(a_events: Sequence[ev.Event], b_events: Sequence[ev.Event]) -> Compa
     same = shared == len(rows) and (a.status, a.answer) == (b.status, b.answer)
     a_calls, b_calls = (Counter(call.tool for step in steps for call in step.calls) for steps in (a_steps, b_steps))
     priced = not (one.spending.cost_unknown or other.spending.cost_unknown)
-    dearer = round(b.cost - a.cost, 4) if priced else 0
+    extra_cost = round(b.cost - a.cost, 4) if priced else 0
+    cost_change = f"{'+' if extra_cost > 0 else '-'}${abs(extra_cost):.4f}" if extra_cost else ""
     totals = [
         Total("status", a.status, b.status, ""),
         _total("steps", a.steps, b.steps),
         _total("tool calls", a_calls.total(), b_calls.total()),
         _total("model calls", *(sum(bool(r.reply) for r in state.requests.values()) for state in (one, other))),
         _total("tokens", a.tokens, b.tokens),
-        Total("cost", a.cost_text, b.cost_text, f"{'+' if dearer > 0 else '-'}${abs(dearer):.4f}" if dearer else ""),
+        Total("cost", a.cost_text, b.cost_text, cost_change),
         _total("seconds", round(one.elapsed()), round(other.elapsed())),
     ]
     tools = [_total(tool, a_calls[tool], b_calls[tool]) for tool in sorted(a_calls | b_calls)]
-    parting, causes = _parting(a, b, shared, same), list(_causes(one, other))
+    parting, causes = _describe_divergence(a, b, shared, same), list(_causes(one, other))
     return Comparison(a, b, shared, parting, same, rows, causes, _prompt_diff(one, other), totals, tools)
 
 
 def describe(comparison: Comparison) -> str:
-    """As plain text. Control characters from the runs are still in it."""
+    """The comparison as plain text. Control characters from the runs are not escaped."""
     a, b = comparison.a, comparison.b
     parts = [[f"{mark} {side.run}  {side.agent}  {brief(side.goal)}" for mark, side in (("-", a), ("+", b))]]
     parts.append([comparison.parting, *comparison.causes])
     if diff := comparison.prompt_diff.splitlines():
-        shown = _at_most([line[:240] for line in diff], _DIFF_LINES_DESCRIBED, "line")
+        shown = _at_most([line[:240] for line in diff], _MAX_DIFF_LINES_SHOWN, "line")
         parts.append(["The first request that differs:", *shown])
     differing = [row for row in comparison.rows if not row.same]
-    for row in differing[:_STEPS_DESCRIBED]:
+    for row in differing[:_MAX_STEPS_SHOWN]:
         parts.append([*_step_lines("-", row.a, row.b), *_step_lines("+", row.b, row.a)])
-    if len(differing) > _STEPS_DESCRIBED:
-        parts.append([f"… and {counted(len(differing) - _STEPS_DESCRIBED, 'more differing step')}"])
+    if len(differing) > _MAX_STEPS_SHOWN:
+        parts.append([f"… and {counted(len(differing) - _MAX_STEPS_SHOWN, 'more differing step')}"])
     marked = [("=", a)] if a.answer == b.answer else [("-", a), ("+", b)]
     answers = [(mark, (side.answer or "(none)").split("\n")) for mark, side in marked]
     parts.append(["Answer:", *(f"{mark} {line}" for mark, lines in answers for line in lines)])
@@ -155,10 +157,10 @@ def _steps(events: Sequence[ev.Event]) -> list[StepLine]:
 
 
 def _pairs(a: list[StepLine], b: list[StepLine]) -> Iterator[StepPair]:
-    left, right = [step.substance for step in a], [step.substance for step in b]
-    start = _alike_for(left, right)
+    left, right = [step.comparison_key for step in a], [step.comparison_key for step in b]
+    start = _common_prefix(left, right)
     blocks = [(0, start, 0, start)]
-    if max(len(a), len(b)) - start <= _ALIGNED_UP_TO:
+    if max(len(a), len(b)) - start <= _MAX_ALIGNED_STEPS:
         opcodes = difflib.SequenceMatcher(None, left[start:], right[start:], autojunk=False).get_opcodes()
         blocks += [(start + i, start + j, start + k, start + m) for _, i, j, k, m in opcodes]
     else:
@@ -168,11 +170,11 @@ def _pairs(a: list[StepLine], b: list[StepLine]) -> Iterator[StepPair]:
             yield StepPair(one, other, bool(one and other and left[one.number] == right[other.number]))
 
 
-def _alike_for(a: Sequence[str], b: Sequence[str]) -> int:
+def _common_prefix(a: Sequence[str], b: Sequence[str]) -> int:
     return next((at for at, (one, other) in enumerate(zip(a, b, strict=False)) if one != other), min(len(a), len(b)))
 
 
-def _parting(a: Side, b: Side, shared: int, same: bool) -> str:
+def _describe_divergence(a: Side, b: Side, shared: int, same: bool) -> str:
     steps = counted(shared, "step")
     if same:
         return f"The runs are alike: {steps}, and the same ending."
@@ -188,27 +190,30 @@ def _causes(one: RunState, other: RunState) -> Iterator[str]:
     for name, left, right in (("agent", a.agent, b.agent), ("goal", a.goal, b.goal), ("model", a.model, b.model)):
         if left != right:
             yield f"The {name} differs: {brief(left or 'none')} in {a.run}, {brief(right or 'none')} in {b.run}."
-    for state, rival in ((one, other), (other, one)):
-        if state.forked and state.forked.parent == rival.run:
-            yield f"{state.run} is a fork of {rival.run} at step {state.forked.at}."
-        theirs = _interventions(rival)
-        yield from (f"In {state.run}, the operator {deed}." for deed in _interventions(state) if deed not in theirs)
+    for state, counterpart in ((one, other), (other, one)):
+        if state.forked and state.forked.parent == counterpart.run:
+            yield f"{state.run} is a fork of {counterpart.run} at step {state.forked.at}."
+        theirs = _interventions(counterpart)
+        yield from (
+            f"In {state.run}, the operator {action}." for action in _interventions(state) if action not in theirs
+        )
 
 
 def _interventions(state: RunState) -> list[str]:
-    deeds = []
+    actions = []
     for edit in state.edits:
         for change in edit.event.changes:
-            what = "left the note" if change.field.startswith("run.notes.") else f"set {change.field} to"
-            deeds.append(f"{what} “{brief(change.value)}” before step {edit.before_step}")
+            is_note = isinstance(parse_path(change.field), NotePath)
+            what = "left the note" if is_note else f"set {change.field} to"
+            actions.append(f"{what} “{brief(change.value)}” before step {edit.before_step}")
     for call in state.calls:
         if call.verdict and call.verdict.by == "operator" and call.verdict.verdict != "approved":
-            deeds.append(f"{call.verdict.verdict} {call.tool} in cycle {call.cycle}")
-    return deeds
+            actions.append(f"{call.verdict.verdict} {call.tool} in cycle {call.cycle}")
+    return actions
 
 
 def _prompt_diff(one: RunState, other: RunState) -> str:
-    """Deltas that agree from the first request on make prompts that agree, so most are never unfolded."""
+    """Equal deltas from the first request onwards give equal prompts, so most prompts never have to be rebuilt."""
     for left, right in zip(one.requests.values(), other.requests.values(), strict=False):
         if (left.asked.base, left.asked.delta) == (right.asked.base, right.asked.delta):
             continue
@@ -224,19 +229,19 @@ def _total(name: str, a: int, b: int) -> Total:
     return Total(name, f"{a:,}", f"{b:,}", f"{b - a:+,}" if a != b else "")
 
 
-def _step_lines(mark: str, step: StepLine | None, rival: StepLine | None) -> list[str]:
+def _step_lines(mark: str, step: StepLine | None, counterpart: StepLine | None) -> list[str]:
     if step is None:
         return []
-    theirs = rival.text.split("\n") if rival else []
+    theirs = counterpart.text.split("\n") if counterpart else []
     lines = [
         _where_it_differs(line, theirs[at] if at < len(theirs) else "") for at, line in enumerate(step.text.split("\n"))
     ]
     return [f"{mark} step {step.number}", *(f"{mark}   {line}" for line in _at_most(lines, 12, "line"))]
 
 
-def _where_it_differs(line: str, rival: str, width: int = 200) -> str:
-    at = _alike_for(line, rival)
-    if at > width - 40 and line != rival:
+def _where_it_differs(line: str, counterpart: str, width: int = 200) -> str:
+    at = _common_prefix(line, counterpart)
+    if at > width - 40 and line != counterpart:
         line = f"{line[:60]}…{line[at - 40 :]}"
     return line if len(line) <= width else line[: width - 1] + "…"
 

@@ -1,4 +1,4 @@
-"""Transactions on either database, so that everything above is written once.
+"""Connections and transactions for both SQLite and PostgreSQL, so that each query is written once.
 
 Statements use `?` for parameters, and these names in braces for what the two dialects spell differently:
 `now` (the database's clock, in seconds), `up_since`, `for_update`, and the column types `key` and `serial`.
@@ -20,8 +20,8 @@ from amph_tui.journal.errors import StoreError
 T = TypeVar("T")
 Row = tuple[Any, ...]
 
-PATIENCE_SECONDS = 20.0
-MOST_CONNECTIONS = 4
+RETRY_SECONDS = 20.0
+MAX_CONNECTIONS = 4
 
 
 class Connection:
@@ -57,10 +57,10 @@ class Database(ABC):
     """What the driver raises."""
 
     def __init__(self) -> None:
-        self.patience = PATIENCE_SECONDS
+        self.retry_seconds = RETRY_SECONDS
         self._idle: list[Connection] = []
-        self._turns = threading.BoundedSemaphore(MOST_CONNECTIONS)
-        self._translate = functools.cache(self.translator())
+        self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
+        self.translate = functools.cache(self.translator())
         weakref.finalize(self, _close_all, self._idle)
 
     @abstractmethod
@@ -68,60 +68,60 @@ class Database(ABC):
 
     @abstractmethod
     def connect(self) -> Any:
-        """A connection of the driver's, on which each statement commits by itself."""
+        """A driver connection in autocommit mode."""
 
     @abstractmethod
     def commit(self, connection: Connection, work: Callable[[Connection], T], durable: bool) -> T: ...
 
     @abstractmethod
     def tables(self, connection: Connection) -> list[str]:
-        """The tables that are ours, or would be in the way of ours."""
+        """The store's tables, and any others that would conflict with them."""
 
     @abstractmethod
     def lock_schema(self, connection: Connection) -> None:
         """Keep other processes from migrating until this transaction ends."""
 
     @abstractmethod
-    def may_pass(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         """Whether trying again on a new connection may help."""
 
     @abstractmethod
     def explain(self, error: Exception) -> str: ...
 
     def run(self, work: Callable[[Connection], T], *, patient: bool = True) -> T:
-        """Do `work` outside a transaction. It is done again after a lost connection, so it must bear repeating."""
+        """Run `work` outside a transaction. It is retried after a transient error, so it must be idempotent."""
         deadline, wait = None, 0.01
         while True:
             try:
                 return self._attempt(work)
             except self.failure as error:
-                deadline = deadline or time.monotonic() + self.patience
-                if not (patient and self.may_pass(error) and time.monotonic() < deadline):
+                deadline = deadline or time.monotonic() + self.retry_seconds
+                if not (patient and self.is_transient(error) and time.monotonic() < deadline):
                     raise StoreError(self.explain(error)) from error
             time.sleep(wait)
             wait = min(wait * 2, 0.5)
 
     def transact(self, work: Callable[[Connection], T], *, durable: bool = True) -> T:
-        """All of `work` or none. Unless it is `durable`, a power cut may undo it. Killing a process never does."""
+        """Run `work` in a transaction. Unless it is `durable`, a power cut can undo it, but a killed process cannot."""
         return self.run(lambda connection: self.commit(connection, work, durable))
 
     def rows(self, statement: str, *values: object) -> list[Row]:
         return self.run(lambda connection: connection.rows(statement, *values))
 
     def close(self) -> None:
-        """Let go of idle connections. Using the database again opens new ones."""
+        """Close the idle connections. Using the database again opens new ones."""
         _close_all(self._idle)
 
     def _attempt(self, work: Callable[[Connection], T]) -> T:
-        with self._turns:
+        with self._slots:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                connection = Connection(self.connect(), self._translate)
+                connection = Connection(self.connect(), self.translate)
             try:
                 result = work(connection)
             except BaseException:
-                connection.close()  # which rolls back, whatever state it was left in
+                connection.close()  # closing rolls back any open transaction
                 raise
             self._idle.append(connection)
             return result

@@ -1,4 +1,4 @@
-"""Who has a run, and whether they still do."""
+"""Which process holds a run's lease, and whether the lease is still valid."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import sys
 LEASE_SECONDS = 30.0
 
 LEASE_IS_CURRENT = "(expires IS NOT NULL AND (expires > {now} OR {now} < {up_since} + 10))"
-"""Nobody could renew while the server was down, so no lease lapses in its first seconds."""
+"""No lease expires in a server's first 10 seconds, because none could be renewed while it was down."""
 
 
 @functools.cache
@@ -32,24 +32,24 @@ def this_process() -> str:
 
 
 def name_process(pid: int) -> str:
-    """For good: an id alone is given out again."""
-    return f"{pid} {_birth(pid)} {_process_table()}"
+    """Identify a process permanently. Process ids are reused, so the start time and the machine are included."""
+    return f"{pid} {_start_time(pid)} {_process_table()}"
 
 
 def is_held(current: object, process: str | None) -> bool:
-    """Whether a lease stands, given its `LEASE_IS_CURRENT` and the process that took it."""
+    """Whether a lease is valid, given its `LEASE_IS_CURRENT` and the process that took it."""
     if not current or process is None:
         return False
-    pid, birth, table = process.split(" ", 2)
+    pid, started, table = process.split(" ", 2)
     if table != _process_table():
         return True
-    found = _birth(int(pid))
-    return found is not None and (found == birth or "hidden" in (found, birth))
+    found = _start_time(int(pid))
+    return found is not None and (found == started or "hidden" in (found, started))
 
 
 @functools.cache
 def _process_table() -> str:
-    """Equal for processes that can see each other. Containers may share a host name and still not."""
+    """A value shared by processes that can see each other. Containers can share a host name but not process ids."""
     try:
         with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as boot:
             return f"{platform.node()} {boot.read().strip()} {os.readlink('/proc/self/ns/pid')}"
@@ -57,9 +57,9 @@ def _process_table() -> str:
         return platform.node()
 
 
-def _birth(pid: int) -> str | None:
-    """When a process started; None if it is dead, and "hidden" if we may not look."""
-    if sys.platform == "linux":  # in ticks since boot, which setting the clock does not move
+def _start_time(pid: int) -> str | None:
+    """When a process started; None if it is dead, and "hidden" if access is denied."""
+    if sys.platform == "linux":  # in ticks since boot, so changing the clock has no effect
         try:
             with open(f"/proc/{pid}/stat", "rb") as stat:
                 fields = stat.read().rpartition(b")")[2].split()

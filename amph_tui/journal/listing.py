@@ -1,4 +1,4 @@
-"""What the store says of runs without reading their events."""
+"""What the store knows about runs without reading their events."""
 
 from __future__ import annotations
 
@@ -39,10 +39,10 @@ class RunInfo:
     updated: float
     parent: str | None
     imported: bool
-    """It came from a file and has not run here, so the code that it names is a stranger's word."""
+    """It came from a file and has not run here, so the code that it names is not trusted."""
     batch: str | None
     owner: str | None
-    """Who is at work on it now."""
+    """Who holds its lease now."""
     background: bool
     """It is detached or in a batch, so a command wakes it when it has parked."""
 
@@ -92,5 +92,5 @@ def last_seq(connection: Connection, number: int) -> int:
 
 
 def storable(value: Any) -> Any:
-    """PostgreSQL takes no NUL in text. The events keep it, as JSON."""
+    """Replace NUL and lone surrogates, which a text column cannot hold. The events' JSON still has any NUL."""
     return value.replace("\0", "\ufffd").encode(errors="replace").decode() if isinstance(value, str) else value

@@ -9,23 +9,24 @@ from typing import Any
 
 from amph_tui.journal.wording import as_text, brief, counted, signature, visible
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import NotePath, parse_path
 from amph_tui.protocol.records import CallData, ResultData
 from amph_tui.state.run_state import RunState
 
-LONGEST_BLOCK = 20_000
-_GIVERS = {"operator": "the operator", "rule": "a rule", "flag": "`--yes`"}
+MAX_BLOCK_LENGTH = 20_000
+_VERDICT_SOURCES = {"operator": "the operator", "rule": "a rule", "flag": "`--yes`"}
 
 
 def export_markdown(events: Sequence[ev.Event]) -> str:
     state = RunState()
-    story: list[str] = []
+    body: list[str] = []
     for event in events:
         state.apply(event)
-        story += _told(event, state)
-    return "\n\n".join([*_opening(state), "## What happened", *story, *_waiting(state)]) + "\n"
+        body += _describe_event(event, state)
+    return "\n\n".join([*_header(state), "## What happened", *body, *_waiting(state)]) + "\n"
 
 
-def _opening(state: RunState) -> Iterator[str]:
+def _header(state: RunState) -> Iterator[str]:
     yield f"# Run {_span(state.run)}"
     if state.started is None:
         return
@@ -47,7 +48,7 @@ def _opening(state: RunState) -> Iterator[str]:
         yield from ("## Answer", _block(state.finished.answer, whole=True))
 
 
-def _told(event: ev.Event, state: RunState) -> Iterator[str]:
+def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
     match event:
         case ev.StepAdded(step=step):
             yield f"#### Step {event.index}" + (f" of history {event.history}" if event.history else "")
@@ -68,7 +69,7 @@ def _told(event: ev.Event, state: RunState) -> Iterator[str]:
             yield from (f"The model's {event.policy}:", _block(event.text))
         case ev.ContextEdited():
             for change in event.changes:
-                if change.field.startswith("run.notes.") and change.value is not None:
+                if isinstance(parse_path(change.field), NotePath) and change.value is not None:
                     yield from ("**The operator left a note:**", _block(change.value))
                 else:
                     verb = "changed" if event.undoes is None else "restored"
@@ -84,8 +85,8 @@ def _told(event: ev.Event, state: RunState) -> Iterator[str]:
         case ev.HistoryCompressed():
             yield from (f"The first {counted(event.count, 'step')} became this summary:", _block(event.summary))
         case ev.FellBack():
-            heir = "the model repairs it" if event.kind == "repair" else "the agent takes over"
-            yield from (f"A step of the workflow failed, and {heir}:", _block(event.error))
+            recovery = "the model repairs it" if event.kind == "repair" else "the agent takes over"
+            yield from (f"A step of the workflow failed, and {recovery}:", _block(event.error))
         case ev.OutOfAttempts():
             yield f"{_span(event.unit)} used all of its {counted(event.attempts, 'attempt')}."
         case ev.ModelFailed():
@@ -108,7 +109,7 @@ def _call(call: ResultData, state: RunState) -> Iterator[str]:
     line = f"{'✓' if call.success else '✗'} {_span(call.tool)}"
     view = state.calls_by_id.get(call.call)
     if view and (verdict := view.verdict):
-        line += f", {verdict.verdict} by {_span(verdict.who) if verdict.who else _GIVERS[verdict.by]}"
+        line += f", {verdict.verdict} by {_span(verdict.who) if verdict.who else _VERDICT_SOURCES[verdict.by]}"
     yield from (line, _block(signature(call)))
     yield from ("Result:", _block(call.result)) if call.success else ("Error:", _block(call.error or ""))
 
@@ -131,8 +132,8 @@ def _span(text: str) -> str:
 
 def _block(value: Any, *, whole: bool = False) -> str:
     text = as_text(value, indent=2)
-    if not whole and (extra := len(text) - LONGEST_BLOCK) > 0:
-        half = LONGEST_BLOCK // 2
+    if not whole and (extra := len(text) - MAX_BLOCK_LENGTH) > 0:
+        half = MAX_BLOCK_LENGTH // 2
         text = f"{text[:half]}\n[… {extra:,} characters are only in the JSON Lines export …]\n{text[-half:]}"
     ticks = _more_ticks_than(text, 3)
     return f"{ticks}{'text' if isinstance(value, str) else 'json'}\n{visible(text)}\n{ticks}"

@@ -43,7 +43,7 @@ MIGRATIONS = [
             )""",
             "CREATE INDEX amph_runs_by_batch ON amph_runs (batch) WHERE batch IS NOT NULL",
             "CREATE INDEX amph_runs_open ON amph_runs (number) WHERE status NOT IN ('finished', 'stopped')",
-            # The key is the run's number above the event's seq, so the table is its own index.
+            # The key has the run's number in its high bits and the event's seq below, so no other index is needed.
             """CREATE TABLE amph_events (
                 key {key},
                 time DOUBLE PRECISION NOT NULL,
@@ -93,7 +93,7 @@ MIGRATIONS = [
 
 
 def pending_migrations(database: Database, connection: Connection) -> list[Migration]:
-    """Reads only. Refuses a database that is another program's, or a later release's."""
+    """The migrations still to apply. A database from another program or a later release is refused, unchanged."""
     tables = database.tables(connection)
     if "amph_format" not in tables:
         if tables:
@@ -112,7 +112,7 @@ def pending_migrations(database: Database, connection: Connection) -> list[Migra
 
 
 def migrate(database: Database) -> None:
-    """All pending migrations or none, and once, however many processes start together."""
+    """Apply the pending migrations in one transaction, and only once even if several processes start together."""
 
     def apply(connection: Connection) -> None:
         database.lock_schema(connection)

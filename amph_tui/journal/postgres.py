@@ -9,7 +9,7 @@ from amph_tui.journal.database import Connection, Database, T
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.migrations import migrate, pending_migrations
 
-_WORDS = {
+_DIALECT = {
     "now": "CAST(extract(epoch FROM clock_timestamp()) AS DOUBLE PRECISION)",
     "up_since": "CAST(extract(epoch FROM pg_postmaster_start_time()) AS DOUBLE PRECISION)",
     "for_update": "FOR UPDATE",
@@ -18,7 +18,7 @@ _WORDS = {
 }
 _DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000, "application_name": "amph-tui"}
 _SCHEMA_LOCK = int.from_bytes(b"amph")
-_PASSING_STATES = ("08", "40", "57P", "25P03", "53300")
+_TRANSIENT_STATES = ("08", "40", "57P", "25P03", "53300")
 """Lost connections, deadlocks, shutdowns, a transaction that was left idle, and too many connections."""
 
 
@@ -50,14 +50,14 @@ class PostgresDatabase(Database):
             migrate(self)
 
     def translator(self) -> Callable[[str], str]:
-        return lambda statement: statement.format_map(_WORDS).replace("?", "%s")
+        return lambda statement: statement.format_map(_DIALECT).replace("?", "%s")
 
     def connect(self) -> Any:
         import psycopg
 
         driver = psycopg.connect(autocommit=True, **self._settings)
-        # Every commit waits for the disk: a writer outlives a crash of the server, and would go on after a gap.
-        # The time-out frees the rows that a frozen process has locked, so that its runs can be taken over.
+        # Every commit waits for the disk. Otherwise a server crash could lose events while their writer carries on.
+        # The timeout frees the rows that a frozen process has locked, so that its runs can be taken over.
         driver.execute(
             "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '15s'; "
             "SET default_transaction_isolation = 'read committed'"
@@ -77,14 +77,14 @@ class PostgresDatabase(Database):
     def lock_schema(self, connection: Connection) -> None:
         connection.rows("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
 
-    def may_pass(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         import psycopg
 
         state = getattr(error, "sqlstate", None)
-        return state.startswith(_PASSING_STATES) if state else isinstance(error, psycopg.OperationalError)
+        return state.startswith(_TRANSIENT_STATES) if state else isinstance(error, psycopg.OperationalError)
 
     def explain(self, error: Exception) -> str:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        if self.may_pass(error):
+        if self.is_transient(error):
             return f"The store {self.name} cannot be reached: {cause}. Check the server and AMPH_DATABASE_URL."
         return f"The store {self.name} refused: {cause}."

@@ -51,7 +51,7 @@ def from_rows(run: str, rows: Iterable[Row]) -> list[Event]:
 
 @contextlib.contextmanager
 def collector_off() -> Iterator[None]:
-    """Events hold no cycles, and looking for some among a long run's doubles the time that it takes to load."""
+    """Pause the garbage collector, which doubles the time to load a long run. Events hold no reference cycles."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -13,10 +13,10 @@ from amph_tui.journal.database import Connection, Database, T
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.migrations import migrate, pending_migrations
 
-CHECKED_WHOLE_UP_TO = 8 * 2**20
-"""Bytes. In a larger file, damage is found when the page is read, since a full check would delay every start."""
+MAX_CHECKED_BYTES = 8 * 2**20
+"""A larger file is not checked when it is opened, which would delay every start. Damage is found on reading."""
 
-_WORDS = {
+_DIALECT = {
     "now": "((julianday('now') - 2440587.5) * 86400.0)",
     "up_since": "0",
     "for_update": "",
@@ -24,7 +24,7 @@ _WORDS = {
     "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
 }
 _SETTINGS = "PRAGMA synchronous=NORMAL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=4194304"
-_CURES = {
+_EXPLANATIONS = {
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space.",
     sqlite3.SQLITE_READONLY: "is read-only. Make it and its folder writable.",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that it is a file, and that you may write to it and its folder.",
@@ -49,13 +49,13 @@ class SqliteDatabase(Database):
             migrate(self)
 
     def translator(self) -> Callable[[str], str]:
-        return lambda statement: statement.format_map(_WORDS)
+        return lambda statement: statement.format_map(_DIALECT)
 
     def connect(self) -> sqlite3.Connection:
-        # Even a reader makes side files, unless it is told that nothing can change. Those of a read-only file would be
-        # read-only too, and would keep the store so after the file had been made writable.
-        frozen = not all(os.access(path, os.W_OK) for path in (self.path, self.path.parent)) and not self._has_log()
-        driver = self._open("immutable=1" if frozen else "mode=rw")
+        # Even a reader creates -wal and -shm files, unless it opens the database as immutable. They would inherit a
+        # read-only mode, and keep the store read-only after the main file had been made writable.
+        immutable = not all(os.access(path, os.W_OK) for path in (self.path, self.path.parent)) and not self._has_wal()
+        driver = self._open("immutable=1" if immutable else "mode=rw")
         try:
             driver.executescript(_SETTINGS)
         except sqlite3.Error:
@@ -79,11 +79,11 @@ class SqliteDatabase(Database):
     def lock_schema(self, connection: Connection) -> None:
         """A transaction here already keeps every other writer out."""
 
-    def may_pass(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
     def explain(self, error: Exception) -> str:
-        return f"The store {self.name} {_CURES.get(_code(error), 'cannot be used.')} (SQLite: {error})"
+        return f"The store {self.name} {_EXPLANATIONS.get(_code(error), 'cannot be used.')} (SQLite: {error})"
 
     def _open(self, mode: str) -> sqlite3.Connection:
         address = "file://" + self.path.as_uri().removeprefix("file:") if self.name.startswith("\\\\") else None
@@ -95,11 +95,11 @@ class SqliteDatabase(Database):
             check_same_thread=False,
         )
 
-    def _has_log(self) -> bool:
+    def _has_wal(self) -> bool:
         return os.path.exists(f"{self.path}-wal")
 
     def _create_file(self) -> None:
-        """Made here so that it is the owner's alone from its first byte. SQLite gives its side files the same mode."""
+        """Create the file here so that only its owner can ever read it. SQLite gives its side files the same mode."""
         try:
             self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -112,24 +112,24 @@ class SqliteDatabase(Database):
             ) from error
 
     def _inspect(self) -> bool:
-        """Whether the file needs migrating. One that we must not use is refused without a byte of it changed."""
+        """Whether the file needs migrating. A file that cannot be used is refused and left unchanged."""
 
-        def look(connection: Connection) -> bool:
+        def check(connection: Connection) -> bool:
             pending = pending_migrations(self, connection)
-            if self.path.stat().st_size <= CHECKED_WHOLE_UP_TO:
-                (verdict,) = connection.rows("PRAGMA quick_check(1)")[0]
-                if verdict != "ok":
-                    raise StoreError(f"The store {self.name} {_CURES[sqlite3.SQLITE_CORRUPT]}")
+            if self.path.stat().st_size <= MAX_CHECKED_BYTES:
+                (result,) = connection.rows("PRAGMA quick_check(1)")[0]
+                if result != "ok":
+                    raise StoreError(f"The store {self.name} {_EXPLANATIONS[sqlite3.SQLITE_CORRUPT]}")
             return bool(pending)
 
-        if self._has_log():  # a connection that could write would fold the log into the file as it closed
+        if self._has_wal():  # a writable connection would checkpoint the log into the file on closing
             try:
-                with contextlib.closing(Connection(self._open("mode=ro"), self._translate)) as connection:
-                    return look(connection)
+                with contextlib.closing(Connection(self._open("mode=ro"), self.translate)) as connection:
+                    return check(connection)
             except sqlite3.Error as error:
                 if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                     raise StoreError(self.explain(error)) from error
-        return self.run(look)
+        return self.run(check)
 
     def _prepare(self, connection: Connection) -> None:
         connection.rows("PRAGMA auto_vacuum=FULL")  # so that deleting a run gives its space back

@@ -1,4 +1,7 @@
-"""Every run on this machine, or in a team's database. Listing runs loads neither pydantic nor a driver it can spare."""
+"""The store of runs, on this machine or in a team's database.
+
+Imports are deferred so that listing runs loads neither pydantic nor the other database's driver.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ __all__ = ["InboxItem", "RunBusyError", "RunInfo", "Store", "StoreError", "Unkno
 
 RUN_ID = re.compile(r"(?!last\Z)[0-9A-Za-z][0-9A-Za-z_-]{0,63}")
 """An id also names the run's folder."""
-_EVENTS_A_READ = 20_000
+_EVENTS_PER_READ = 20_000
 _ITEM_KINDS: dict[str, Any] = {
     "approval_requested": "approval",
     "outcome_unknown": "unknown",
@@ -101,7 +104,7 @@ class Store:
         return run
 
     def events(self, run: str, after: int = 0) -> list[Event]:
-        """Those whose `seq` is above `after`."""
+        """The run's events whose `seq` is above `after`."""
         from amph_tui.journal.rows import collector_off, from_rows
 
         number = self.database.run(lambda connection: number_of(connection, run))
@@ -109,12 +112,12 @@ class Store:
         events: list[Event] = []
         with collector_off():
             while True:
-                rows = self.database.rows(page, *key_range(number, after), _EVENTS_A_READ)
+                rows = self.database.rows(page, *key_range(number, after), _EVENTS_PER_READ)
                 events += from_rows(run, rows)
                 after += len(rows)
                 if rows and events[-1].seq != after:
                     raise StoreError(f"Run {run} is damaged: events before number {events[-1].seq} are missing.")
-                if len(rows) < _EVENTS_A_READ:
+                if len(rows) < _EVENTS_PER_READ:
                     return events
 
     def last_seq(self, run: str) -> int:
@@ -129,7 +132,7 @@ class Store:
         return Writer(self.database, run, self.lease_seconds)
 
     def add_imported(self, run: str, events: Sequence[Event]) -> None:
-        """A whole run at once, marked as imported."""
+        """Store a whole run in one transaction, marked as imported."""
         from amph_tui.journal.rows import to_row
         from amph_tui.journal.summary import Summary
         from amph_tui.journal.writer import INSERT_EVENT
@@ -146,7 +149,7 @@ class Store:
         self.database.transact(add)
 
     def delete(self, run: str) -> None:
-        """Refused while a process is at work on the run. Its forks are whole without it."""
+        """Delete a run, unless a process holds its lease. Its forks have their own copies of its events."""
         number = self.database.run(lambda connection: number_of(connection, run))
 
         def remove(connection: Connection) -> None:
@@ -165,7 +168,7 @@ class Store:
         self.database.transact(remove)
 
     def post(self, run: str, command: Command) -> str:
-        """Leave a command for whoever has the run, or takes it next. Returns the id that its answer will echo."""
+        """Queue a command for the process that holds the run, now or next. Returns the id that its answer will have."""
         from amph_tui.protocol.commands import dump_command
 
         command_id = POSTED + os.urandom(8).hex()
@@ -174,7 +177,7 @@ class Store:
         except ValueError as error:
             raise StoreError(f"This command has no JSON form: {error}") from error
 
-        def leave(connection: Connection) -> None:
+        def enqueue(connection: Connection) -> None:
             number = number_of(connection, run, lock=True)  # so that commands are numbered in the order they commit
             if connection.row("SELECT 1 FROM amph_runs WHERE number = ? AND status = 'stopped'", number):
                 raise StoreError(f"Run {run} was stopped, and takes no more commands. It can still be forked.")
@@ -183,11 +186,11 @@ class Store:
                 *(number, command_id, body),
             )
 
-        self.database.transact(leave)
+        self.database.transact(enqueue)
         return command_id
 
     def inbox(self) -> list[InboxItem]:
-        """Everything that waits for a person, in any run but those only imported. The longest wait comes first."""
+        """Everything that waits for a person, except in imported runs that have not run here. The oldest is first."""
         from amph_tui.journal.rows import collector_off, from_rows
 
         items = []

@@ -1,4 +1,4 @@
-"""Runs as files. Reading one only parses data: nothing that it names is opened, imported or run."""
+"""Export and import of runs. Reading one only parses data: nothing that it names is opened, imported or run."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ from amph_tui.state.run_state import RunState
 __all__ = ["BadExportError", "export_jsonl", "export_markdown", "import_run", "parse_export", "read_export"]
 
 EXPORT_FORMAT = 1
-LARGEST_EXPORT = 2**30
-_MOST_PROMPT_LINES = 5_000_000
+MAX_EXPORT_BYTES = 2**30
+_MAX_PROMPT_LINES = 5_000_000
 _LATEST_TIME = 32e9
 _NEVER_STORED = (ev.CommandRefused, ev.EditPreviewed, ev.Paused, ev.Resumed, ev.Warned)
 """Kinds that `--json` may print without a `seq` of their own, as when the journal itself has failed."""
@@ -54,15 +54,15 @@ def read_export(path: Path) -> Export:
     """An export, the output of `--json`, or a saved trace."""
     try:
         with open(path, "rb") as file:
-            too_large = path.stat().st_size > LARGEST_EXPORT
+            too_large = path.stat().st_size > MAX_EXPORT_BYTES
             data = bytearray()
             while not too_large and (more := file.read(2**20)):
                 data += more
-                too_large = len(data) > LARGEST_EXPORT
+                too_large = len(data) > MAX_EXPORT_BYTES
     except OSError as error:
         raise BadExportError(f"{path} cannot be read: {error.strerror}.") from error
     if too_large:
-        raise BadExportError(f"{path} is larger than {LARGEST_EXPORT // 2**30} GiB, the limit for a run's file.")
+        raise BadExportError(f"{path} is larger than {MAX_EXPORT_BYTES // 2**30} GiB, the limit for a run's file.")
     return parse_export(bytes(data), str(path))
 
 
@@ -86,7 +86,7 @@ def parse_export(data: bytes, name: str) -> Export:
                     isinstance(event, _NEVER_STORED) and event.seq <= state.seq
                 ):
                     continue
-                _fold(event, state, prompt_lines)
+                _reduce(event, state, prompt_lines)
             except ValueError as error:
                 raise BadExportError(f"{name}, line {number}: {error}.") from None
             export.events.append(event)
@@ -111,7 +111,7 @@ def import_run(store: Store, export: Export) -> Imported:
 
 def _decode(data: bytes, name: str) -> str:
     encoding = json.detect_encoding(data)
-    try:  # not as the final piece, since a file that is cut off may end inside a character
+    try:  # decoded incrementally, since a truncated file may end inside a character
         return codecs.getincrementaldecoder(encoding)().decode(data)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
@@ -119,7 +119,7 @@ def _decode(data: bytes, name: str) -> str:
 
 
 def _parse(line: str, *, first: bool) -> ev.Event | None:
-    """None if the line is no JSON object."""
+    """None if the line is not a JSON object."""
     try:
         plain = json.loads(line)
     except (ValueError, RecursionError):
@@ -137,12 +137,12 @@ def _parse(line: str, *, first: bool) -> ev.Event | None:
     try:
         return event_kinds()[name].model_validate_json(line)
     except ValidationError as error:
-        fault = error.errors(include_url=False)[0]
-        raise ValueError(f"bad {name} event: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+        problem = error.errors(include_url=False)[0]
+        raise ValueError(f"bad {name} event: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
 
 
-def _fold(event: ev.Event, state: RunState, prompt_lines: dict[int | None, int]) -> None:
-    """Whatever is imported must open, so it is folded here as a console would fold it."""
+def _reduce(event: ev.Event, state: RunState, prompt_lines: dict[int | None, int]) -> None:
+    """Apply the event as the console would, so that a run that could not be opened is not imported."""
     if state.started is None and not isinstance(event, ev.RunStarted):
         raise ValueError(
             f"a run begins with run_started, not {event.type}. "
@@ -165,7 +165,7 @@ def _fold(event: ev.Event, state: RunState, prompt_lines: dict[int | None, int])
 
 
 def _count_lines(request: ev.ModelRequested, in_base: int) -> int:
-    """Deltas that each repeat their base would unfold into a prompt that fills the memory."""
+    """The length of a request's prompt. Deltas that each repeat their base could otherwise expand to fill memory."""
     base, count = range(in_base), 0
     for part in request.delta:
         match part:
@@ -175,6 +175,6 @@ def _count_lines(request: ev.ModelRequested, in_base: int) -> int:
                 raise ValueError
             case _:
                 count += 1
-    if count > _MOST_PROMPT_LINES:
+    if count > _MAX_PROMPT_LINES:
         raise ValueError
     return count

@@ -1,4 +1,4 @@
-"""The one process's hold on a run: it appends the events, keeps the lease and fetches the commands."""
+"""A run's only writer. It appends the events, renews the lease and fetches the queued commands."""
 
 from __future__ import annotations
 
@@ -20,25 +20,25 @@ from amph_tui.protocol.events import Event
 from amph_tui.protocol.storage import POSTED, LeaseLostError
 
 POLL_SECONDS = 0.25
-RESTING_POLL_SECONDS = 0.8
-"""While the run waits for a person. It can for hours, and each look costs more than the idle screen does."""
-BRISK_POLL_SECONDS = 0.04
-BRISK_FOR_SECONDS = 5.0
-"""One command is usually followed by others."""
+IDLE_POLL_SECONDS = 0.8
+"""Used while the run waits for a person. That can take hours, and polling costs more CPU than the idle screen."""
+FAST_POLL_SECONDS = 0.04
+FAST_POLL_DURATION = 5.0
+"""Seconds of fast polling after a command, since one command is usually followed by others."""
 
 _DURABLE = ("tool_started", "run_finished")
-# An upsert, because a commit whose answer was lost is made again.
-_AGAIN = "ON CONFLICT (key) DO UPDATE SET time = excluded.time, type = excluded.type, body = excluded.body"
-INSERT_EVENT = f"INSERT INTO amph_events VALUES (?, ?, ?, ?) {_AGAIN}"
+# An upsert, because a commit is retried if the connection drops before it is confirmed.
+_UPSERT = "ON CONFLICT (key) DO UPDATE SET time = excluded.time, type = excluded.type, body = excluded.body"
+INSERT_EVENT = f"INSERT INTO amph_events VALUES (?, ?, ?, ?) {_UPSERT}"
 _INSERT_IF_HELD = (
-    f"INSERT INTO amph_events SELECT ?, ?, ?, ? FROM amph_runs WHERE number = ? AND lease = ? {{for_update}} {_AGAIN}"
+    f"INSERT INTO amph_events SELECT ?, ?, ?, ? FROM amph_runs WHERE number = ? AND lease = ? {{for_update}} {_UPSERT}"
 )
 _RENEW = "UPDATE amph_runs SET expires = {now} + ? WHERE number = ? AND lease = ?"
 
 
 class Writer:
     seq: int
-    """Of the run's last event."""
+    """The `seq` of the run's last event."""
 
     def __init__(self, database: Database, run: str, lease_seconds: float) -> None:
         self.run = run
@@ -50,7 +50,7 @@ class Writer:
         self._on_lost: Callable[[], None] | None = None
         self._fetching = threading.Lock()
         self._released = threading.Event()
-        threading.Thread(target=self._keep, name=f"lease of {run}", daemon=True).start()
+        threading.Thread(target=self._renew_and_poll, name=f"lease of {run}", daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -59,7 +59,7 @@ class Writer:
         self.release()
 
     def append(self, events: Sequence[Event]) -> None:
-        """All or none. After a `JournalError` the same events may come again; after `LeaseLostError`, nothing may."""
+        """Append atomically. The call may be retried after a `JournalError`, but not after a `LeaseLostError`."""
         if not events:
             return
         for seq, event in enumerate(events, start=self.seq + 1):
@@ -99,17 +99,17 @@ class Writer:
         refuse: Callable[[str, str], None] | None = None,
         on_lost: Callable[[], None] | None = None,
     ) -> None:
-        """Hand over the commands that wait now, before returning, and later ones from the lease's thread."""
+        """Send the commands that are already queued before returning, and later ones from the lease's thread."""
         self._send, self._refuse, self._on_lost = send, refuse, on_lost
         self._deliver()
 
     def release(self) -> None:
-        """Never fails: a lease that cannot be given back lapses."""
+        """This never raises. A lease that cannot be released expires on its own."""
         if self._released.is_set():
             return
         self._released.set()
         with contextlib.suppress(StoreError):
-            self._database.transact(self._let_go, durable=False)
+            self._database.transact(self._release_lease, durable=False)
 
     def _claim(self, connection: Connection) -> tuple[int, int, Summary]:
         held = f"SELECT number, lease, owner, process, {LEASE_IS_CURRENT} FROM amph_runs WHERE id = ? {{for_update}}"
@@ -126,7 +126,7 @@ class Writer:
         return number, last_seq(connection, number), Summary.load(connection, self.run, number)
 
     def _write(self, connection: Connection, events: Sequence[Event], rows: list[Row], summary: Summary) -> bool:
-        # Renewing is the fence: it locks the row against a takeover, and gives a tool that starts now a whole lease.
+        # Renewing first locks the row against a takeover, and gives a tool that starts now a full lease period.
         if not connection.change(_RENEW, self._lease_seconds, self._number, self._lease):
             return False
         connection.change_many(INSERT_EVENT, rows)
@@ -134,11 +134,11 @@ class Writer:
         for event in events:
             if isinstance(event.id, str) and event.id.startswith(POSTED):
                 connection.change("UPDATE amph_commands SET done = 1 WHERE id = ? AND run = ?", event.id, self._number)
-        if summary.row["status"] in ("finished", "stopped"):  # what came too late must not meet a follow-up
+        if summary.row["status"] in ("finished", "stopped"):  # late commands must not reach a follow-up
             connection.change("UPDATE amph_commands SET done = 1 WHERE run = ? AND done = 0", self._number)
         return True
 
-    def _let_go(self, connection: Connection) -> None:
+    def _release_lease(self, connection: Connection) -> None:
         mine = (self._number, self._lease)
         connection.change("DELETE FROM amph_runs WHERE number = ? AND lease = ? AND started IS NULL", *mine)
         connection.change(
@@ -156,23 +156,23 @@ class Writer:
                 self._send(command)
             return bool(commands)
 
-    def _keep(self) -> None:
-        beat = self._lease_seconds / 6
-        renewed, brisk_until = time.time(), 0.0  # by the wall clock, which also counts a laptop's sleep
-        while not self._released.wait(min(beat, BRISK_POLL_SECONDS if time.time() < brisk_until else self._poll)):
+    def _renew_and_poll(self) -> None:
+        renew_every = self._lease_seconds / 6
+        renewed, fast_until = time.time(), 0.0  # by the wall clock, which also counts a laptop's sleep
+        while not self._released.wait(min(renew_every, FAST_POLL_SECONDS if time.time() < fast_until else self._poll)):
             with contextlib.suppress(StoreError):  # the next append reports it
-                if not 0 <= time.time() - renewed < beat:
+                if not 0 <= time.time() - renewed < renew_every:
                     if not self._renew():
                         break
                     renewed = time.time()
                 if self._deliver():
-                    brisk_until = time.time() + BRISK_FOR_SECONDS
+                    fast_until = time.time() + FAST_POLL_DURATION
         if self._on_lost and not self._released.is_set():
             self._on_lost()
 
     @property
     def _poll(self) -> float:
-        return RESTING_POLL_SECONDS if self._summary.paused or self._summary.inbox else POLL_SECONDS
+        return IDLE_POLL_SECONDS if self._summary.paused or self._summary.inbox else POLL_SECONDS
 
     def _renew(self) -> bool:
         values = (self._lease_seconds, self._number, self._lease)

@@ -46,7 +46,7 @@ def test_a_process_id_that_was_given_out_again_holds_nothing():
 
 def test_a_lease_from_another_machine_holds_until_it_expires(store, monkeypatch):
     monkeypatch.setattr("amph_tui.journal.writer.this_process", lambda: "1 1 elsewhere")
-    monkeypatch.setattr("amph_tui.journal.writer.Writer._keep", lambda writer: None)
+    monkeypatch.setattr("amph_tui.journal.writer.Writer._renew_and_poll", lambda writer: None)
     store.lease_seconds = 600
     write(store.claim("r1"), started())
     store.lease_seconds = 0.01
@@ -139,10 +139,10 @@ def test_appending_rides_out_a_crash_of_the_server(tmp_path, postgres):
     with open_store(tmp_path, postgres.new_database()) as store, store.claim("r1") as writer:
         events = write(writer, started())
         postgres.stop()
-        store.database.patience = 0
+        store.database.retry_seconds = 0
         with pytest.raises(JournalError, match="cannot be reached"):
             write(writer, *step(0))
-        store.database.patience = 120
+        store.database.retry_seconds = 120
         starting = threading.Thread(target=postgres.start)
         starting.start()
         events += write(writer, *step(0))
