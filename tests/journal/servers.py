@@ -50,7 +50,7 @@ class Postgres:
         self._run("pg_ctl", "start", "--wait", f"--log={self.folder / 'log'}")
 
     def stop(self):
-        """As in a crash: no checkpoint, and no goodbye to the clients."""
+        """Stop as in a crash, with no checkpoint and no notice to the clients."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
     def restart(self):

@@ -54,13 +54,13 @@ def keep(store, events):
 
 
 def lapse(store, run):
-    """As when the owner's machine has been cut off for longer than a lease."""
+    """Expire the lease, as if the owner's machine had been offline for too long."""
     lapsed = "UPDATE amph_runs SET expires = 0, process = NULL WHERE id = ?"
     store.database.run(lambda connection: connection.change(lapsed, run))
 
 
 def eventually(condition, seconds=120):
-    """For what another process does, of which only the store can tell."""
+    """Poll for something that another process does, which shows only in the store."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never came about"
