@@ -43,7 +43,7 @@ class RunClient:
 
     @property
     def store(self) -> Store:
-        with self._opening, store_faults():
+        with self._opening, translate_store_errors():
             if self._store is None:
                 from amph_tui.journal.store import open_store
 
@@ -60,20 +60,20 @@ class RunClient:
         """Load the agent and claim a new run, which begins when its link is followed."""
         from amph_tui.sessions.starting import start
 
-        with store_faults():
+        with translate_store_errors():
             return self._own(start(self, options, run or self.store.new_run_id(), launch))
 
     def resume(self, run: str, options: RunOptions, follow_up: str | None = None) -> LocalRun:
         from amph_tui.sessions.starting import resume
 
-        with store_faults():
+        with translate_store_errors():
             return self._own(resume(self, self.store.resolve(run), options, follow_up))
 
     def fork(self, run: str, at: int, options: RunOptions) -> LocalRun:
         """A new run with the steps before `at`. It waits there if `options.paused`, which a console's always does."""
         from amph_tui.sessions.starting import fork
 
-        with store_faults():
+        with translate_store_errors():
             return self._own(fork(self, self.store.resolve(run), at, options))
 
     def open(self, run: str) -> StoredRun:
@@ -81,12 +81,12 @@ class RunClient:
 
         def wake(run: str) -> None:
             from amph_tui.fleet.background import wake
-            from amph_tui.sessions.children import spared
+            from amph_tui.sessions.children import exempt_from_cleanup
 
-            with spared():
+            with exempt_from_cleanup():
                 wake(self, run)
 
-        with store_faults():
+        with translate_store_errors():
             return StoredRun(self.store, self.store.resolve(run), wake=wake)
 
     def tour(self, options: RunOptions | None = None) -> LocalRun:
@@ -98,20 +98,20 @@ class RunClient:
         """Let the calls in flight finish, and go on with the run in the background."""
         from amph_tui.fleet.background import detach
 
-        with store_faults():
+        with translate_store_errors():
             detach(self, run)
         self.detached.add(run)
 
     def send(self, run: str, command: Command) -> Event | None:
         """Leave a command for a run in another process. Returns its answer, or None if none has come yet."""
         from amph_tui.fleet.background import send
-        from amph_tui.sessions.children import spared
+        from amph_tui.sessions.children import exempt_from_cleanup
 
-        with store_faults(), spared():
+        with translate_store_errors(), exempt_from_cleanup():
             return send(self, run, command)
 
     def info(self, run: str) -> RunInfo:
-        with store_faults():
+        with translate_store_errors():
             return self.store.info(self.store.resolve(run))
 
     def agent_of(self, run: str, options: RunOptions) -> AgentSource:
@@ -121,7 +121,7 @@ class RunClient:
 
         if options.agent:
             return find_agent(options.agent, self.project)
-        with store_faults():
+        with translate_store_errors():
             imported = self.store.info(run).imported
             return recorded_origin(self.store.events(run), self.project, imported).locate(self.project, imported)
 
@@ -129,7 +129,7 @@ class RunClient:
         """Remove a run with its log and its own folder."""
         import shutil
 
-        with store_faults():
+        with translate_store_errors():
             run = self.store.resolve(run)
             self.store.delete(run)
         shutil.rmtree(run_home(run), ignore_errors=True)
@@ -154,7 +154,7 @@ class RunClient:
 
 
 @contextmanager
-def store_faults() -> Iterator[None]:
+def translate_store_errors() -> Iterator[None]:
     from amph_tui.journal.store import StoreError
 
     try:

@@ -76,30 +76,30 @@ def measure() -> Iterator[Figure]:
 def _throughputs(folder: Path) -> list[float]:
     (folder / "clerk.py").write_text(AGENT, encoding="utf-8")
     command = [str(AMPH_TUI), "worker", "clerk.py", f"-j{SLOTS}"]
-    desk, rates = RunClient(folder), []
+    client, rates = RunClient(folder), []
     with contextlib.ExitStack() as stack:
-        stack.callback(desk.store.close)
+        stack.callback(client.store.close)
         for count in (1, 2):
             worker = stack.enter_context(subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True))
             stack.callback(worker.terminate)
             if "Working on" not in (line := worker.stderr.readline() if worker.stderr else ""):
                 raise RuntimeError(f"A worker did not start: {line}")
-            _batch_seconds(desk, 2 * count * SLOTS)  # so that what a worker does only once is not timed
-            rates.append(RUNS / _batch_seconds(desk, RUNS))
+            _batch_seconds(client, 2 * count * SLOTS)  # so that what a worker does only once is not timed
+            rates.append(RUNS / _batch_seconds(client, RUNS))
     return rates
 
 
-def _batch_seconds(desk: RunClient, runs: int) -> float:
+def _batch_seconds(client: RunClient, runs: int) -> float:
     """From the first run's start to the last one's end."""
-    goals = desk.project / "goals.txt"
+    goals = client.project / "goals.txt"
     goals.write_text("\n".join(f"Count aisle {number}" for number in range(runs)), encoding="utf-8")
-    batch = submit(desk, RunOptions(agent="clerk.py"), goals, Limits(), own_worker=False)
+    batch = submit(client, RunOptions(agent="clerk.py"), goals, Limits(), own_fleet_worker=False)
     deadline = time.monotonic() + 300
-    while (statuses := {run.status for run in desk.store.runs(batch=batch.id)}) != {"finished"}:
+    while (statuses := {run.status for run in client.store.runs(batch=batch.id)}) != {"finished"}:
         if statuses - {"finished", "queued", "running"} or time.monotonic() > deadline:
             raise RuntimeError(f"The batch did not finish: {statuses}")
         time.sleep(0.2)
-    done = desk.store.runs(batch=batch.id)
+    done = client.store.runs(batch=batch.id)
     return max(run.updated for run in done) - min(run.started for run in done)
 
 

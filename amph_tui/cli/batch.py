@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from amph_tui.cli import consent
-from amph_tui.cli.flags import complete_agents, open_desk, some_options, to_options
-from amph_tui.cli.printing import note, say
+from amph_tui.cli.flags import complete_agents, open_client, some_options, to_options
+from amph_tui.cli.printing import print_notice, print_output
 
 if TYPE_CHECKING:
-    from amph_tui.cli.batch_report import BatchProgress, Form
+    from amph_tui.cli.batch_report import BatchProgress, OutputFormat
     from amph_tui.client import RunClient
     from amph_tui.fleet.jobs import Batch
     from amph_tui.journal.store import Store
@@ -64,7 +64,7 @@ def batch(ctx: click.Context, /, **flags: Any) -> None:
     BATCH is a batch's id, a unique prefix of one, or `last`.
     """
     _check_usage(ctx, flags)
-    from amph_tui.client import store_faults
+    from amph_tui.client import translate_store_errors
     from amph_tui.fleet.queue import require_dbos
 
     require_dbos()
@@ -72,18 +72,18 @@ def batch(ctx: click.Context, /, **flags: Any) -> None:
     from amph_tui.fleet import background
     from amph_tui.sessions import terminal
 
-    desk, form = open_desk(), "json" if flags["as_json"] else "csv" if flags["as_csv"] else "table"
+    client, form = open_client(), "json" if flags["as_json"] else "csv" if flags["as_csv"] else "table"
     if flags["agent"]:
-        consent.ask_ahead(desk, to_options(**flags), downloads=False)
-    with store_faults(), interrupting(desk), terminal.taken() as real:
-        terminal.pin_log(background.batch_log_path("loading"))
-        queued, works = _prepare(desk, flags, real)
+        consent.ask_before_start(client, to_options(**flags), downloads=False)
+    with translate_store_errors(), interrupting(client), terminal.redirected() as streams:
+        terminal.use_shared_log(background.fleet_worker_log_path("loading"))
+        queued, runs_here = _prepare(client, flags, streams)
         if not flags["detach"]:
-            ctx.exit(_attend(desk, queued, works, flags["wait"], form, real))  # type: ignore[arg-type]
-        if works:
-            background.start_worker(desk, queued.id, takes_queued=True)
-        say(f'{{"batch": "{queued.id}"}}' if form == "json" else queued.id, real.output)
-        note(f"Follow it with: amph-tui batch --show {queued.id}", real.errors)
+            ctx.exit(_follow_and_report(client, queued, runs_here, flags["wait"], form, streams))  # type: ignore[arg-type]
+        if runs_here:
+            background.start_fleet_worker(client, queued.id, takes_queued=True)
+        print_output(f'{{"batch": "{queued.id}"}}' if form == "json" else queued.id, streams.output)
+        print_notice(f"Follow it with: amph-tui batch --show {queued.id}", streams.errors)
 
 
 def _check_usage(ctx: click.Context, flags: dict[str, Any]) -> None:
@@ -103,47 +103,51 @@ def _check_usage(ctx: click.Context, flags: dict[str, Any]) -> None:
             ctx.fail(f"{parameter.get_error_hint(ctx)} is for a new batch, and does not go with --{actions[0]}.")
 
 
-def _prepare(desk: RunClient, flags: dict[str, Any], real: Terminal) -> tuple[Batch, bool]:
+def _prepare(client: RunClient, flags: dict[str, Any], streams: Terminal) -> tuple[Batch, bool]:
     """The batch, and whether this command is to work on it."""
     from amph_tui.fleet import background, batches
     from amph_tui.fleet.jobs import Jobs
 
     limits = batches.Limits(flags["concurrency"], flags["total_tokens"], flags["total_cost"])
     if flags["agent"]:
-        works = desk.store.url is None if flags["worker"] is None else flags["worker"]
+        runs_here = client.store.url is None if flags["worker"] is None else flags["worker"]
         options, file = to_options(**flags), flags["goals_file"]
-        warn = functools.cache(lambda text: note(text, real.errors))  # once, though a consent has the file read again
-        submit = functools.partial(batches.submit, desk, options, file, limits, own_worker=works, warn=warn)
-        return consent.with_consent(submit, real), works
-    stored = Jobs(desk.store).batch(flags["show"] or flags["resume"] or flags["stop"] or "")
+        warn = functools.cache(
+            lambda text: print_notice(text, streams.errors)
+        )  # once, though a consent has the file read again
+        submit = functools.partial(batches.submit, client, options, file, limits, own_fleet_worker=runs_here, warn=warn)
+        return consent.with_consent(submit, streams), runs_here
+    stored = Jobs(client.store).batch(flags["show"] or flags["resume"] or flags["stop"] or "")
     if flags["stop"]:
-        batches.stop(desk, stored)
+        batches.stop(client, stored)
     if flags["resume"]:
-        return batches.take_up(desk, stored, limits), background.is_ours_to_serve(desk, stored.id)
+        return batches.resume(client, stored, limits), background.is_served_here(client, stored.id)
     return stored, False
 
 
-def _attend(desk: RunClient, queued: Batch, works: bool, wait: bool, form: Form, real: Terminal) -> int:
+def _follow_and_report(
+    client: RunClient, queued: Batch, runs_here: bool, wait: bool, form: OutputFormat, streams: Terminal
+) -> int:
     """Show progress until nothing more can happen, then the results. Returns the exit status."""
-    from amph_tui.cli.batch_report import BatchProgress, exit_status, print_results, way_on
+    from amph_tui.cli.batch_report import BatchProgress, exit_status, next_steps, print_results
     from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children
     from amph_tui.fleet import background
-    from amph_tui.fleet.batches import own_worker
+    from amph_tui.fleet.batches import fleet_worker_for
     from amph_tui.fleet.jobs import Jobs
     from amph_tui.sessions import terminal
 
-    store, jobs, progress, interrupted = desk.store, Jobs(desk.store), BatchProgress(queued, real.errors), False
-    terminal.pin_log(background.batch_log_path(queued.id))
+    store, jobs, progress, interrupted = client.store, Jobs(client.store), BatchProgress(queued, streams.errors), False
+    terminal.use_shared_log(background.fleet_worker_log_path(queued.id))
     try:
-        with own_worker(desk, queued.id, warn=progress.say) if works else contextlib.nullcontext():
+        with fleet_worker_for(client, queued.id, warn=progress.print_once) if runs_here else contextlib.nullcontext():
             _follow(store, queued, wait, progress)
     except Interrupted:
         interrupted = True
         end_children()
     progress.close()
     runs = store.runs(batch=queued.id)[::-1]
-    print_results(runs, jobs.orders_in(queued.id), form, real.output)
-    note(way_on(queued, runs, {item.run.id for item in store.inbox()}), real.errors)
+    print_results(runs, jobs.job_specs_in(queued.id), form, streams.output)
+    print_notice(next_steps(queued, runs, {item.run.id for item in store.inbox()}), streams.errors)
     return INTERRUPTED if interrupted else exit_status(runs)
 
 
@@ -152,22 +156,22 @@ def _follow(store: Store, queued: Batch, wait: bool, progress: BatchProgress) ->
     from amph_tui.fleet.roster import Roster
     from amph_tui.journal.store import StoreError
 
-    was_still = False
+    was_idle = False
     while True:
-        began, is_still = time.thread_time(), False
+        began, is_idle = time.thread_time(), False
         try:
-            demand, runs = Jobs(store).demand(batch=queued.id, most_queued=1), store.runs(batch=queued.id)
+            active, runs = Jobs(store).active(batch=queued.id, max_queued=1), store.runs(batch=queued.id)
             progress.show(runs)
             statuses = {run.status for run in runs}
-            is_still = not demand and not (wait and "parked" in statuses)
-            if demand and not any(run.held for run in demand) and not Roster(store).alive(queued.id, queued.agent):
-                is_still = store.url is None and queued.host is not None  # its own worker has gone
-                if not is_still:
-                    progress.say(f"No worker has {queued.agent} yet. Start one with: amph-tui worker AGENT")
+            is_idle = not active and not (wait and "parked" in statuses)
+            if active and not any(run.leased for run in active) and not Roster(store).alive(queued.id, queued.agent):
+                is_idle = store.url is None and queued.host is not None  # its own worker has gone
+                if not is_idle:
+                    progress.print_once(f"No worker has {queued.agent} yet. Start one with: amph-tui worker AGENT")
             # Twice, since a run that a worker is putting back in the queue looks ended for a moment.
-            if statuses <= {"finished"} or (is_still and was_still):
+            if statuses <= {"finished"} or (is_idle and was_idle):
                 return
         except StoreError as error:
-            progress.say(f"{error} Still trying.")
-        was_still = is_still
+            progress.print_once(f"{error} Still trying.")
+        was_idle = is_idle
         time.sleep(max(POLL_SECONDS, 10 * (time.thread_time() - began)))  # a long batch takes a while to list

@@ -12,13 +12,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TextIO
 
-from amph_tui.cli.printing import clip, json_line, note, say, table
+from amph_tui.cli.printing import clip, json_line, print_notice, print_output, table
 from amph_tui.fleet.job_spec import JobSpec
 from amph_tui.fleet.jobs import Batch
 from amph_tui.formats.display import escaped
 from amph_tui.journal.listing import RunInfo
 
-Form = Literal["table", "json", "csv"]
+OutputFormat = Literal["table", "json", "csv"]
 PLAIN_LINE_SECONDS = 2.0
 _ORDER = ("finished", "running", "queued", "waiting", "paused", "parked", "failed", "exhausted", "stopped", "crashed")
 _EXITS = (("failed", 1), ("stopped", 1), ("exhausted", 4), ("parked", 3))
@@ -31,12 +31,14 @@ class BatchProgress:
     def __init__(self, batch: Batch, stream: TextIO) -> None:
         self._batch, self._stream, self._rewrites = batch, stream, stream.isatty()
         self._line, self._shown_at = "", -PLAIN_LINE_SECONDS
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
 
     def show(self, runs: Sequence[RunInfo]) -> None:
         if self._batch.max_cost is not None and any(run.cost_mark == "≥" for run in runs):
-            self.say("The model has no known price, so --max-cost cannot hold this batch back. --max-tokens can.")
-        line = f"Batch {self._batch.id}: {tally(runs)}"
+            self.print_once(
+                "The model has no known price, so --max-cost cannot hold this batch back. --max-tokens can."
+            )
+        line = f"Batch {self._batch.id}: {summarize_runs(runs)}"
         if line == self._line:
             return
         if self._rewrites:
@@ -47,15 +49,15 @@ class BatchProgress:
             self._stream.flush()
             self._line = line
         elif time.monotonic() - self._shown_at >= PLAIN_LINE_SECONDS:
-            note(line, self._stream)
+            print_notice(line, self._stream)
             self._line, self._shown_at = line, time.monotonic()
 
-    def say(self, text: str) -> None:
+    def print_once(self, text: str) -> None:
         """Once."""
-        if text not in self._said:
-            self._said.add(text)
+        if text not in self._printed:
+            self._printed.add(text)
             self.close()
-            note(text, self._stream)
+            print_notice(text, self._stream)
 
     def close(self) -> None:
         if self._rewrites:
@@ -63,7 +65,7 @@ class BatchProgress:
             self._line = ""
 
 
-def tally(runs: Sequence[RunInfo]) -> str:
+def summarize_runs(runs: Sequence[RunInfo]) -> str:
     if not runs:
         return "no runs"
     counts = Counter(run.status for run in runs)
@@ -73,8 +75,8 @@ def tally(runs: Sequence[RunInfo]) -> str:
     return f"{', '.join(f'{counts[s]:,} {s}' for s in statuses)}; {sum(run.tokens for run in runs):,} tokens, {cost}"
 
 
-def way_on(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str]) -> str:
-    statuses, lines = {run.status for run in runs}, [f"Batch {batch.id}: {tally(runs)}"]
+def next_steps(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str]) -> str:
+    statuses, lines = {run.status for run in runs}, [f"Batch {batch.id}: {summarize_runs(runs)}"]
     parked = [run for run in runs if run.status == "parked"]
     if any(run.id in in_inbox for run in parked):
         lines.append("Parked runs need a person. Answer in the inbox of `amph-tui`, or by: amph-tui open RUN")
@@ -96,12 +98,14 @@ def exit_status(runs: Sequence[RunInfo]) -> int:
     return next((code for status, code in _EXITS if status in statuses), 0 if statuses <= {"finished"} else 130)
 
 
-def print_results(runs: Sequence[RunInfo], orders: Mapping[str, str], form: Form, output: TextIO) -> None:
+def print_results(runs: Sequence[RunInfo], job_spec: Mapping[str, str], form: OutputFormat, output: TextIO) -> None:
     """In the order of the file."""
-    fields = {run: JobSpec.parse(text).options.fields for run, text in orders.items()}
+    fields = {run: JobSpec.parse(text).options.fields for run, text in job_spec.items()}
     if form == "table":
         headings = ["RUN", "STATUS", "TOKENS", "COST", "GOAL", "ANSWER"]
-        return say(table(headings, [_table_row(run, fields[run.id]) for run in runs], right=headings[2:4]), output)
+        return print_output(
+            table(headings, [_table_row(run, fields[run.id]) for run in runs], right=headings[2:4]), output
+        )
     records = [_record(run, fields[run.id]) for run in runs]
     output.flush()
     if form == "json":

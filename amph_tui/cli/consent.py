@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from amph_tui.cli.printing import note
+from amph_tui.cli.printing import print_notice
 from amph_tui.config.options import Consent, ConsentNeededError, LaunchError, RunOptions
 from amph_tui.formats.display import escaped
 from amph_tui.sessions.terminal import Terminal
@@ -39,9 +39,9 @@ def ask(consent: Consent, terminal: Terminal) -> None:
                 "Pass --yes to agree, or choose another model with --model.",
                 consent.detail,
             )
-        note(f"{consent.detail}\nNone of that counts until you run: amph-tui trust", terminal.errors)
+        print_notice(f"{consent.detail}\nNone of that counts until you run: amph-tui trust", terminal.errors)
         return
-    note(consent.detail, terminal.errors)
+    print_notice(consent.detail, terminal.errors)
     if confirm(consent.title, terminal):
         try:
             consent.grant()
@@ -51,10 +51,10 @@ def ask(consent: Consent, terminal: Terminal) -> None:
         raise LaunchError("Nothing was downloaded. Choose another model with --model.")
 
 
-def ask_ahead(desk: RunClient, options: RunOptions, *, downloads: bool = True) -> None:
+def ask_before_start(client: RunClient, options: RunOptions, *, downloads: bool = True) -> None:
     """Naming an agent on the command line is consent to run it, so that is never asked."""
     for kind in ("project", "download") if downloads else ("project",):
-        for consent in desk.consents(options, kind):  # trusting the project may change the model
+        for consent in client.consents(options, kind):  # trusting the project may change the model
             ask(consent, standard_streams())
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from amph_tui.cli.flags import open_desk, some_options, to_options
-from amph_tui.cli.printing import say
+from amph_tui.cli.flags import open_client, some_options, to_options
+from amph_tui.cli.printing import print_output
 from amph_tui.config import model_choice
 from amph_tui.config.folders import data_folder
 from amph_tui.config.options import LaunchError, RunOptions
@@ -33,26 +33,26 @@ def doctor(offline: bool, **flags: Any) -> None:
 
     The model is asked for a reply of a few tokens. Nothing is downloaded.
     """
-    desk, options = open_desk(), to_options(**flags)
+    client, options = open_client(), to_options(**flags)
     checks = {
-        "settings": _settings(desk),
-        "store": _store(desk),
-        "rules": _rules(desk),
-        "model": _model(desk, options, offline),
-        "skills": _skills(desk, options),
-        "MCP": _servers(desk, options, offline),
+        "settings": _settings(client),
+        "store": _store(client),
+        "rules": _rules(client),
+        "model": _model(client, options, offline),
+        "skills": _skills(client, options),
+        "MCP": _servers(client, options, offline),
         "traces": _traces(),
     }
     faults = 0
-    with terminal.taken() as real:
+    with terminal.redirected() as streams:
         for subject, findings in checks.items():
-            for verdict, text in _even_if_refused(findings):
-                faults += verdict == "FAULT"
-                say(f"{verdict:<6}{subject:<9}" + text.strip().replace("\n", "\n" + " " * 15), real.output)
+            for level, text in _with_errors_as_findings(findings):
+                faults += level == "FAULT"
+                print_output(f"{level:<6}{subject:<9}" + text.strip().replace("\n", "\n" + " " * 15), streams.output)
     sys.exit(1 if faults else 0)
 
 
-def _even_if_refused(findings: Iterator[Finding]) -> Iterator[Finding]:
+def _with_errors_as_findings(findings: Iterator[Finding]) -> Iterator[Finding]:
     try:
         yield from findings
     except LaunchError as error:
@@ -61,14 +61,14 @@ def _even_if_refused(findings: Iterator[Finding]) -> Iterator[Finding]:
         yield "FAULT", str(error)
 
 
-def _settings(desk: RunClient) -> Iterator[Finding]:
-    files = [str(path) for path in (desk.project / PROJECT_FILE, user_settings_path()) if path.exists()]
-    problems = [*desk.settings.problems, *_console_problems(desk.settings)]
+def _settings(client: RunClient) -> Iterator[Finding]:
+    files = [str(path) for path in (client.project / PROJECT_FILE, user_settings_path()) if path.exists()]
+    problems = [*client.settings.problems, *_console_problems(client.settings)]
     yield from (("FAULT", problem) for problem in problems)
     if not problems:
         yield "ok", ", ".join(files) or f"None yet. Yours would go in {user_settings_path()}"
-    if desk.settings.withheld:
-        asks = "".join(f"\n  - {line}" for line in desk.settings.withheld)
+    if client.settings.withheld:
+        asks = "".join(f"\n  - {line}" for line in client.settings.withheld)
         yield "note", f"This folder is not trusted, so it may not:{asks}\nTo agree, run: amph-tui trust"
 
 
@@ -82,30 +82,37 @@ def _console_problems(settings: Settings) -> list[str]:
     return problems + check_keymap(settings.keys)[1]
 
 
-def _store(desk: RunClient) -> Iterator[Finding]:
-    from amph_tui.client import store_faults
+def _store(client: RunClient) -> Iterator[Finding]:
+    from amph_tui.client import translate_store_errors
 
-    with store_faults():
-        desk.store.claim(desk.store.new_run_id()).release()  # proves that it can be written, and leaves no run
-        yield "ok", f"{desk.store.name} (runs: {len(desk.store.runs()):,})"
+    with translate_store_errors():
+        client.store.claim(client.store.new_run_id()).release()  # proves that it can be written, and leaves no run
+        yield "ok", f"{client.store.name} (runs: {len(client.store.runs()):,})"
 
 
-def _rules(desk: RunClient) -> Iterator[Finding]:
+def _rules(client: RunClient) -> Iterator[Finding]:
     from amph_tui.config.rule_files import RuleFiles
 
-    book = RuleFiles(desk.project)
+    rule_files = RuleFiles(client.project)
     yield (
         "ok",
-        "\n".join([f"{len(book.rules())} in force. Yours for this project: {book.own}", *map(str, book.rules())]),
+        "\n".join(
+            [
+                f"{len(rule_files.rules())} in force. Yours for this project: {rule_files.own}",
+                *map(str, rule_files.rules()),
+            ]
+        ),
     )
 
 
-def _model(desk: RunClient, options: RunOptions, offline: bool) -> Iterator[Finding]:
+def _model(client: RunClient, options: RunOptions, offline: bool) -> Iterator[Finding]:
     from amph_tui.models.base import ModelError
     from amph_tui.models.local import source
 
-    choice = model_choice.flag_choice(options, desk.settings) or model_choice.settings_choice(options, desk.settings)
-    choice = choice or (None if offline else model_choice.served_choice(options, desk.settings))
+    choice = model_choice.flag_choice(options, client.settings) or model_choice.settings_choice(
+        options, client.settings
+    )
+    choice = choice or (None if offline else model_choice.served_choice(options, client.settings))
     choice = choice or model_choice.ModelChoice("local")
     name = choice.name + (f" at {choice.address}" if choice.base_url else "")
     try:
@@ -129,18 +136,18 @@ async def _ask(choice: model_choice.ModelChoice) -> None:
     await model_choice.make_model(choice.name, choice.base_url, max_retries=0, max_tokens=16).achat("Say ok.")
 
 
-def _skills(desk: RunClient, options: RunOptions) -> Iterator[Finding]:
+def _skills(client: RunClient, options: RunOptions) -> Iterator[Finding]:
     from amph_tui.loading import toolsets
 
     problems: list[str] = []
-    folders = [*options.skills, *desk.settings.skills, *toolsets.usual_skill_folders(desk.project)]
-    skills = toolsets.skills_in(folders, problems)
+    folders = [*options.skills, *client.settings.skills, *toolsets.default_skill_folders(client.project)]
+    skills = toolsets.load_skills(folders, problems)
     yield from (("FAULT", problem) for problem in problems)
     if skills or not problems:
         yield "ok", ", ".join(skill.name for skill in skills) or "None. Put SKILL.md folders in .agents/skills"
 
 
-def _servers(desk: RunClient, options: RunOptions, offline: bool) -> Iterator[Finding]:
+def _servers(client: RunClient, options: RunOptions, offline: bool) -> Iterator[Finding]:
     from amph_tui.loading import toolsets
     from amph_tui.toolkits import ServerConfig, connect_servers
 
@@ -153,7 +160,7 @@ def _servers(desk: RunClient, options: RunOptions, offline: bool) -> Iterator[Fi
         return await asyncio.gather(*(probe(server, data_folder() / "doctor-mcp.log") for server in servers))
 
     problems: list[str] = []
-    servers = toolsets.servers_in([*options.mcp, *desk.settings.mcp], problems)
+    servers = toolsets.load_servers([*options.mcp, *client.settings.mcp], problems)
     yield from (("FAULT", problem) for problem in problems)
     if offline:
         yield from (("ok", f"{server.describe()} (not started)") for server in servers)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def open_desk() -> RunClient:
+def open_client() -> RunClient:
     from amph_tui.client import RunClient
 
     try:
@@ -47,7 +47,7 @@ def complete_runs(ctx: click.Context, parameter: click.Parameter, typed: str) ->
     from amph_tui.cli.printing import clip
 
     try:
-        runs = {run.id: clip(f"{run.status} {run.agent} {run.goal}", 60) for run in open_desk().store.runs(50)}
+        runs = {run.id: clip(f"{run.status} {run.agent} {run.goal}", 60) for run in open_client().store.runs(50)}
     except LaunchError:
         return []
     return [CompletionItem(run, help=text) for run, text in ({"last": ""} | runs).items() if run.startswith(typed)]

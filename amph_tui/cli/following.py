@@ -7,9 +7,9 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from amph_tui.cli import endings
+from amph_tui.cli import outcome
 from amph_tui.cli.consent import with_consent
-from amph_tui.cli.printing import note
+from amph_tui.cli.printing import print_notice
 from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
 from amph_tui.sessions import terminal
 
@@ -21,57 +21,57 @@ Mode = Literal["headless", "json", "detach"]
 _FLUSH_SECONDS = 2.0
 
 
-class Front(Protocol):
+class EventPrinter(Protocol):
     def deliver(self, events: list[Event]) -> None: ...
 
 
-def follow(desk: RunClient, start: Callable[[], Link], mode: Mode) -> int:
+def follow(client: RunClient, start: Callable[[], Link], mode: Mode) -> int:
     """Returns the exit status."""
-    with interrupting(desk), terminal.taken() as real:
+    with interrupting(client), terminal.redirected() as streams:
         signalled, attached = False, None
         try:
-            link = with_consent(start, real)
+            link = with_consent(start, streams)
             attached = link.run if link.live and not link.owned else None
-            signalled = not _until_it_ends(link, _front(link, mode, real))
+            signalled = not _until_it_ends(link, _make_printer(link, mode, streams))
         except Interrupted:
             signalled = True
         finally:
-            close_runs(desk)
-        end = desk.latest.finished if desk.latest else None
+            close_runs(client)
+        end = client.latest.finished if client.latest else None
         if signalled or (end and end.status in ("interrupted", "stopped")):
             end_children()
     if end or signalled:
-        return endings.EXIT_STATUS[end.status] if end else INTERRUPTED
-    status, why = endings.attached_status(desk, attached) if attached else (0, "")
+        return outcome.EXIT_STATUS[end.status] if end else INTERRUPTED
+    status, why = outcome.attached_status(client, attached) if attached else (0, "")
     if why:
-        note(why)
+        print_notice(why)
     return status
 
 
-def _front(link: Link, mode: Mode, real: terminal.Terminal) -> Front:
+def _make_printer(link: Link, mode: Mode, streams: terminal.Terminal) -> EventPrinter:
     if mode == "json":
         from amph_tui.cli.json_lines import JsonLines
 
-        return JsonLines(link, real)
+        return JsonLines(link, streams)
     from amph_tui.cli.headless import Headless
 
-    return Headless(link, real, quiet=mode == "detach")
+    return Headless(link, streams, quiet=mode == "detach")
 
 
-def _until_it_ends(link: Link, front: Front) -> bool:
+def _until_it_ends(link: Link, printer: EventPrinter) -> bool:
     """False if a signal came first. The run is followed in a thread, so that a signal never cuts a line in half."""
     done = threading.Event()
-    faults: list[BaseException] = []
+    errors: list[BaseException] = []
 
     def work() -> None:
         try:
-            link.follow(front.deliver)
+            link.follow(printer.deliver)
         except OSError as error:  # nobody reads any more, as after `| head`
             link.close()
             if error.errno == errno.ENOSPC:
-                faults.append(error)
+                errors.append(error)
         except BaseException as error:
-            faults.append(error)
+            errors.append(error)
         finally:
             done.set()
 
@@ -84,6 +84,6 @@ def _until_it_ends(link: Link, front: Front) -> bool:
         getattr(link, "wait", lambda: None)()
         done.wait(_FLUSH_SECONDS)
         return False
-    if faults:
-        raise faults[0]
+    if errors:
+        raise errors[0]
     return True

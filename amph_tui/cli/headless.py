@@ -7,11 +7,11 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
-from amph_tui.cli import dialogues, endings
+from amph_tui.cli import dialogues, outcome
 from amph_tui.cli.consent import can_ask
 from amph_tui.cli.line_input import read_lines
 from amph_tui.cli.narration import labelled, narrate
-from amph_tui.cli.printing import note, say
+from amph_tui.cli.printing import print_notice, print_output
 from amph_tui.cli.progress import Progress
 from amph_tui.config.folders import files_folder, log_path
 from amph_tui.formats.display import escaped
@@ -31,18 +31,18 @@ class Headless:
     def __init__(self, link: Link, terminal: Terminal, *, quiet: bool = False) -> None:
         self._link, self._terminal, self._quiet = link, terminal, quiet
         self._state, self._progress = RunState(), Progress(terminal.errors)
-        self._unwanted = link.already_told if isinstance(link, LocalRun) else 0
+        self._events_to_skip = link.past_event_count if isinstance(link, LocalRun) else 0
         self._lock = threading.RLock()
         self._asks = can_ask(terminal) and link.live and not quiet
         self._is_current = not link.owned
         self._subject: object = None
         self._dialogue: dialogues.Dialogue | None = None
-        self._heeds_from = 0.0
+        self._accepts_input_from = 0.0
         self._prompt = self._last_prompt = ""
         self._awaited: str | None = None
         self._ids = (f"terminal-{number}" for number in itertools.count(1))
         if self._asks:
-            read_lines(terminal.input, self._hear, self._hang_up)
+            read_lines(terminal.input, self._on_line, self._hang_up)
         else:
             self._hang_up()
 
@@ -50,30 +50,30 @@ class Headless:
         with self._lock:
             for event in events:
                 self._state.apply(event)
-                self._unwanted -= 1
-                if self._unwanted < 0:
-                    self._tell(event, is_latest=event is events[-1])
+                self._events_to_skip -= 1
+                if self._events_to_skip < 0:
+                    self._print_event(event, is_latest=event is events[-1])
                     self._is_current |= isinstance(event, ev.RunStarted | ev.RunResumed)
                 if event.id == self._awaited:
                     self._awaited = None
             if self._asks and self._is_current:
                 self._ask()
 
-    def _tell(self, event: ev.Event, *, is_latest: bool) -> None:
-        self._progress.hear(event)
+    def _print_event(self, event: ev.Event, *, is_latest: bool) -> None:
+        self._progress.on_event(event)
         if self._quiet:
             if isinstance(event, ev.Warned):
-                note(labelled("warning", event.text), self._terminal.errors)
+                print_notice(labelled("warning", event.text), self._terminal.errors)
             elif isinstance(event, ev.RunFinished) and event.status not in ("parked", "finished"):
-                note(endings.summary(event), self._terminal.errors)
+                print_notice(outcome.summary(event), self._terminal.errors)
         elif isinstance(event, ev.RunFinished) and not is_latest and event.status != "finished":
-            self._say(labelled("ended", f"{event.status}. {event.reason}".strip()))  # it has gone on since
+            self._print(labelled("ended", f"{event.status}. {event.reason}".strip()))  # it has gone on since
         elif isinstance(event, ev.RunFinished):
-            self._say(self._ending(event))
+            self._print(self._ending(event))
         elif isinstance(event, ev.ApprovalRequested | ev.OutcomeUnknown) and self._asks and self._link.owned:
             pass  # its card says it all
         elif line := narrate(event, self._state):
-            self._say(line)
+            self._print(line)
 
     def _ending(self, end: ev.RunFinished) -> str:
         state, lines = self._state, [""]
@@ -81,7 +81,7 @@ class Headless:
             lines += [end.answer.replace("\r\n", "\n"), ""]
         elif end.status in ("finished", "exhausted") and state.history.steps:
             lines += [f"No answer was set. The last step: {state.history.steps[-1].data.content}", ""]
-        lines.append(endings.summary(end))
+        lines.append(outcome.summary(end))
         steps = f"{state.steps:,} step{'' if state.steps == 1 else 's'}"
         lines.append(f"{steps}, {state.spending.tokens:,} tokens, {state.spending.cost_text}, {state.elapsed():.1f} s")
         if files_folder(end.run).is_dir() and any(files_folder(end.run).iterdir()):
@@ -90,11 +90,11 @@ class Headless:
             lines.append(f"Log: {log_path(end.run)}")
         return "\n".join(lines)
 
-    def _say(self, text: str) -> None:
+    def _print(self, text: str) -> None:
         if self._prompt:  # the line that it is on is given up; `_ask` shows it again
             print(file=self._terminal.errors, flush=True)
             self._prompt, self._last_prompt = "", self._prompt
-        say(text, self._terminal.output)
+        print_output(text, self._terminal.output)
 
     def _ask(self) -> None:
         state = self._state
@@ -112,18 +112,18 @@ class Headless:
             self._dialogue = dialogues.about_call(held[0])
         else:
             self._dialogue = dialogues.about_question(questions[0]) if questions else dialogues.about_pause(state)
-        self._heeds_from = time.monotonic() + SETTLE_SECONDS if held else 0.0
+        self._accepts_input_from = time.monotonic() + SETTLE_SECONDS if held else 0.0
         self._show(next(self._dialogue))
 
     def _show(self, prompt: str) -> None:
         print(escaped(prompt), end="", file=self._terminal.errors, flush=True)
         self._prompt = self._last_prompt = prompt.rpartition("\n")[2]
 
-    def _hear(self, line: bytes) -> None:
+    def _on_line(self, line: bytes) -> None:
         with self._lock:
             if self._dialogue is None:
                 return
-            if time.monotonic() < self._heeds_from:
+            if time.monotonic() < self._accepts_input_from:
                 self._show(f"That came too soon to be an answer.\n{self._last_prompt}")
                 return
             self._prompt = ""

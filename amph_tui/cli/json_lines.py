@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 class JsonLines:
     def __init__(self, link: Link, terminal: Terminal) -> None:
         self._link, self._output, self._progress = link, terminal.output.buffer, Progress(terminal.errors)
-        self._unwanted = link.already_told if isinstance(link, LocalRun) else 0
+        self._events_to_skip = link.past_event_count if isinstance(link, LocalRun) else 0
         self._seq = 0
-        read_lines(terminal.input, self._hear, link.hang_up)
+        read_lines(terminal.input, self._on_line, link.hang_up)
 
     def deliver(self, events: list[ev.Event]) -> None:
-        events, self._unwanted = events[self._unwanted :], max(0, self._unwanted - len(events))
+        events, self._events_to_skip = events[self._events_to_skip :], max(0, self._events_to_skip - len(events))
         for event in events:
-            self._progress.hear(event)
+            self._progress.on_event(event)
             self._seq = event.seq
         self._write([event for event in events if not isinstance(event, ev.TransientEvent)])
 
@@ -35,7 +35,7 @@ class JsonLines:
         self._output.write(b"".join(json_line(ev.dump_event(event)) for event in events))
         self._output.flush()
 
-    def _hear(self, line: bytes) -> None:
+    def _on_line(self, line: bytes) -> None:
         try:
             if text := line.decode("utf-8-sig").strip():
                 self._link.send(parse_command(text))

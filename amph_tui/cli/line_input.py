@@ -11,7 +11,7 @@ _CHUNK = 65536
 _CHUNKS_AHEAD = 64
 
 
-def read_lines(stream: TextIO, hear: Callable[[bytes], None], ended: Callable[[], None]) -> None:
+def read_lines(stream: TextIO, on_line: Callable[[bytes], None], on_end: Callable[[], None]) -> None:
     """Lines that are already waiting are heard before this returns, so a piped command precedes the run's first step.
 
     It reads the descriptor, since a thread that waits inside a buffered file would abort Python's exit.
@@ -27,14 +27,14 @@ def read_lines(stream: TextIO, hear: Callable[[bytes], None], ended: Callable[[]
             chunk = b""
         *whole, rest = (chunk or b"\n" * bool(line)).split(b"\n")
         for end in whole:
-            hear(bytes(line + end))
+            on_line(bytes(line + end))
             line.clear()
         line.extend(rest[: LONGEST_LINE - len(line)])
         if not chunk:
-            ended()
+            on_end()
         return bool(chunk)
 
-    def read_on() -> None:
+    def read_to_end() -> None:
         while read_more():
             pass
 
@@ -43,4 +43,4 @@ def read_lines(stream: TextIO, hear: Callable[[bytes], None], ended: Callable[[]
             break
         if not read_more():
             return
-    threading.Thread(target=read_on, name="amph-input", daemon=True).start()
+    threading.Thread(target=read_to_end, name="amph-input", daemon=True).start()

@@ -20,13 +20,13 @@ COMMANDS = {
         "worker": ("worker", "Work on queued runs."),
     },
     "Look at runs": {
-        "runs": ("records", "List runs, newest first."),
-        "open": ("records", "Inspect a stored run, or attach to a live one."),
-        "diff": ("records", "Compare two runs."),
-        "export": ("records", "Write a run to standard output."),
-        "import": ("records", "Take an exported run into the store."),
-        "check": ("records", "Replay exported runs against today's agent code."),
-        "delete": ("records", "Remove runs, with their logs and folders."),
+        "runs": ("stored_runs", "List runs, newest first."),
+        "open": ("stored_runs", "Inspect a stored run, or attach to a live one."),
+        "diff": ("stored_runs", "Compare two runs."),
+        "export": ("stored_runs", "Write a run to standard output."),
+        "import": ("stored_runs", "Take an exported run into the store."),
+        "check": ("stored_runs", "Replay exported runs against today's agent code."),
+        "delete": ("stored_runs", "Remove runs, with their logs and folders."),
     },
     "Set up": {
         "new": ("scaffold", "Write a working agent to start from."),
@@ -70,19 +70,19 @@ class _LazyGroup(click.Group):
                 formatter.write_dl([(name.ljust(10), text) for name, (_, text) in group.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from amph_tui.cli.printing import report
+        from amph_tui.cli.printing import print_error
         from amph_tui.config.options import LaunchError
 
         try:
             return super().invoke(ctx)
         except LaunchError as error:
-            report(error)
+            print_error(error)
             ctx.exit(2)
         except BrokenPipeError:  # as after `| head`, which click knows how to end quietly
             raise
         except OSError as error:  # such as a full disk behind `>`
             where = f"{error.filename}: " if error.filename else ""
-            report(LaunchError(f"{where}{error.strerror or error}."))
+            print_error(LaunchError(f"{where}{error.strerror or error}."))
             _drop_unwritten_output()
             ctx.exit(1)
         except KeyboardInterrupt:
@@ -103,9 +103,9 @@ def cli(ctx: click.Context, theme: str | None) -> None:
 
         if not screen.is_available():
             ctx.fail("The launcher needs a terminal. Without one, use: amph-tui run AGENT --headless")
-        from amph_tui.cli.flags import open_desk
+        from amph_tui.cli.flags import open_client
 
-        ctx.exit(screen.show(open_desk(), theme=theme))
+        ctx.exit(screen.show(open_client(), theme=theme))
 
 
 def main() -> None:
@@ -117,7 +117,7 @@ def main() -> None:
         cli.main(prog_name="amph-tui", complete_var="_AMPH_TUI_COMPLETE", windows_expand_args=False)
     except SystemExit as leaving:
         if leaving.code and "amph_tui.sessions.local_run" in sys.modules:
-            _leave_despite_threads(leaving.code if isinstance(leaving.code, int) else 1)
+            _exit_despite_threads(leaving.code if isinstance(leaving.code, int) else 1)
         raise
 
 
@@ -129,7 +129,7 @@ def _drop_unwritten_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _leave_despite_threads(status: int) -> None:
+def _exit_despite_threads(status: int) -> None:
     """Python waits for threads at exit, and a tool that was cut off may still be asleep in one."""
     import atexit
     import threading

@@ -43,8 +43,8 @@ def card(call: CallView) -> str:
 
 def narrate(event: ev.Event, state: RunState) -> str | None:
     """`state` already has the event."""
-    told = _about_the_run(event, state) or _about_thinking(event) or _about_calls(event, state)
-    return labelled(*told) if told else None
+    line = _about_the_run(event, state) or _about_thinking(event) or _about_calls(event, state)
+    return labelled(*line) if line else None
 
 
 def _about_the_run(event: ev.Event, state: RunState) -> tuple[str, str] | None:

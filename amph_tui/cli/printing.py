@@ -13,17 +13,17 @@ if TYPE_CHECKING:
     from amph_tui.config.options import LaunchError
 
 
-def say(text: str, stream: TextIO | None = None) -> None:
+def print_output(text: str, stream: TextIO | None = None) -> None:
     print(escaped(text), file=stream or sys.stdout, flush=True)
 
 
-def note(text: str, stream: TextIO | None = None) -> None:
+def print_notice(text: str, stream: TextIO | None = None) -> None:
     """For a person, and not for whatever reads standard output."""
-    say(text, stream or sys.stderr)
+    print_output(text, stream or sys.stderr)
 
 
-def report(error: LaunchError, stream: TextIO | None = None) -> None:
-    note(f"Error: {error.message}" + (f"\n{error.detail.rstrip()}" if error.detail.strip() else ""), stream)
+def print_error(error: LaunchError, stream: TextIO | None = None) -> None:
+    print_notice(f"Error: {error.message}" + (f"\n{error.detail.rstrip()}" if error.detail.strip() else ""), stream)
 
 
 def cells(text: str) -> int:

@@ -13,7 +13,7 @@ class Progress:
         self._stream, self._rewrites = stream, stream.isatty()
         self._shown: tuple[str, int | None] | None = None
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if not isinstance(event, Progressed) or not event.message:
             if self._shown and self._rewrites:
                 self._write("\r\x1b[K")

@@ -14,13 +14,13 @@ from amph_tui.cli.flags import (
     complete_agents,
     complete_runs,
     detach_option,
-    open_desk,
+    open_client,
     run_options,
     some_options,
     to_options,
     view_options,
 )
-from amph_tui.cli.printing import json_line, note, say
+from amph_tui.cli.printing import json_line, print_notice, print_output
 from amph_tui.config.options import LaunchError, RunOptions
 
 if TYPE_CHECKING:
@@ -42,9 +42,9 @@ def run(**flags: Any) -> None:
 
     if more := click.get_current_context().args:
         raise click.UsageError(f"Put the goal in quotes: {shlex.quote(' '.join([flags['goal'], *more]))}")
-    desk, options, mode = open_desk(), to_options(**flags), mode_of(flags)
-    find_agent(flags["agent"], desk.project)
-    _leave(attend(desk, lambda: desk.start(options), options, mode, flags))
+    client, options, mode = open_client(), to_options(**flags), mode_of(flags)
+    find_agent(flags["agent"], client.project)
+    _exit_with(start_and_follow(client, lambda: client.start(options), options, mode, flags))
 
 
 @click.command()
@@ -52,8 +52,8 @@ def run(**flags: Any) -> None:
 @view_options
 def tour(**flags: Any) -> None:
     """See every pane at work: a sample on the real engine, with scripted replies. No key, and no download."""
-    desk, options = open_desk(), to_options(agent="tour", **flags)
-    _leave(attend(desk, lambda: desk.tour(options), options, mode_of(flags), flags))
+    client, options = open_client(), to_options(agent="tour", **flags)
+    _exit_with(start_and_follow(client, lambda: client.tour(options), options, mode_of(flags), flags))
 
 
 @click.command()
@@ -65,9 +65,9 @@ def tour(**flags: Any) -> None:
 @detach_option
 def resume(run: str, follow_up: str | None, **flags: Any) -> None:
     """Go on with RUN from where it stopped. No finished model call or tool call is made again."""
-    desk, options, mode = open_desk(), to_options(**flags), mode_of(flags)
-    run = _announce(desk, run, options)
-    _leave(attend(desk, lambda: desk.resume(run, options, follow_up), options, mode, flags))
+    client, options, mode = open_client(), to_options(**flags), mode_of(flags)
+    run = _announce(client, run, options)
+    _exit_with(start_and_follow(client, lambda: client.resume(run, options, follow_up), options, mode, flags))
 
 
 @click.command(epilog=NOT_UNDONE)
@@ -79,11 +79,11 @@ def resume(run: str, follow_up: str | None, **flags: Any) -> None:
 @detach_option
 def fork(run: str, at: int, **flags: Any) -> None:
     """Keep steps 0 to N-1 of RUN, and go on as a new run. The console and --json pause there."""
-    desk, options, mode = open_desk(), to_options(**flags), mode_of(flags)
-    run = _announce(desk, run, options)
+    client, options, mode = open_client(), to_options(**flags), mode_of(flags)
+    run = _announce(client, run, options)
     options.paused |= mode in (None, "json")
-    note(NOT_UNDONE)
-    _leave(attend(desk, lambda: desk.fork(run, at, options), options, mode, flags))
+    print_notice(NOT_UNDONE)
+    _exit_with(start_and_follow(client, lambda: client.fork(run, at, options), options, mode, flags))
 
 
 def mode_of(flags: dict[str, Any]) -> Mode | None:
@@ -97,47 +97,55 @@ def mode_of(flags: dict[str, Any]) -> Mode | None:
     return "headless" if flags.get("headless") or not screen.is_available() else None
 
 
-def attend(
-    desk: RunClient, start: Callable[[], Link], options: RunOptions, mode: Mode | None, flags: dict[str, Any]
+def start_and_follow(
+    client: RunClient, start: Callable[[], Link], options: RunOptions, mode: Mode | None, flags: dict[str, Any]
 ) -> int:
     """Start a run and stay with it. Returns the exit status."""
-    consent.ask_ahead(desk, options, downloads=False)  # a download waits until the agent's file shows that it is needed
+    consent.ask_before_start(
+        client, options, downloads=False
+    )  # a download waits until the agent's file shows that it is needed
     if mode is None:
-        return screen.show(desk, start, theme=flags.get("theme"), options=options, leave_answer=not flags.get("watch"))
+        return screen.show(
+            client, start, theme=flags.get("theme"), options=options, leave_answer=not flags.get("watch")
+        )
     from amph_tui.cli.following import follow
 
     options.pause_on_budget = False
     if mode != "detach":
-        return follow(desk, start, mode)
+        return follow(client, start, mode)
     wanted_paused, options.paused = options.paused, True
-    status = follow(desk, start, mode)
-    if desk.latest is None or desk.latest.finished is None or desk.latest.finished.status not in ("parked", "finished"):
+    status = follow(client, start, mode)
+    if (
+        client.latest is None
+        or client.latest.finished is None
+        or client.latest.finished.status not in ("parked", "finished")
+    ):
         return status
-    run = desk.latest.run
-    if desk.latest.finished.status == "parked":
+    run = client.latest.run
+    if client.latest.finished.status == "parked":
         if wanted_paused:
             from amph_tui.protocol.commands import Pause
 
-            desk.store.post(run, Pause())
-        desk.detach(run)
-        note(f"Attach with: amph-tui open {run}")
+            client.store.post(run, Pause())
+        client.detach(run)
+        print_notice(f"Attach with: amph-tui open {run}")
     if flags.get("as_json"):
         click.echo(json_line(f'{{"run": "{run}"}}'), nl=False)
     else:
-        say(run)
+        print_output(run)
     return 0
 
 
-def _announce(desk: RunClient, run: str, options: RunOptions) -> str:
+def _announce(client: RunClient, run: str, options: RunOptions) -> str:
     """Say which agent file is about to run, and return the run's whole id."""
-    info = desk.info(run)
-    note(f"Loading {desk.agent_of(info.id, options)}")
+    info = client.info(run)
+    print_notice(f"Loading {client.agent_of(info.id, options)}")
     streams = consent.standard_streams()
-    needs_word = info.imported and not options.agent and consent.can_ask(streams)
-    if needs_word and not consent.confirm("This run was imported. Run that file?", streams):
+    needs_confirmation = info.imported and not options.agent and consent.can_ask(streams)
+    if needs_confirmation and not consent.confirm("This run was imported. Run that file?", streams):
         raise LaunchError("Nothing was run.")
     return info.id
 
 
-def _leave(status: int) -> None:
+def _exit_with(status: int) -> None:
     click.get_current_context().exit(status)

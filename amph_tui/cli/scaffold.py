@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from amph_tui.cli.printing import say
+from amph_tui.cli.printing import print_output
 from amph_tui.config.options import LaunchError
 
 PYTHON = '''\
@@ -103,4 +103,4 @@ def new(name: str, as_toml: bool) -> None:
         raise LaunchError(f"{error.filename} already exists, and is left as it is.") from None
     except OSError as error:
         raise LaunchError(f"{path} cannot be written: {error.strerror}.") from None
-    say(f"Wrote {path}. Run it with: amph-tui run {shlex.quote(str(path))}")
+    print_output(f"Wrote {path}. Run it with: amph-tui run {shlex.quote(str(path))}")

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from amph_tui.cli import endings
-from amph_tui.cli.printing import note, say
+from amph_tui.cli import outcome
+from amph_tui.cli.printing import print_notice, print_output
 from amph_tui.cli.signals import INTERRUPTED, Interrupted, close_runs, end_children, interrupting
 from amph_tui.config.options import RunOptions
 from amph_tui.sessions import terminal
@@ -24,7 +24,7 @@ def is_available() -> bool:
 
 
 def show(
-    desk: RunClient,
+    client: RunClient,
     first: Callable[[], RunLink] | None = None,
     *,
     theme: str | None = None,
@@ -36,22 +36,22 @@ def show(
     from amph_tui.console.app import run_console
 
     was_signalled = False
-    with interrupting(desk), terminal.taken(screen=True):
+    with interrupting(client), terminal.redirected(screen=True):
         try:
-            run_console(desk, first, theme=theme, options=options, screen=over_launcher)
+            run_console(client, first, theme=theme, options=options, screen=over_launcher)
         except Interrupted:
             was_signalled = True
         finally:
-            close_runs(desk)
-        end = desk.latest.finished if desk.latest else None
-        if desk.latest and (end is None or end.status in ("interrupted", "stopped")):
+            close_runs(client)
+        end = client.latest.finished if client.latest else None
+        if client.latest and (end is None or end.status in ("interrupted", "stopped")):
             end_children()
     with contextlib.suppress(OSError):  # the terminal may be gone
-        if end and end.run in desk.detached:
-            note(f"Run {end.run} goes on in the background. Attach with: amph-tui open {end.run}")
+        if end and end.run in client.detached:
+            print_notice(f"Run {end.run} goes on in the background. Attach with: amph-tui open {end.run}")
             return 0
         if end and end.answer and leave_answer:
-            say(end.answer.replace("\r\n", "\n").rstrip() + "\n")
+            print_output(end.answer.replace("\r\n", "\n").rstrip() + "\n")
         if end:
-            note(endings.summary(end))
-    return endings.EXIT_STATUS[end.status] if end else INTERRUPTED if was_signalled else 0
+            print_notice(outcome.summary(end))
+    return outcome.EXIT_STATUS[end.status] if end else INTERRUPTED if was_signalled else 0

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from amph_tui.cli import consent
-from amph_tui.cli.printing import say
+from amph_tui.cli.printing import print_output
 from amph_tui.config.options import LaunchError
 
 
@@ -21,21 +21,21 @@ def trust(folder: Path, revoke: bool) -> None:
     """
     from amph_tui.config import trust as records
 
-    claims, streams = records.ProjectClaims.of(folder), consent.standard_streams()
+    permissions, streams = records.ProjectPermissions.of(folder), consent.standard_streams()
     try:
         if revoke:
-            say(f"{folder} is no longer trusted." if records.revoke(folder) else f"{folder} was not trusted.")
+            print_output(f"{folder} is no longer trusted." if records.revoke(folder) else f"{folder} was not trusted.")
             return
-        if not claims.lines:
-            say(f"The files in {folder} ask for nothing that needs trust.")
+        if not permissions.requested:
+            print_output(f"The files in {folder} ask for nothing that needs trust.")
             return
-        say(claims.describe())
-        if not claims.trusted and consent.can_ask(streams) and not consent.confirm("Trust this folder?", streams):
+        print_output(permissions.describe())
+        if not permissions.trusted and consent.can_ask(streams) and not consent.confirm("Trust this folder?", streams):
             raise click.exceptions.Exit(1)
-        claims.grant()
+        permissions.grant()
     except OSError as error:
         raise LaunchError(f"That could not be saved: {error}") from None
-    say("Trusted, for as long as that stays the same.")
+    print_output("Trusted, for as long as that stays the same.")
 
 
 @click.command()

@@ -22,12 +22,12 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextlib.contextmanager
-def interrupting(desk: RunClient) -> Iterator[None]:
+def interrupting(client: RunClient) -> Iterator[None]:
     """The first signal interrupts the desk's runs and raises `Interrupted` in the main thread. Later ones wait."""
     signalled, left = threading.Event(), threading.Event()
 
-    def wind_up() -> None:
-        desk.close()
+    def shut_down() -> None:
+        client.close()
         if not left.wait(LAST_CHANCE_SECONDS):  # the main thread is writing to a terminal or a pipe that is gone
             end_children()
             os._exit(INTERRUPTED)
@@ -35,7 +35,7 @@ def interrupting(desk: RunClient) -> Iterator[None]:
     def handle(number: int, frame: object) -> None:
         if not signalled.is_set():
             signalled.set()
-            threading.Thread(target=wind_up, name="amph-interrupt", daemon=True).start()
+            threading.Thread(target=shut_down, name="amph-interrupt", daemon=True).start()
             _between_callbacks(_raise)
 
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
@@ -51,12 +51,12 @@ def interrupting(desk: RunClient) -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
-def close_runs(desk: RunClient) -> None:
+def close_runs(client: RunClient) -> None:
     """Wait until they are recorded as ended, even if the first signal comes now."""
     try:
-        desk.close()
+        client.close()
     except Interrupted:
-        desk.close()
+        client.close()
 
 
 def end_children() -> None:

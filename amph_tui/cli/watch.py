@@ -19,20 +19,20 @@ def watch(
 
     The run is journalled like any other. With no terminal, it prints lines as `--headless` does.
     """
-    from amph_tui.cli.running import attend, mode_of
+    from amph_tui.cli.running import mode_of, start_and_follow
     from amph_tui.client import RunClient
     from amph_tui.config.options import RunOptions
     from amph_tui.loading.launch import Launch
-    from amph_tui.loading.loader import Watched, loading
+    from amph_tui.loading.loader import WatchCalled, loading
 
     if isinstance(agent, Launch):
         keywords = {"llm": agent.llm, "toolkits": agent.toolkits} | agent.keywords | keywords
         agent = agent.agent
     launch = Launch(agent, **keywords)
     if loading.get():
-        raise Watched(launch)
+        raise WatchCalled(launch)
     if asyncio._get_running_loop():
         raise RuntimeError("watch() runs an event loop of its own: call it from plain code, without `await`.")
-    desk, options = RunClient(Path.cwd()), RunOptions()
-    attend(desk, lambda: desk.start(options, launch=launch), options, mode_of({}), {"watch": True})
-    return desk.latest.finished.answer if desk.latest and desk.latest.finished else None
+    client, options = RunClient(Path.cwd()), RunOptions()
+    start_and_follow(client, lambda: client.start(options, launch=launch), options, mode_of({}), {"watch": True})
+    return client.latest.finished.answer if client.latest and client.latest.finished else None

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from amph_tui.cli import consent
-from amph_tui.cli.flags import complete_agents, open_desk, some_options, to_options
-from amph_tui.cli.printing import note
+from amph_tui.cli.flags import complete_agents, open_client, some_options, to_options
+from amph_tui.cli.printing import print_notice
 
 DRAIN_SECONDS = 25
 """Less than the 30 that Kubernetes leaves between SIGTERM and SIGKILL."""
@@ -34,37 +34,37 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
 
     require_dbos()
     from amph_tui.cli.signals import Interrupted, end_children, interrupting
-    from amph_tui.client import store_faults
+    from amph_tui.client import translate_store_errors
     from amph_tui.fleet import background
     from amph_tui.fleet.agents import FleetAgent
-    from amph_tui.fleet.worker import Worker
+    from amph_tui.fleet.worker import FleetWorker
     from amph_tui.sessions import terminal
 
-    desk, options = open_desk(), to_options(**flags)
+    client, options = open_client(), to_options(**flags)
     for agent in agents:
-        consent.ask_ahead(desk, replace(options, agent=agent), downloads=False)
-        for download in desk.consents(replace(options, agent=agent), "download"):
+        consent.ask_before_start(client, replace(options, agent=agent), downloads=False)
+        for download in client.consents(replace(options, agent=agent), "download"):
             if downloads:
                 download.grant()
             elif options.model:  # otherwise the batches may well name a model of their own
                 consent.ask(download, consent.standard_streams())
-    with store_faults(), interrupting(desk), terminal.taken() as real:
-        log = background.batch_log_path("worker")
-        terminal.pin_log(log)
-        loaded = [FleetAgent(desk, agent) for agent in agents]
+    with translate_store_errors(), interrupting(client), terminal.redirected() as streams:
+        log = background.fleet_worker_log_path("worker")
+        terminal.use_shared_log(log)
+        loaded = [FleetAgent(client, agent) for agent in agents]
         serves = {agent.name: replace(options, agent=agent.spec) for agent in loaded}
 
         def report(line: str) -> None:
-            note(f"{time.strftime('%H:%M:%S')}  {line}", real.errors)
+            print_notice(f"{time.strftime('%H:%M:%S')}  {line}", streams.errors)
 
         try:
-            with Worker(desk, serves, concurrency, report=report, warn=report) as working:
+            with FleetWorker(client, serves, concurrency, report=report, warn=report) as fleet_worker:
                 signals = _catch_first_signal()
-                report(f"Working on {', '.join(serves)} from {desk.store.name}, {concurrency} at a time. Log: {log}")
+                report(f"Working on {', '.join(serves)} from {client.store.name}, {concurrency} at a time. Log: {log}")
                 while not signals:
                     time.sleep(0.1)
                 report(f"Stopping. Calls in flight have {DRAIN_SECONDS} seconds to finish; Ctrl-C cuts them off.")
-                working.drain(DRAIN_SECONDS)
+                fleet_worker.drain(DRAIN_SECONDS)
                 raise Interrupted
         except Interrupted:
             end_children()

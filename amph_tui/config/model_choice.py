@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from amph_tui.models.base import Model
 
 _SECRET_NAME = re.compile(r"(?i)(api_?key|_token|_secret|_secret_key|_access_key|password)$")
-SHORTEST_SECRET = 8
+MIN_SECRET_LENGTH = 8
 """A shorter key is a dummy such as "none", and hiding that would blot out ordinary words."""
 
 
@@ -99,7 +99,7 @@ def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None
 def secrets(*models: Model | None) -> list[str]:
     found = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
     found += [secret for model in models if model for secret in model.secrets]
-    return sorted({value.strip() for value in found if len(value.strip()) >= SHORTEST_SECRET}, key=len, reverse=True)
+    return sorted({value.strip() for value in found if len(value.strip()) >= MIN_SECRET_LENGTH}, key=len, reverse=True)
 
 
 def is_at_provider(name: str) -> bool:

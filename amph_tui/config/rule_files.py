@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from amph_tui.config.folders import config_folder
-from amph_tui.config.trust import PROJECT_RULES, ProjectClaims, name_for
+from amph_tui.config.trust import PROJECT_RULES, ProjectPermissions, file_name_for
 from amph_tui.formats.user_files import UserFileError, parse_toml, read_text, validated, write_atomically
 from amph_tui.protocol.rules import Rule
 
@@ -33,16 +33,16 @@ class RuleFiles:
 
     def __init__(self, project: Path) -> None:
         self.project = project
-        self.own = config_folder() / "rules" / f"{name_for(project)}.toml"
+        self.own = config_folder() / "rules" / f"{file_name_for(project)}.toml"
         self.everywhere = config_folder() / "rules.toml"
         self.checked_in = project / PROJECT_RULES
         self._names = [str(path) for path in (self.own, self.everywhere, self.checked_in)]
-        self._stamps = self._stamp()
+        self._versions = self._file_versions()
         self._rules = self._read()
 
     def rules(self) -> list[Rule]:
-        if (stamps := self._stamp()) != self._stamps:
-            self._stamps = stamps
+        if (versions := self._file_versions()) != self._versions:
+            self._versions = versions
             try:
                 self._rules = self._read()
             except UserFileError:  # perhaps half saved: until it reads again, forbid as before and ask about the rest
@@ -67,12 +67,12 @@ class RuleFiles:
     def remove(self, rule: Rule) -> None:
         import tomlkit
 
-        homes = [path for path in (self.own, self.everywhere) if rule in read_rules(path)]
-        if not homes:
+        paths = [path for path in (self.own, self.everywhere) if rule in read_rules(path)]
+        if not paths:
             if rule in read_rules(self.checked_in):
                 raise ValueError(f"That rule is checked in with the project: remove it from {self.checked_in}.")
             raise ValueError(f"No rule file holds the rule `{rule}`.")
-        for path in homes:
+        for path in paths:
             rules = read_rules(path)
             try:
                 document = tomlkit.parse(read_text(path))
@@ -95,20 +95,20 @@ class RuleFiles:
             text = tomlkit.dumps({"rules": [rule.model_dump(exclude_defaults=True) for rule in rules]})
             parse_toml(text, path)
         write_atomically(path, text.encode(), 0o600)
-        self._stamps = []
+        self._versions = []
 
     def _read(self) -> list[Rule]:
         checked_in = read_rules(self.checked_in)
-        if any(rule.effect == "allow" for rule in checked_in) and not ProjectClaims.of(self.project).trusted:
+        if any(rule.effect == "allow" for rule in checked_in) and not ProjectPermissions.of(self.project).trusted:
             checked_in = [rule for rule in checked_in if rule.effect != "allow"]
         return list(dict.fromkeys([*read_rules(self.own), *read_rules(self.everywhere), *checked_in]))
 
-    def _stamp(self) -> list[tuple[int, int, int] | None]:
-        def stamp(name: str) -> tuple[int, int, int] | None:
+    def _file_versions(self) -> list[tuple[int, int, int] | None]:
+        def version(name: str) -> tuple[int, int, int] | None:
             try:
                 status = os.stat(name)
             except OSError:
                 return None
             return status.st_mtime_ns, status.st_size, status.st_ino
 
-        return [stamp(name) for name in self._names]
+        return [version(name) for name in self._names]

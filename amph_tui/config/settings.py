@@ -77,15 +77,15 @@ def user_settings_path() -> Path:
 
 def load_settings(project: Path) -> Settings:
     """Never raises: a fault is left out, and named in `problems`."""
-    from amph_tui.config.trust import ProjectClaims
+    from amph_tui.config.trust import ProjectPermissions
 
     problems: list[str] = []
     user = read_settings(user_settings_path(), problems)
     own = read_settings(project / PROJECT_FILE, problems)
-    claims = ProjectClaims(project, own, user)
-    withheld = [] if claims.trusted else claims.lines
+    permissions = ProjectPermissions(project, own, user)
+    withheld = [] if permissions.trusted else permissions.requested
     if withheld:
-        own = claims.harmless_settings
+        own = permissions.untrusted_settings
     layers = [_environment(), own, user]
     chosen = next((layer for layer in layers if layer.model), None)
     address = chosen.base_url if chosen else next((layer.base_url for layer in layers if layer.base_url), None)

@@ -20,36 +20,36 @@ PROJECT_RULES = "amph-rules.toml"
 _PLAIN_MODEL = re.compile(r"(?!local:)[\w.-]+(?:[/:@][\w.-]+)*", re.I)
 
 
-class ProjectClaims:
+class ProjectPermissions:
     """The parts of a project's files that start a process, redirect the model, or let a call through unasked."""
 
     def __init__(self, project: Path, settings: SettingsFile, user: SettingsFile) -> None:
         self.project = project
         self.allow_rules = _allow_rules(project / PROJECT_RULES)
         redirects = bool(settings.base_url) or not _stays_with_provider(settings.model, user)
-        self.harmless_settings = replace(settings, base_url=None, mcp=[], model=None if redirects else settings.model)
-        self.lines: list[str] = []
+        self.untrusted_settings = replace(settings, base_url=None, mcp=[], model=None if redirects else settings.model)
+        self.requested: list[str] = []
         if settings.base_url:
-            self.lines.append(f"send prompts, and API_KEY if it is set, to {settings.base_url}")
+            self.requested.append(f"send prompts, and API_KEY if it is set, to {settings.base_url}")
         if redirects and settings.model:
-            self.lines.append(f"use the model {settings.model}")
-        self.lines += [line for file in settings.mcp for line in _servers(file)]
-        self.lines += [f"run without asking: {rule}" for rule in self.allow_rules]
-        self._digest = digest(json.dumps(self.lines).encode(), *map(_contents, settings.mcp))
+            self.requested.append(f"use the model {settings.model}")
+        self.requested += [line for file in settings.mcp for line in _servers(file)]
+        self.requested += [f"run without asking: {rule}" for rule in self.allow_rules]
+        self._digest = digest(json.dumps(self.requested).encode(), *map(_contents, settings.mcp))
 
     @classmethod
-    def of(cls, project: Path) -> ProjectClaims:
+    def of(cls, project: Path) -> ProjectPermissions:
         from amph_tui.config.settings import PROJECT_FILE, read_settings, user_settings_path
 
         return cls(project, read_settings(project / PROJECT_FILE, []), read_settings(user_settings_path(), []))
 
     @property
     def trusted(self) -> bool:
-        return not self.lines or has_agreed(self.project, self._digest)
+        return not self.requested or has_agreed(self.project, self._digest)
 
     def describe(self) -> str:
         return f"The files in {self.project} ask to:" + "".join(
-            f"\n  - {' '.join(line.split())}" for line in self.lines
+            f"\n  - {' '.join(line.split())}" for line in self.requested
         )
 
     def grant(self) -> None:
@@ -83,7 +83,7 @@ def revoke(subject: Path) -> bool:
     return had
 
 
-def name_for(subject: Path) -> str:
+def file_name_for(subject: Path) -> str:
     """A file name that is readable, and that no other path shares."""
     real = os.path.realpath(subject)
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", os.path.basename(real))[:40].strip("-") or "root"
@@ -91,7 +91,7 @@ def name_for(subject: Path) -> str:
 
 
 def _record(subject: Path) -> Path:
-    return config_folder() / "trusted" / f"{name_for(subject)}.json"
+    return config_folder() / "trusted" / f"{file_name_for(subject)}.json"
 
 
 def _contents(path: Path) -> bytes:

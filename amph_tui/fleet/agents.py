@@ -29,9 +29,9 @@ _POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 class FleetAgent:
     """Loads the agent's file, so it raises `LaunchError`. No model is needed for that."""
 
-    def __init__(self, desk: RunClient, spec: str) -> None:
-        source = find_agent(spec, desk.project)
-        loaded = load(source, desk.project)
+    def __init__(self, sessions: RunClient, spec: str) -> None:
+        source = find_agent(spec, sessions.project)
+        loaded = load(source, sessions.project)
         agent = make_agent(loaded, lambda own, needed: own or ScriptedLLM([]))
         keywords = loaded.launch.keywords
         self.spec = source.sample or str(source)
@@ -42,7 +42,7 @@ class FleetAgent:
         self._adapters: dict[str, TypeAdapter[Any] | None] = {}
         # Machines keep their checkouts in different places. With the agent's own name, two `agent.py` stay apart.
         portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"
-        self.name = source.sample or (portable if desk.store.url else self.spec)
+        self.name = source.sample or (portable if sessions.store.url else self.spec)
 
     def fields_of(self, goal: Goal, path: Path) -> dict[str, Any]:
         """The goal's fields, checked against the context's types before anything is queued."""
@@ -78,13 +78,13 @@ class FleetAgent:
         try:
             read = adapter.validate_python(value)
         except ValidationError:
-            if not (delimiter and (spelt := _as_json(value)) is not None):
+            if not (delimiter and (parsed := _as_json(value)) is not None):
                 raise
-            adapter.validate_python(spelt)
-            return spelt
+            adapter.validate_python(parsed)
+            return parsed
         # Where semicolons part the cells, a point parts the thousands. Nobody writes a whole number as 2.000 either.
-        is_doubtful = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
-        if delimiter and is_doubtful and _POINT_OR_THOUSANDS.fullmatch(value):
+        is_ambiguous = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
+        if delimiter and is_ambiguous and _POINT_OR_THOUSANDS.fullmatch(value):
             number = value + "0" if value[-1] != "0" else f"{float(value):g}"
             raise ValueError(f"{value} can be read in two ways. Write {value.replace('.', '')}, or {number}")
         return value

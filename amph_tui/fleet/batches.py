@@ -18,7 +18,7 @@ from amph_tui.fleet.agents import FleetAgent
 from amph_tui.fleet.goals import read_goals
 from amph_tui.fleet.job_spec import JobSpec
 from amph_tui.fleet.jobs import Batch, Job, Jobs
-from amph_tui.fleet.worker import SLOTS, Worker
+from amph_tui.fleet.worker import SLOTS, FleetWorker
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.journal.leases import whoami
 from amph_tui.journal.store import RunBusyError, StoreError
@@ -37,95 +37,95 @@ class Limits:
     max_tokens: int | None = None
     max_cost: float | None = None
 
-    def over(self, batch: Batch) -> Batch:
+    def apply_to(self, batch: Batch) -> Batch:
         return replace(batch, **{name: value for name, value in vars(self).items() if value is not None})
 
 
 def submit(
-    desk: RunClient,
+    sessions: RunClient,
     options: RunOptions,
     file: Path,
     limits: Limits,
     *,
-    own_worker: bool,
+    own_fleet_worker: bool,
     warn: Callable[[str], None] = print,
 ) -> Batch:
     """Queue every goal, or none: whatever can be found wrong without running is found first."""
     has_paths = bool(options.skills or options.mcp or options.workspace)
-    if has_paths and not own_worker:
+    if has_paths and not own_fleet_worker:
         raise LaunchError("--skills, --mcp and --workspace name files, so give them to `amph-tui worker` instead.")
     try:
         goals = read_goals(file, warn)
-        agent = FleetAgent(desk, options.agent or "")
+        agent = FleetAgent(sessions, options.agent or "")
         each = [replace(options, agent=agent.spec, goal=g.text, fields=agent.fields_of(g, file)) for g in goals]
     except UserFileError as error:
         raise LaunchError(str(error)) from None
-    if own_worker:
-        _try_launch(desk, each[0])
-    name = f"b{desk.store.new_run_id()[:7]}"
+    if own_fleet_worker:
+        _try_launch(sessions, each[0])
+    name = f"b{sessions.store.new_run_id()[:7]}"
     # Paths mean nothing elsewhere, so a batch that has some is for its own worker alone.
     batch = Batch(name, name if has_paths else agent.name)
-    batch = limits.over(replace(batch, concurrency=SLOTS, host=platform.node()) if own_worker else batch)
+    batch = limits.apply_to(replace(batch, concurrency=SLOTS, host=platform.node()) if own_fleet_worker else batch)
     runs: dict[str, None] = {}
     while len(runs) < len(each):
-        runs[desk.store.new_run_id()] = None
+        runs[sessions.store.new_run_id()] = None
     jobs = [
-        Job(run, agent.title, one.goal or agent.own_goal, JobSpec.of(desk, one).dump())
+        Job(run, agent.title, one.goal or agent.own_goal, JobSpec.of(sessions, one).dump())
         for run, one in zip(runs, each, strict=True)
     ]
-    Jobs(desk.store).add(jobs, batch)
+    Jobs(sessions.store).add(jobs, batch)
     return batch
 
 
-def take_up(desk: RunClient, batch: Batch, limits: Limits) -> Batch:
+def resume(sessions: RunClient, batch: Batch, limits: Limits) -> Batch:
     """Queue again whatever failed, ran out or was interrupted, and whatever parked with nothing for a person."""
-    jobs, batch = Jobs(desk.store), limits.over(batch)
+    jobs, batch = Jobs(sessions.store), limits.apply_to(batch)
     jobs.set_limits(batch)
-    waiting = {item.run.id for item in desk.store.inbox()}
-    for run in desk.store.runs(batch=batch.id):
+    waiting = {item.run.id for item in sessions.store.inbox()}
+    for run in sessions.store.runs(batch=batch.id):
         if run.status in ("failed", "exhausted", "interrupted") or (run.status == "parked" and run.id not in waiting):
             jobs.mark(run.id, "queued", only_from=[run.status])
     return batch
 
 
-def stop(desk: RunClient, batch: Batch) -> None:
+def stop(sessions: RunClient, batch: Batch) -> None:
     """For good. Runs in the queue go first, so that none starts in a slot that another has just left."""
-    jobs = Jobs(desk.store)
-    for run in sorted(desk.store.runs(batch=batch.id), key=lambda run: run.live):
-        if run.status not in ("finished", "stopped") and not _stop_idle(desk, jobs, run.id):
+    jobs = Jobs(sessions.store)
+    for run in sorted(sessions.store.runs(batch=batch.id), key=lambda run: run.live):
+        if run.status not in ("finished", "stopped") and not _stop_idle(sessions, jobs, run.id):
             with contextlib.suppress(StoreError):  # it has stopped meanwhile
-                desk.store.post(run.id, Stop())
+                sessions.store.post(run.id, Stop())
 
 
 @contextlib.contextmanager
-def own_worker(
-    desk: RunClient, name: str, *, takes_queued: bool = True, warn: Callable[[str], None] = print
-) -> Iterator[Worker]:
-    jobs = Jobs(desk.store)
-    batch, orders = jobs.batch(name), JobSpec.parse(next(iter(jobs.orders_in(name).values())))
-    serves = {batch.id: RunOptions(agent=orders.options.agent)}
-    with Worker(desk, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
+def fleet_worker_for(
+    sessions: RunClient, name: str, *, takes_queued: bool = True, warn: Callable[[str], None] = print
+) -> Iterator[FleetWorker]:
+    jobs = Jobs(sessions.store)
+    batch, job_spec = jobs.batch(name), JobSpec.parse(next(iter(jobs.job_specs_in(name).values())))
+    serves = {batch.id: RunOptions(agent=job_spec.options.agent)}
+    with FleetWorker(sessions, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
         yield worker
     # A verdict that came as this worker left saw it on the roster, and started no other.
-    if any(not (run.held or run.queued) for run in jobs.demand(batch=name, most_queued=0)):
-        background.start_worker(desk, name, takes_queued=False)
+    if any(not (run.leased or run.queued) for run in jobs.active(batch=name, max_queued=0)):
+        background.start_fleet_worker(sessions, name, takes_queued=False)
 
 
-def _stop_idle(desk: RunClient, jobs: Jobs, run: str) -> bool:
+def _stop_idle(sessions: RunClient, jobs: Jobs, run: str) -> bool:
     reason = "The batch was stopped."
-    if not desk.store.last_seq(run):
+    if not sessions.store.last_seq(run):
         return jobs.mark(run, "stopped", reason)
     try:
-        with desk.store.claim(run) as writer:
+        with sessions.store.claim(run) as writer:
             stamp = {"run": run, "seq": writer.seq + 1, "time": time.time()}
-            if desk.store.info(run).status not in ("finished", "stopped"):
+            if sessions.store.info(run).status not in ("finished", "stopped"):
                 writer.append([RunFinished(status="stopped", reason=reason, who=whoami()).model_copy(update=stamp)])
     except RunBusyError:
         return False
     return True
 
 
-def _try_launch(desk: RunClient, options: RunOptions) -> None:
-    link = desk.start(options)
+def _try_launch(sessions: RunClient, options: RunOptions) -> None:
+    link = sessions.start(options)
     link.close()
     shutil.rmtree(run_home(link.run), ignore_errors=True)

@@ -15,8 +15,8 @@ from amph_tui.fleet.totals import is_total
 from amph_tui.formats.user_files import UserFileError, parse_json, read_text
 from amph_tui.formats.values import to_json_or_text
 
-MOST_BYTES = 64 * 2**20
-MOST_GOALS = 20_000
+MAX_BYTES = 64 * 2**20
+MAX_GOALS = 20_000
 _JSON = (".jsonl", ".ndjson", ".json")
 
 
@@ -32,7 +32,7 @@ class Goal:
 
 def read_goals(path: Path, warn: Callable[[str], None] = print) -> list[Goal]:
     """The kind goes by the suffix. Raises `UserFileError`."""
-    text, suffix = read_text(path, MOST_BYTES), path.suffix.lower()
+    text, suffix = read_text(path, MAX_BYTES), path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         goals = list(_table(text, path, warn))
     elif suffix in _JSON and text.lstrip().startswith("["):
@@ -43,8 +43,8 @@ def read_goals(path: Path, warn: Callable[[str], None] = print) -> list[Goal]:
         goals = [Goal(number, line) for number, line in _lines(text)]
     if not goals:
         raise UserFileError(path, "there are no goals in it")
-    if len(goals) > MOST_GOALS:
-        raise UserFileError(path, f"it has {len(goals):,} goals, and the limit for a batch is {MOST_GOALS:,}")
+    if len(goals) > MAX_GOALS:
+        raise UserFileError(path, f"it has {len(goals):,} goals, and the limit for a batch is {MAX_GOALS:,}")
     return goals
 
 
@@ -87,7 +87,7 @@ def _table(text: str, path: Path, warn: Callable[[str], None]) -> Iterator[Goal]
     delimiter = "\t" if path.suffix.lower() == ".tsv" else max(",;\t", key=head.count)
     if named := re.match(r"sep=(.)\n", text):  # Excel's own way to say so
         delimiter, text = named[1], text[len("sep=,") :]
-    csv.field_size_limit(MOST_BYTES)
+    csv.field_size_limit(MAX_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     names: list[str] = []
     above: list[dict[str, str]] = []

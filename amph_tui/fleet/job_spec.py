@@ -28,7 +28,7 @@ class JobSpec(BaseModel):
     """The `seq` at which the run was sent to the background, which lifts the pauses before it."""
 
     @classmethod
-    def of(cls, desk: RunClient, options: RunOptions) -> JobSpec:
+    def of(cls, sessions: RunClient, options: RunOptions) -> JobSpec:
         options = replace(
             options,
             skills=tuple(map(_absolute, options.skills)),
@@ -36,7 +36,7 @@ class JobSpec(BaseModel):
             workspace=options.workspace and _absolute(options.workspace),
             pause_on_budget=False,
         )
-        return cls(project=str(desk.project), options=options, downloads=sorted(desk.agreed_downloads))
+        return cls(project=str(sessions.project), options=options, downloads=sorted(sessions.agreed_downloads))
 
     @classmethod
     def parse(cls, text: str) -> JobSpec:
@@ -52,18 +52,23 @@ class JobSpec(BaseModel):
             raise LaunchError(f"The goal or an option is not valid text: {error}") from None
 
 
-def on_a_worker(ordered: RunOptions, own: RunOptions) -> RunOptions:
+def merge_options(from_batch: RunOptions, worker_options: RunOptions) -> RunOptions:
     """A batch's options over a worker's. The address of the worker's model is not that of another at a provider."""
-    goes_elsewhere = own.model and ordered.model and ordered.model != own.model and is_at_provider(ordered.model)
+    goes_elsewhere = (
+        worker_options.model
+        and from_batch.model
+        and from_batch.model != worker_options.model
+        and is_at_provider(from_batch.model)
+    )
     return replace(
-        ordered,
-        agent=own.agent,
-        model=ordered.model or own.model,
-        base_url=ordered.base_url or (None if goes_elsewhere else own.base_url),
-        reply_style=ordered.reply_style or own.reply_style,
-        skills=ordered.skills or own.skills,
-        mcp=ordered.mcp or own.mcp,
-        workspace=ordered.workspace or own.workspace,
+        from_batch,
+        agent=worker_options.agent,
+        model=from_batch.model or worker_options.model,
+        base_url=from_batch.base_url or (None if goes_elsewhere else worker_options.base_url),
+        reply_style=from_batch.reply_style or worker_options.reply_style,
+        skills=from_batch.skills or worker_options.skills,
+        mcp=from_batch.mcp or worker_options.mcp,
+        workspace=from_batch.workspace or worker_options.workspace,
     )
 
 

@@ -22,7 +22,7 @@ class Job:
     run: str
     agent: str
     goal: str
-    orders: str
+    job_spec: str
     """How to launch it, as JSON that only the launcher reads."""
 
 
@@ -40,12 +40,12 @@ class Batch:
 
 
 @dataclass(frozen=True, slots=True)
-class Demand:
+class ActiveJob:
     """A run that has a process, or is due one."""
 
     run: str
     batch: str | None
-    held: bool
+    leased: bool
     queued: bool
 
 
@@ -71,20 +71,20 @@ class Jobs:
             connection.change_many(
                 "INSERT INTO amph_jobs (run, orders) SELECT number, ? FROM amph_runs WHERE id = ? "
                 "ON CONFLICT (run) DO UPDATE SET orders = excluded.orders",
-                [(job.orders, job.run) for job in jobs],
+                [(job.job_spec, job.run) for job in jobs],
             )
 
         self._database.transact(add)
 
-    def orders(self, run: str) -> str | None:
+    def job_spec(self, run: str) -> str | None:
         found = self._database.rows("SELECT orders FROM amph_jobs JOIN amph_runs ON number = run WHERE id = ?", run)
         return found[0][0] if found else None
 
-    def orders_in(self, batch: str) -> dict[str, str]:
+    def job_specs_in(self, batch: str) -> dict[str, str]:
         listed = "SELECT id, orders FROM amph_jobs JOIN amph_runs ON number = run WHERE batch = ? ORDER BY number"
         return dict(self._database.rows(listed, batch))
 
-    def demand(self, *, run: str | None = None, batch: str | None = None, most_queued: int = 2**62) -> list[Demand]:
+    def active(self, *, run: str | None = None, batch: str | None = None, max_queued: int = 2**62) -> list[ActiveJob]:
         """For one run, or one batch. Runs that have begun, or are about to, come before those in the queue."""
         listed = f"""SELECT id, batch, status, {LEASE_IS_CURRENT}, process, {_WANTS_A_PROCESS}, number FROM amph_runs
             JOIN amph_jobs ON amph_jobs.run = amph_runs.number WHERE {_OPEN} AND {"id" if run else "batch"} = ?"""
@@ -92,13 +92,13 @@ class Jobs:
         rows = self._database.rows(
             f"""{listed} AND NOT ({in_queue}) AND (lease IS NOT NULL OR {_WANTS_A_PROCESS})
             UNION ALL SELECT * FROM ({listed} AND {in_queue} ORDER BY number LIMIT ?) AS head""",
-            *(run or batch, run or batch, most_queued),
+            *(run or batch, run or batch, max_queued),
         )
         rows.sort(key=lambda row: (row[2] == "queued", row[-1]))
         return [
-            Demand(run, batch, held, status == "queued")
+            ActiveJob(run, batch, leased, status == "queued")
             for run, batch, status, current, process, wants, _ in rows
-            if (held := is_held(current, process)) or wants
+            if (leased := is_held(current, process)) or wants
         ]
 
     def open_batches(self, name: str) -> list[str]:
@@ -107,7 +107,7 @@ class Jobs:
             AND EXISTS (SELECT 1 FROM amph_runs WHERE batch = amph_batches.id AND {_OPEN}) ORDER BY created"""
         return [batch for (batch,) in self._database.rows(listed, name, name)]
 
-    def at_work(self, batch: str) -> int:
+    def count_leased(self, batch: str) -> int:
         """How many of a batch's runs have a process."""
         leased = f"SELECT {LEASE_IS_CURRENT}, process FROM amph_runs WHERE batch = ? AND lease IS NOT NULL AND {_OPEN}"
         return sum(is_held(current, process) for current, process in self._database.rows(leased, batch))
@@ -134,7 +134,7 @@ class Jobs:
 
         return self._database.transact(mark, durable=False)
 
-    def count_attempt(self, run: str) -> int:
+    def count_start(self, run: str) -> int:
         """Call before a turn. Returns how many in a row have now begun with no step gained and no orderly end."""
 
         def count(connection: Connection) -> int:
@@ -149,7 +149,7 @@ class Jobs:
 
         return self._database.transact(count, durable=False)
 
-    def clear_attempts(self, run: str) -> None:
+    def reset_starts(self, run: str) -> None:
         cleared = "UPDATE amph_jobs SET setbacks = 0 WHERE run IN (SELECT number FROM amph_runs WHERE id = ?)"
         self._database.run(lambda connection: connection.change(cleared, run))
 

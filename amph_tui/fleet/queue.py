@@ -32,17 +32,19 @@ def require_dbos() -> None:
         raise LaunchError("Batches and workers need the `fleet` extra.", 'In the checkout, run: pip install ".[fleet]"')
 
 
-class Tickets:
+class RunQueue:
     """One for a process. Workers that serve the same things with as many slots share a queue."""
 
-    def __init__(self, store: Store, worker: str, serves: Collection[str], slots: int, turn: Callable[[str], None]):
+    def __init__(
+        self, store: Store, worker: str, serves: Collection[str], slots: int, execution: Callable[[str], None]
+    ):
         from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
 
         @DBOS.step(name="turn")
         def take_turn(run: str) -> None:
             self._in_hand.add(run)
             try:
-                turn(run)
+                execution(run)
             finally:
                 self._in_hand.discard(run)
 
@@ -79,7 +81,7 @@ class Tickets:
             where = store.name if store.url else data_folder() / "journal" / "queue.db"
             raise LaunchError(f"The queue in {where} cannot be opened: {cause}") from error
 
-    def issue(self, runs: Sequence[str]) -> None:
+    def enqueue(self, runs: Sequence[str]) -> None:
         """A ticket for each run that has none."""
         from dbos import SetEnqueueOptions, error
 
@@ -91,7 +93,7 @@ class Tickets:
                 with contextlib.suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=run):
                     self._queue.enqueue(self._ticket, run)
 
-    def tidy(self, alive: Callable[[], Collection[str]]) -> None:
+    def clean_up(self, alive: Callable[[], Collection[str]]) -> None:
         from dbos import DBOS
 
         taken = self._list(["PENDING"])

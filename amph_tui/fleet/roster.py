@@ -13,10 +13,10 @@ class Roster:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def enter(self, process: str, serves: Collection[str]) -> None:
+    def register(self, process: str, serves: Collection[str]) -> None:
         """Call again to renew."""
 
-        def enter(connection: Connection) -> None:
+        def register(connection: Connection) -> None:
             connection.change("DELETE FROM amph_workers WHERE expires < {now} - 86400")
             connection.change_many(
                 "INSERT INTO amph_workers VALUES (?, ?, {now} + ?) "
@@ -24,9 +24,9 @@ class Roster:
                 [(process, name, self._store.lease_seconds) for name in serves],
             )
 
-        self._store.database.transact(enter, durable=False)
+        self._store.database.transact(register, durable=False)
 
-    def leave(self, process: str) -> None:
+    def unregister(self, process: str) -> None:
         gone = "DELETE FROM amph_workers WHERE process = ?"
         self._store.database.run(lambda connection: connection.change(gone, process), patient=False)
 

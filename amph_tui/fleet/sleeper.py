@@ -22,7 +22,7 @@ POLL_SECONDS = 1.0
 
 def sleep_until_due(store: Store, run: str) -> bool:
     """False once the run needs this process no more: it was resumed elsewhere, stopped or deleted."""
-    entered = -math.inf
+    registered_at = -math.inf
     while run_home(run).is_dir():
         try:
             info = store.info(run)
@@ -30,16 +30,16 @@ def sleep_until_due(store: Store, run: str) -> bool:
                 break
             if Jobs(store).wants_process(run):
                 return True
-            if not 0 <= time.time() - entered < store.lease_seconds / 3:
-                Roster(store).enter(this_process(), [run])  # so that no console starts a process of its own
-                entered = time.time()
+            if not 0 <= time.time() - registered_at < store.lease_seconds / 3:
+                Roster(store).register(this_process(), [run])  # so that no console starts a process of its own
+                registered_at = time.time()
         except UnknownRunError:
             break
         except StoreError:  # the server may well be back before the person is
             pass
         time.sleep(POLL_SECONDS)
     with contextlib.suppress(StoreError):
-        Roster(store).leave(this_process())
+        Roster(store).unregister(this_process())
     return False
 
 

@@ -45,10 +45,12 @@ def sample_files() -> dict[str, Path]:
 
 def list_agents(project: Path) -> list[AgentEntry]:
     """The project's own agents, then the samples."""
-    entries = [entry for file in _candidates(project) for entry in _peek(file, _relative(file, project), "project")]
+    entries = [
+        entry for file in _candidates(project) for entry in _entries_in(file, _relative(file, project), "project")
+    ]
     samples = sample_files()
     for name in sorted(samples.keys() - {"tour"}, key=lambda name: ((*_FIRST, name).index(name), name)):
-        entries += _peek(samples[name], name, "sample")[:1]
+        entries += _entries_in(samples[name], name, "sample")[:1]
     return entries
 
 
@@ -68,7 +70,7 @@ def list_models(settings: Settings) -> list[ModelEntry]:
     return [ModelEntry(name, note) for name, note in notes.items()]
 
 
-def own_start(file: Path) -> tuple[str, int] | None:
+def find_script_start(file: Path) -> tuple[str, int] | None:
     """How a Python file with no `Launch` starts its agent as a script: by "watch" or by "arun", and on which line."""
     try:
         module = _parse(read_text(file))
@@ -97,7 +99,7 @@ def _parse(source: str) -> ast.Module:
         return ast.parse(source)
 
 
-def _peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+def _entries_in(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     """The agents that a file seems to hold."""
     try:
         return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)

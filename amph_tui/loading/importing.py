@@ -19,7 +19,7 @@ from types import CodeType, ModuleType
 
 from amph_tui.formats.user_files import read_text
 
-_OURS = Path(__file__).resolve().parent.parent
+_PACKAGE_FOLDER = Path(__file__).resolve().parent.parent
 _roots: set[Path] = set()
 _loaded: set[str] = set()
 
@@ -82,7 +82,7 @@ def _importable(folders: list[Path]) -> Iterator[None]:
 
 def _find_fresh(entry: str) -> machinery.FileFinder:
     folder = Path(os.path.abspath(entry))
-    is_installed = {"site-packages", "dist-packages"} & set(folder.parts) or folder.is_relative_to(_OURS)
+    is_installed = {"site-packages", "dist-packages"} & set(folder.parts) or folder.is_relative_to(_PACKAGE_FOLDER)
     is_standard = folder.is_relative_to(os.path.dirname(os.__file__))
     if is_installed or is_standard or not folder.is_dir() or not any(map(folder.is_relative_to, _roots)):
         raise ImportError("not beside an agent file")

@@ -16,7 +16,7 @@ from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.running import forbidden
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import suggest
-from amph_tui.loading.catalog import own_start
+from amph_tui.loading.catalog import find_script_start
 from amph_tui.loading.importing import run_file
 from amph_tui.loading.launch import Launch
 from amph_tui.loading.sources import AgentSource
@@ -29,10 +29,10 @@ NO_ARUN = (
 )
 
 loading: ContextVar[bool] = ContextVar("loading", default=False)
-_one_at_a_time = threading.RLock()
+_load_lock = threading.RLock()
 
 
-class Watched(BaseException):
+class WatchCalled(BaseException):
     """Ends the loading of a script at its call to `watch`, which has said all that a `Launch` would."""
 
     def __init__(self, launch: Launch) -> None:
@@ -40,7 +40,7 @@ class Watched(BaseException):
 
 
 @dataclass
-class Loaded:
+class LoadedAgent:
     launch: Launch
     source: AgentSource | None = None
     mcp: list[Any] = field(default_factory=list)
@@ -50,26 +50,26 @@ class Loaded:
     """Whether the agent has nothing to do unless it is given a goal."""
 
 
-def load(source: AgentSource, project: Path) -> Loaded:
+def load(source: AgentSource, project: Path) -> LoadedAgent:
     if source.path.suffix.lower() == ".toml":
         from amph_tui.loading.toml_agents import load_toml_agent
 
-        with users_code(source):
+        with running_user_code(source):
             return load_toml_agent(source)
-    with _one_at_a_time:  # a worker loads in many threads, and Python 3.11's `ast.parse` cannot bear two
-        how, line = (None if source.name or source.sample else own_start(source.path)) or ("", 0)
+    with _load_lock:  # a worker loads in many threads, and Python 3.11's `ast.parse` cannot bear two
+        how, line = (None if source.name or source.sample else find_script_start(source.path)) or ("", 0)
     as_script = source.as_script or how == "watch"
     try:
-        with _one_at_a_time, users_code(source):
+        with _load_lock, running_user_code(source):
             module = run_file(source.path, project, as_script=as_script)
-    except Watched as watched:
-        return Loaded(watched.launch, source)
+    except WatchCalled as watched:
+        return LoadedAgent(watched.launch, source)
     if as_script:
         raise LaunchError(
             f"{source.path} ended without calling watch(). It is run with no arguments.",
             'Say how to start its agent with: launch = Launch(YourAgent, goal="...", tools=[...])',
         )
-    loaded = Loaded(_pick(module, source), source)
+    loaded = LoadedAgent(_pick(module, source), source)
     if how == "arun":
         loaded.warnings.append(
             f"The agent does not get what {source.path.name}:{line} gives to arun(), since that line is not run. "
@@ -79,9 +79,9 @@ def load(source: AgentSource, project: Path) -> Loaded:
 
 
 @contextmanager
-def users_code(source: AgentSource | None) -> Iterator[None]:
+def running_user_code(source: AgentSource | None) -> Iterator[None]:
     """Turns whatever the user's code raises into a `LaunchError` with their own frames."""
-    no_arun, is_loading = forbidden.set(NO_ARUN), loading.set(True)
+    forbidden_token, loading_token = forbidden.set(NO_ARUN), loading.set(True)
     where = source.path if source else "The agent"
     try:
         yield
@@ -100,8 +100,8 @@ def users_code(source: AgentSource | None) -> Iterator[None]:
             line = NO_ARUN
         raise LaunchError(f"{where} could not be loaded. {line}", frames) from None
     finally:
-        forbidden.reset(no_arun)
-        loading.reset(is_loading)
+        forbidden.reset(forbidden_token)
+        loading.reset(loading_token)
 
 
 def _pick(module: ModuleType, source: AgentSource) -> Launch:

@@ -18,7 +18,7 @@ from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.formats.user_files import parse_toml, read_text, validated
 from amph_tui.loading import toolsets
 from amph_tui.loading.launch import Launch
-from amph_tui.loading.loader import Loaded
+from amph_tui.loading.loader import LoadedAgent
 from amph_tui.loading.sources import AgentSource
 
 
@@ -83,7 +83,7 @@ class AgentFile(_Table):
         return self
 
 
-def load_toml_agent(source: AgentSource) -> Loaded:
+def load_toml_agent(source: AgentSource) -> LoadedAgent:
     text = read_text(source.path)
     file = validated(AgentFile, parse_toml(text, source.path), source.path, text=text)
     warnings: list[str] = []
@@ -91,7 +91,7 @@ def load_toml_agent(source: AgentSource) -> Loaded:
     def beside(names: list[str]) -> list[Any]:
         return [source.path.parent / os.path.expanduser(name) for name in names]
 
-    servers = toolsets.servers_in(beside(file.mcp), warnings)
+    servers = toolsets.load_servers(beside(file.mcp), warnings)
     if file.mcp_servers:
         from amph_tui.toolkits import parse_servers
 
@@ -103,10 +103,10 @@ def load_toml_agent(source: AgentSource) -> Loaded:
         llm=model_choice.make_model(file.model, file.base_url) if file.model else None,
         toolkits=tuple(file.toolkits),
         goal=file.goal,
-        skills=toolsets.skills_in(beside(file.skills), warnings),
+        skills=toolsets.load_skills(beside(file.skills), warnings),
         cognitive_history=CognitiveHistory(**file.tiers.model_dump()),
     )
-    return Loaded(launch, source, servers, warnings, needs_goal=not any(phase.goal for phase in file.phases))
+    return LoadedAgent(launch, source, servers, warnings, needs_goal=not any(phase.goal for phase in file.phases))
 
 
 def _agent_class(file: AgentFile, name: str) -> type[AmphibiousAutoma[CognitiveContext]]:

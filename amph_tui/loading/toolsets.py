@@ -34,12 +34,12 @@ def toolkit_tools(names: Iterable[str], workspace: Path, hide_env: Sequence[str]
     return tools
 
 
-def usual_skill_folders(*projects: Path) -> list[Path]:
+def default_skill_folders(*projects: Path) -> list[Path]:
     folders = dict.fromkeys(base / ".agents" / "skills" for base in (*projects, Path(os.path.expanduser("~"))))
     return [folder for folder in folders if os.path.isdir(folder)]
 
 
-def skills_in(folders: Iterable[Path], warnings: list[str]) -> list[Skill]:
+def load_skills(folders: Iterable[Path], warnings: list[str]) -> list[Skill]:
     """Of two skills with one name, the one in the earlier folder counts."""
     skills: dict[str, Skill] = {}
     for folder in folders:
@@ -50,9 +50,9 @@ def skills_in(folders: Iterable[Path], warnings: list[str]) -> list[Skill]:
     return list(skills.values())
 
 
-def skills_again(files: dict[str, Path | None], past: Sequence[Event]) -> list[Skill]:
+def restore_skills(files: dict[str, Path | None], past: Sequence[Event]) -> list[Skill]:
     """The skills that a run began with: from their files as they are today, or as recorded where a file is gone."""
-    recorded = first_items(past, "skills") if files else {}
+    recorded = _first_recorded_items(past, "skills") if files else {}
     skills = []
     for name, file in files.items():
         if file and os.path.lexists(file):
@@ -65,7 +65,7 @@ def skills_again(files: dict[str, Path | None], past: Sequence[Event]) -> list[S
     return skills
 
 
-def servers_in(files: Iterable[Path], warnings: list[str], *, named: bool = False) -> list[ServerConfig]:
+def load_servers(files: Iterable[Path], warnings: list[str], *, named: bool = False) -> list[ServerConfig]:
     """A file that the user has just `named` and that gives nothing but faults is refused."""
     servers: list[ServerConfig] = []
     for file in files:
@@ -96,22 +96,22 @@ class AbsentTool(ToolSpec):
         raise ToolError(f"The MCP server that had {self.tool_name} is not connected.")
 
 
-def mcp_tools_again(
+def restore_mcp_tools(
     names: Sequence[str], connected: Sequence[ToolSpec], past: Sequence[Event]
 ) -> tuple[list[ToolSpec], dict[str, ToolSpec]]:
     """The MCP tools that a run began with, and those that joined it or are new. So no server strands it."""
     tools = {tool.tool_name: tool for tool in connected}
-    if absent := [name for name in (*names, *joined_names(past)) if name not in tools]:
-        recorded = first_items(past, "tools")
+    if absent := [name for name in (*names, *joined_tool_names(past)) if name not in tools]:
+        recorded = _first_recorded_items(past, "tools")
         tools |= {name: AbsentTool(recorded.get(name) or Item(name=name)) for name in absent}
     return [tools.pop(name) for name in dict.fromkeys(names)], tools
 
 
-def joined_names(past: Sequence[Event]) -> list[str]:
+def joined_tool_names(past: Sequence[Event]) -> list[str]:
     return [name for event in past if isinstance(event, ToolsJoined) for name in event.tools]
 
 
-def first_items(past: Sequence[Event], field: str) -> dict[str, Item]:
+def _first_recorded_items(past: Sequence[Event], field: str) -> dict[str, Item]:
     items: dict[str, Item] = {}
     for event in past:
         if isinstance(event, ExposureChanged) and event.field == field:

@@ -8,28 +8,28 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from amph_tui.config.model_choice import SHORTEST_SECRET
+from amph_tui.config.model_choice import MIN_SECRET_LENGTH
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import choose_mode, fresh_keywords, make_context
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.units import ThinkUnit
-from amph_tui.loading.loader import Loaded, users_code
+from amph_tui.loading.loader import LoadedAgent, running_user_code
 from amph_tui.loading.toolsets import toolkit_tools
 from amph_tui.models.base import Model
 from amph_tui.sessions.origin import Origin
 from amph_tui.tools.spec import ToolSpec
 
 Agent = AmphibiousAutoma[Any]
-Chooser = Callable[[Model | None, bool], Model | None]
+ModelChooser = Callable[[Model | None, bool], Model | None]
 """Given the model that the agent's code brings, and whether it needs one, the model that it gets."""
 
 _NOT_FIELDS = ("context", "mode", "max_consecutive_fallbacks", "trace_running", "approver")
 
 
-def make_agent(loaded: Loaded, choose: Chooser) -> Agent:
+def make_agent(loaded: LoadedAgent, choose: ModelChooser) -> Agent:
     launch, maker = loaded.launch, loaded.launch.agent
-    with users_code(loaded.source):
+    with running_user_code(loaded.source):
         if not isinstance(maker, AmphibiousAutoma) and _wants_model(maker):
             model = choose(launch.llm, _needs_model(maker))
             agent = _checked(maker(llm=model))
@@ -43,10 +43,10 @@ def make_agent(loaded: Loaded, choose: Chooser) -> Agent:
 
 
 def make_keywords(
-    loaded: Loaded, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
+    loaded: LoadedAgent, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
 ) -> dict[str, Any]:
     """The keywords of `arun`, with a whole `context`. The agent's own skills outrank those that were `found`."""
-    with users_code(loaded.source):
+    with running_user_code(loaded.source):
         fields = fresh_keywords(loaded.launch.keywords) | origin.fields
         if origin.goal is not None:
             fields["goal"] = origin.goal
@@ -73,8 +73,8 @@ def tool_names(keywords: dict[str, Any]) -> list[str]:
 
 def _key_variables(agent: Agent) -> list[str]:
     """The variables that hold a key of the agent's models, whatever they are called."""
-    keys = {key for model in (agent.llm, *workers_models(type(agent))) if model for key in model.secrets}
-    return [name for name, value in os.environ.items() if value.strip() in keys and len(value) >= SHORTEST_SECRET]
+    keys = {key for model in (agent.llm, *worker_models(type(agent))) if model for key in model.secrets}
+    return [name for name, value in os.environ.items() if value.strip() in keys and len(value) >= MIN_SECRET_LENGTH]
 
 
 def _file_of(skill: Skill, origin: Origin) -> str | None:
@@ -94,7 +94,7 @@ def _wants_model(maker: Callable[..., Any]) -> bool:
     return "llm" in inspect.signature(maker).parameters
 
 
-def workers_models(kind: type) -> list[Model | None]:
+def worker_models(kind: type) -> list[Model | None]:
     members = {name: value for base in reversed(kind.__mro__) for name, value in vars(base).items()}
     return [unit.worker.llm for unit in members.values() if isinstance(unit, ThinkUnit)]
 
@@ -105,4 +105,4 @@ def has_workflow(kind: type) -> bool:
 
 def _needs_model(kind: object) -> bool:
     """A workflow runs without one, and so does an agent whose workers all bring their own."""
-    return not isinstance(kind, type) or (not has_workflow(kind) and None in workers_models(kind))
+    return not isinstance(kind, type) or (not has_workflow(kind) and None in worker_models(kind))

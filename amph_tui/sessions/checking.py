@@ -9,12 +9,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from amph_tui.client import store_faults
+from amph_tui.client import translate_store_errors
 from amph_tui.engine.running import run_agent
 from amph_tui.journal.transfer import read_export
 from amph_tui.loading import toolsets
 from amph_tui.loading.launch import Launch
-from amph_tui.loading.loader import Loaded, load
+from amph_tui.loading.loader import LoadedAgent, load
 from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agent
 from amph_tui.models.base import Model
 from amph_tui.models.scripted import ScriptedLLM
@@ -26,19 +26,19 @@ from amph_tui.sessions.origin import Origin
 from amph_tui.state.run_state import RunState
 
 
-def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[str], None]) -> RunFinished:
+def check(file: Path, agent: str | Launch | None, here: Path, report: Callable[[str], None]) -> RunFinished:
     """Ends `finished` if every request matches, and otherwise `failed`, with the diff in `detail`."""
-    with store_faults():
+    with translate_store_errors():
         export = read_export(file)
     for warning in export.warnings:
-        tell(warning)
+        report(warning)
     past, state = export.events, RunState.of(export.events)
     origin = Origin.of(state.origin)
     if isinstance(agent, Launch):
-        loaded, project = Loaded(agent), here
+        loaded, project = LoadedAgent(agent), here
     else:
         source, project = (find_agent(agent, here), here) if agent else _recorded_agent(origin, file, here)
-        tell(f"Loading {source}")
+        report(f"Loading {source}")
         loaded = load(source, project)
     origin.project = str(project)
 
@@ -52,8 +52,8 @@ def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[st
     files = {name: _inside(project, path) for name, path in origin.skills.items()}
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
         origin.folder = scratch
-        keywords = make_keywords(loaded, instance, origin, Path(scratch), toolsets.skills_again(files, past))
-        first, later = toolsets.mcp_tools_again(origin.mcp_tools, [], past)
+        keywords = make_keywords(loaded, instance, origin, Path(scratch), toolsets.restore_skills(files, past))
+        first, later = toolsets.restore_mcp_tools(origin.mcp_tools, [], past)
         add_tools(keywords, first)
         config = RunConfig(
             run=state.run,

@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Iterator
 
-_spared: set[int] = set()
+_exempt: set[int] = set()
 
 
 @contextlib.contextmanager
-def spared() -> Iterator[None]:
+def exempt_from_cleanup() -> Iterator[None]:
     """Processes that start inside this block are meant to outlive this one."""
     import psutil
 
@@ -15,20 +15,20 @@ def spared() -> Iterator[None]:
     try:
         yield
     finally:
-        _spared.update({child.pid for child in psutil.Process().children()} - before)
+        _exempt.update({child.pid for child in psutil.Process().children()} - before)
 
 
 def end_children() -> None:
     import psutil
 
-    family = []
+    descendants = []
     for child in psutil.Process().children():
-        if child.pid not in _spared:
+        if child.pid not in _exempt:
             with contextlib.suppress(psutil.Error):
-                family += [child, *child.children(recursive=True)]
-    for process in family:
+                descendants += [child, *child.children(recursive=True)]
+    for process in descendants:
         with contextlib.suppress(psutil.Error):
             process.terminate()
-    for process in psutil.wait_procs(family, timeout=0.5)[1]:
+    for process in psutil.wait_procs(descendants, timeout=0.5)[1]:
         with contextlib.suppress(psutil.Error):
             process.kill()

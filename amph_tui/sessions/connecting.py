@@ -29,26 +29,26 @@ async def connected(
     link: LocalRun,
     configs: Sequence[ServerConfig],
     taken: Sequence[str],
-    had: Sequence[str],
+    recorded: Sequence[str],
     *,
     needs_all: bool,
 ) -> AsyncIterator[list[ToolSpec]]:
     """The tools that are there in time. Later ones are offered to the run. A resumed run waits for those it `had`."""
     async with start_servers(configs, log_path(link.run), taken, GIVE_UP_SECONDS, link.config.secrets) as servers:
         try:
-            tools = await _those_in_time(link, servers, None if needs_all else had)
+            tools = await _wait_for_tools(link, servers, None if needs_all else recorded)
         finally:
             link.progress("")
         for name in servers.starting:
             link.seam.warn(f"MCP server {name} has not answered yet. The run goes on, and gets its tools if it does.")
-        stragglers = asyncio.create_task(_stragglers(link, servers, had))
+        late_tools = asyncio.create_task(_offer_late_tools(link, servers, recorded))
         try:
             yield tools
         finally:
-            stragglers.cancel()
+            late_tools.cancel()
 
 
-async def _those_in_time(link: LocalRun, servers: Servers, needed: Sequence[str] | None) -> list[ToolSpec]:
+async def _wait_for_tools(link: LocalRun, servers: Servers, needed: Sequence[str] | None) -> list[ToolSpec]:
     deadline = time.monotonic() + START_SECONDS
     tools: list[ToolSpec] = []
     shown: list[str] = []
@@ -69,11 +69,11 @@ async def _those_in_time(link: LocalRun, servers: Servers, needed: Sequence[str]
         await servers.wait(0.1)
 
 
-async def _stragglers(link: LocalRun, servers: Servers, had: Sequence[str]) -> None:
+async def _offer_late_tools(link: LocalRun, servers: Servers, recorded: Sequence[str]) -> None:
     while servers.starting:
         await servers.wait()
         arrived = servers.take()
         # The run has stand-ins for the tools that it had before, and keeps them.
-        link.seam.offer_tools({tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in had})
+        link.seam.offer_tools({tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in recorded})
         for problem in arrived.problems:
             link.seam.warn(problem)

@@ -14,30 +14,30 @@ if TYPE_CHECKING:
     from amph_tui.client import RunClient
 
 
-def consents_for(desk: RunClient, options: RunOptions, kind: str | None) -> list[Consent]:
+def consents_for(sessions: RunClient, options: RunOptions, kind: str | None) -> list[Consent]:
     try:
-        source = find_agent(options.agent, desk.project) if options.agent else None
+        source = find_agent(options.agent, sessions.project) if options.agent else None
     except LaunchError:  # starting the run says so
         return []
     if source and source.sample == "tour":
         return []
-    found = [project_consent(desk) if kind in (None, "project") else None]
+    found = [project_consent(sessions) if kind in (None, "project") else None]
     if source and kind in (None, "agent"):
         found.append(agent_consent(source))
     # Any other model is known only once the agent's file has loaded, and `ConsentNeededError` asks about it then.
     if options.model and kind in (None, "download") and not options.yes:
-        found.append(download_consent(desk, options.model.strip()))
+        found.append(download_consent(sessions, options.model.strip()))
     return [consent for consent in found if consent]
 
 
-def project_consent(desk: RunClient) -> Consent | None:
-    claims = trust.ProjectClaims.of(desk.project)
+def project_consent(sessions: RunClient) -> Consent | None:
+    claims = trust.ProjectPermissions.of(sessions.project)
     if claims.trusted:
         return None
 
     def grant() -> None:
         claims.grant()
-        desk.settings = load_settings(desk.project)
+        sessions.settings = load_settings(sessions.project)
 
     return Consent("Trust this folder?", claims.describe(), False, grant, "project")
 
@@ -52,8 +52,8 @@ def agent_consent(source: AgentSource) -> Consent | None:
     return Consent(f"Run {source.path.name}?", detail, True, lambda: trust.agree(source.path, contents), "agent")
 
 
-def download_consent(desk: RunClient, model: str) -> Consent | None:
-    if not is_local(model) or model in desk.agreed_downloads:
+def download_consent(sessions: RunClient, model: str) -> Consent | None:
+    if not is_local(model) or model in sessions.agreed_downloads:
         return None
     from amph_tui.models.local.source import local_available, pending_download
 
@@ -66,4 +66,4 @@ def download_consent(desk: RunClient, model: str) -> Consent | None:
     )
     if model == "local":
         detail += " It is small, and makes mistakes: --model chooses a better one."
-    return Consent("Download the local model?", detail, True, lambda: desk.agreed_downloads.add(model))
+    return Consent("Download the local model?", detail, True, lambda: sessions.agreed_downloads.add(model))

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 BACKLOG = 1000
 """Events that the run may be ahead of whoever follows it."""
-GATHERING_SECONDS = 0.005
+COALESCE_SECONDS = 0.005
 """Events come in bursts, and waking the follower for each costs the run more than recording it does."""
 GRACE_SECONDS = 1.5
 """How long an interrupted run has to end by itself. Agent code that blocks its loop never hears the interrupt."""
-TIDYING_SECONDS = 6.0
+CLEANUP_SECONDS = 6.0
 
 
 class LocalRun:
@@ -45,13 +45,13 @@ class LocalRun:
     ) -> None:
         self.run, self.config = config.run, config
         self._past = list(past)
-        self.already_told = len(self._past) - bool(self._past and isinstance(self._past[-1], RunForked))
+        self.past_event_count = len(self._past) - bool(self._past and isinstance(self._past[-1], RunForked))
         """How many of the delivered events are from before this process took up the run, or from a fork's parent."""
         self.shared_budget_spent = services.shared_budget_spent
         services = replace(
             services,
             append=self._append,
-            listeners=[*services.listeners, self._hear],
+            listeners=[*services.listeners, self._on_event],
             shared_budget_spent=lambda: self.shared_budget_spent(),
         )
         self.finished: RunFinished | None = None
@@ -62,11 +62,11 @@ class LocalRun:
         self._writer: Writer | None = writer
         self._writing = threading.RLock()
         self._seq = past[-1].seq if past else 0
-        self._news: list[Event] = []
+        self._undelivered: list[Event] = []
         self._changed = threading.Condition()
         self._begun = False
-        self._over = threading.Event()
-        self._engine_gone = threading.Event()
+        self._ending = threading.Event()
+        self._engine_stopped = threading.Event()
         self._ended = threading.Event()
         writer.listen(self.seam.send, self.seam.refuse, on_lost=self.close)
 
@@ -90,9 +90,9 @@ class LocalRun:
             threading.Thread(target=self._run_engine, name=f"amph-run-{self.run}", daemon=True).start()
             threading.Thread(target=self._supervise, name=f"amph-lease-{self.run}", daemon=True).start()
         try:
-            while news := self._take():
-                deliver(news)
-                self._ended.wait(GATHERING_SECONDS)
+            while events := self._take():
+                deliver(events)
+                self._ended.wait(COALESCE_SECONDS)
         finally:
             if not self._ended.is_set():
                 self.close()
@@ -108,7 +108,7 @@ class LocalRun:
         self.seam.hang_up()
 
     def progress(self, message: str) -> None:
-        self._hear(Progressed(message=message, run=self.run, seq=self._seq, time=time.time()))
+        self._on_event(Progressed(message=message, run=self.run, seq=self._seq, time=time.time()))
 
     def close(self) -> None:
         with self._changed:
@@ -117,7 +117,7 @@ class LocalRun:
             self._changed.notify_all()
         if self.finished is None:
             self.seam.interrupt()
-        self._over.set()
+        self._ending.set()
         if never_begun:
             self._end()
 
@@ -133,39 +133,39 @@ class LocalRun:
             self._writer.append(events)
             self._seq = events[-1].seq if events else self._seq
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         is_last = isinstance(event, RunFinished)
         if is_last:
             self._release()  # before anyone is told, since they may resume the run at once
         with self._changed:
-            self._changed.wait_for(lambda: len(self._news) < BACKLOG or self.closing.is_set())
+            self._changed.wait_for(lambda: len(self._undelivered) < BACKLOG or self.closing.is_set())
             if self.finished is None:
-                self._news.append(event)
+                self._undelivered.append(event)
                 self.finished = event if isinstance(event, RunFinished) else None
                 self._changed.notify_all()
         if is_last:
-            self._over.set()
+            self._ending.set()
 
     def _take(self) -> list[Event]:
         with self._changed:
-            self._changed.wait_for(lambda: self._news or self._ended.is_set())
-            news, self._news = self._news, []
+            self._changed.wait_for(lambda: self._undelivered or self._ended.is_set())
+            events, self._undelivered = self._undelivered, []
             self._changed.notify_all()
-        return news
+        return events
 
     def _run_engine(self) -> None:
         async def work() -> None:
             try:
                 outcome = await self._work(self)
                 if isinstance(outcome, RunFinished) and self.finished is None:  # it could not be recorded
-                    self._hear(outcome)
+                    self._on_event(outcome)
             except asyncio.CancelledError:
                 self._finish("interrupted" if self.closing.is_set() else "failed", "The run was cancelled.")
             except Exception as error:
                 self._finish("failed", f"{type(error).__name__}: {error}", traceback.format_exc())
             finally:
-                self._engine_gone.set()
-                self._over.set()
+                self._engine_stopped.set()
+                self._ending.set()
 
         try:
             asyncio.run(work())
@@ -174,13 +174,13 @@ class LocalRun:
 
     def _supervise(self) -> None:
         try:
-            self._over.wait()
-            self._engine_gone.wait(GRACE_SECONDS)
+            self._ending.wait()
+            self._engine_stopped.wait(GRACE_SECONDS)
             if self.closing.is_set():
                 self._finish("interrupted", "The agent's code was busy, and did not stop in time.")
             self._finish("failed", "The agent's code ended the run's event loop.")
             if not self.closing.is_set():
-                self._engine_gone.wait(TIDYING_SECONDS)
+                self._engine_stopped.wait(CLEANUP_SECONDS)
         finally:
             self._end()
 
@@ -201,7 +201,7 @@ class LocalRun:
                 end.detail = f"{end.detail}\nThis could not be recorded: {error}".strip()
             end.seq = self._seq
             self._release()
-        self._hear(end)
+        self._on_event(end)
 
     def _release(self) -> None:
         with self._writing:

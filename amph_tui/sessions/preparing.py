@@ -23,13 +23,13 @@ from amph_tui.engine.running import run_agent
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import explain
 from amph_tui.loading import toolsets
-from amph_tui.loading.loader import Loaded
+from amph_tui.loading.loader import LoadedAgent
 from amph_tui.models.base import Model
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.events import Event, RunFinished
 from amph_tui.runtime.config import RunConfig, Services
 from amph_tui.sessions import telemetry, terminal
-from amph_tui.sessions.assembling import add_tools, has_workflow, make_agent, make_keywords, tool_names, workers_models
+from amph_tui.sessions.assembling import add_tools, has_workflow, make_agent, make_keywords, tool_names, worker_models
 from amph_tui.sessions.consents import download_consent
 from amph_tui.sessions.local_run import LocalRun
 from amph_tui.sessions.origin import Origin
@@ -41,9 +41,9 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Plan:
+class LaunchRequest:
     run: str
-    loaded: Loaded
+    loaded: LoadedAgent
     origin: Origin
     options: RunOptions
     past: Sequence[Event] = ()
@@ -56,37 +56,37 @@ class Plan:
         return self.origin.agent == "tour"
 
 
-def prepare(desk: RunClient, writer: Writer, plan: Plan) -> LocalRun:
-    origin, options, project = plan.origin, plan.options, Path(plan.origin.project)
-    settings = desk.settings if project == desk.project else load_settings(project)
-    settings = Settings() if plan.is_tour else settings
-    warnings = [*plan.loaded.warnings, *(f"Skipped a setting: {problem}" for problem in settings.problems)]
+def prepare(sessions: RunClient, writer: Writer, request: LaunchRequest) -> LocalRun:
+    origin, options, project = request.origin, request.options, Path(request.origin.project)
+    settings = sessions.settings if project == sessions.project else load_settings(project)
+    settings = Settings() if request.is_tour else settings
+    warnings = [*request.loaded.warnings, *(f"Skipped a setting: {problem}" for problem in settings.problems)]
     if settings.withheld:
         asks = "; ".join(settings.withheld)
         warnings.append(f"This folder is not trusted, so it may not {asks}. To agree, run: amph-tui trust")
-    _lay_options_over(origin, options, plan.run)
-    controls, rules = _controls(plan), None if plan.is_tour else _rules(project)
+    _apply_options(origin, options, request.run)
+    controls, rules = _controls(request), None if request.is_tour else _rules(project)
     workspace = Path(os.path.abspath(project / origin.workspace))
     if not workspace.is_dir():
         raise LaunchError(f"The workspace {workspace} is not a folder.")
-    if plan.loaded.needs_goal and not (origin.goal or plan.loaded.launch.keywords.get("goal")):
+    if request.loaded.needs_goal and not (origin.goal or request.loaded.launch.keywords.get("goal")):
         raise LaunchError(f'This agent needs a goal: amph-tui run {origin.agent} "WHAT TO DO"')
-    servers = _servers(plan, settings, warnings)
-    agent = make_agent(plan.loaded, lambda own, needed: _model(plan, settings, own, needed))
-    models = [agent.llm, *workers_models(type(agent))]
+    servers = _servers(request, settings, warnings)
+    agent = make_agent(request.loaded, lambda own, needed: _model(request, settings, own, needed))
+    models = [agent.llm, *worker_models(type(agent))]
     for model in filter(None, [] if options.yes else models):
-        if consent := download_consent(desk, model.name):
+        if consent := download_consent(sessions, model.name):
             raise ConsentNeededError(consent)
-    keywords = make_keywords(plan.loaded, agent, origin, workspace, _skills(plan, settings, warnings))
+    keywords = make_keywords(request.loaded, agent, origin, workspace, _skills(request, settings, warnings))
     secrets = model_choice.secrets(*models)
-    terminal.log_to(log_path(plan.run), secrets)
-    tracer = telemetry.tracer_for(plan.past, warnings)
+    terminal.log_to(log_path(request.run), secrets)
+    tracer = telemetry.tracer_for(request.past, warnings)
 
     def switch_model(name: str, base_url: str | None) -> Model:
         return model_choice.make_model(name, base_url or address_for(name, settings, options.base_url))
 
     config = RunConfig(
-        run=plan.run,
+        run=request.run,
         attended=True,
         pause_on_budget=options.pause_on_budget,
         paused=options.paused,
@@ -96,34 +96,36 @@ def prepare(desk: RunClient, writer: Writer, plan: Plan) -> LocalRun:
         origin=origin.model_dump(exclude_defaults=True),
         secrets=secrets,
     )
-    services = Services(listeners=[tracer.hear] if tracer else [], project_rules=rules, make_model=switch_model)
+    services = Services(listeners=[tracer.on_event] if tracer else [], project_rules=rules, make_model=switch_model)
 
     async def work(link: LocalRun) -> RunFinished:
         for warning in warnings:
             link.seam.warn(warning)
         async with contextlib.AsyncExitStack() as stack:
-            had, live = [*origin.mcp_tools, *toolsets.joined_names(plan.past)], []
+            recorded, live = [*origin.mcp_tools, *toolsets.joined_tool_names(request.past)], []
             if servers:
                 from amph_tui.sessions.connecting import connected
 
                 needs_all = has_workflow(type(agent))  # it calls tools by name, and cannot wait for one
-                connecting = connected(link, servers, tool_names(keywords), had, needs_all=needs_all)
+                connecting = connected(link, servers, tool_names(keywords), recorded, needs_all=needs_all)
                 live = await stack.enter_async_context(connecting)
-            first, later = toolsets.mcp_tools_again(origin.mcp_tools, live, plan.past) if plan.past else (live, {})
+            first, later = (
+                toolsets.restore_mcp_tools(origin.mcp_tools, live, request.past) if request.past else (live, {})
+            )
             if first:
                 link.seam.extend_origin(mcp_tools=[tool.tool_name for tool in first])
             add_tools(keywords, first)
             link.seam.offer_tools(later)
-            plan.past = ()  # the seam has read them, and a long run's are many
+            request.past = ()  # the seam has read them, and a long run's are many
             return await run_agent(agent, link.seam, **keywords)
 
-    link = LocalRun(writer, config, services, plan.past, work)
+    link = LocalRun(writer, config, services, request.past, work)
     if tracer:
         link.cleanup.callback(tracer.close)
     return link
 
 
-def _lay_options_over(origin: Origin, options: RunOptions, run: str) -> None:
+def _apply_options(origin: Origin, options: RunOptions, run: str) -> None:
     origin.folder = str(files_folder(run))
     origin.reply_style = options.reply_style or origin.reply_style
     origin.fields |= options.fields
@@ -134,16 +136,16 @@ def _lay_options_over(origin: Origin, options: RunOptions, run: str) -> None:
     origin.mcp = list(dict.fromkeys([*origin.mcp, *map(origin.relative, options.mcp)]))
 
 
-def _controls(plan: Plan) -> Controls:
-    options = plan.options
+def _controls(request: LaunchRequest) -> Controls:
+    options = request.options
     flags: dict[str, Any] = {
         name: value
         for name in ("rehearse", "max_steps", "max_tokens", "max_cost")
         if (value := getattr(options, name)) is not None
     }
-    breakpoints = (*plan.controls.breakpoints, *options.breakpoints)
+    breakpoints = (*request.controls.breakpoints, *options.breakpoints)
     try:
-        return Controls(**plan.controls.model_dump() | flags | {"yes": options.yes, "breakpoints": breakpoints})
+        return Controls(**request.controls.model_dump() | flags | {"yes": options.yes, "breakpoints": breakpoints})
     except ValidationError as error:
         raise LaunchError(explain(error)) from None
 
@@ -155,11 +157,11 @@ def _rules(project: Path) -> RuleFiles:
         raise LaunchError(str(error), "No run starts until this is fixed, since a deny rule could be missed.") from None
 
 
-def _model(plan: Plan, settings: Settings, own: Model | None, needed: bool) -> Model | None:
-    origin, options = plan.origin, plan.options
+def _model(request: LaunchRequest, settings: Settings, own: Model | None, needed: bool) -> Model | None:
+    origin, options = request.origin, request.options
     choice = model_choice.flag_choice(options, settings)
     if choice is None and origin.model and (own is None or origin.model_by_flag):
-        choice = _earlier_choice(plan, settings, origin.model)
+        choice = _earlier_choice(request, settings, origin.model)
     if choice is None and own is not None:
         if not options.base_url or is_local(own.name) or not hasattr(own, "address"):
             origin.model = origin.base_url = None
@@ -176,14 +178,14 @@ def _model(plan: Plan, settings: Settings, own: Model | None, needed: bool) -> M
     return choice.make()
 
 
-def _earlier_choice(plan: Plan, settings: Settings, name: str) -> ModelChoice:
+def _earlier_choice(request: LaunchRequest, settings: Settings, name: str) -> ModelChoice:
     """The model that the run had, at the address that it had, unless the user has since given it another."""
-    origin, flag = plan.origin, plan.options.base_url
-    if plan.imported and name != settings.model:
+    origin, flag = request.origin, request.options.base_url
+    if request.imported and name != settings.model:
         raise LaunchError(f"This run was imported, and names the model {name}. Choose one with --model.")
     today = ModelChoice(name, address_for(name, settings, flag), origin.model_by_flag)
     has_moved = today.base_url and settings.model == name and not origin.model_by_flag
-    if plan.imported or flag is not None or has_moved or today.address == origin.base_url:
+    if request.imported or flag is not None or has_moved or today.address == origin.base_url:
         return today
     return ModelChoice(name, origin.base_url, origin.model_by_flag)
 
@@ -198,29 +200,32 @@ def _require_local_extra() -> None:
         )
 
 
-def _skills(plan: Plan, settings: Settings, warnings: list[str]) -> list[Skill]:
-    project = Path(plan.origin.project)
-    for folder in plan.options.skills:
+def _skills(request: LaunchRequest, settings: Settings, warnings: list[str]) -> list[Skill]:
+    project = Path(request.origin.project)
+    for folder in request.options.skills:
         if not folder.exists():
             raise LaunchError(f"There is no folder of skills at {folder}.")
         if find_skills(folder) == ([], []):
             warnings.append(f"There is no SKILL.md in {folder}, or below it.")
-    if plan.past:  # a skill that was installed since must not change what the run's model saw
-        files = {name: project / file if file else None for name, file in plan.origin.skills.items()}
-        skills = [*toolsets.skills_again(files, plan.past), *toolsets.skills_in(plan.options.skills, warnings)]
+    if request.past:  # a skill that was installed since must not change what the run's model saw
+        files = {name: project / file if file else None for name, file in request.origin.skills.items()}
+        skills = [
+            *toolsets.restore_skills(files, request.past),
+            *toolsets.load_skills(request.options.skills, warnings),
+        ]
         return list({skill.name: skill for skill in skills}.values())
-    usual = [] if plan.is_tour else toolsets.usual_skill_folders(project, project / plan.origin.workspace)
-    return toolsets.skills_in([*plan.options.skills, *settings.skills, *usual], warnings)
+    defaults = [] if request.is_tour else toolsets.default_skill_folders(project, project / request.origin.workspace)
+    return toolsets.load_skills([*request.options.skills, *settings.skills, *defaults], warnings)
 
 
-def _servers(plan: Plan, settings: Settings, warnings: list[str]) -> list[ServerConfig]:
-    named = [Path(os.path.abspath(file)) for file in plan.options.mcp]
-    project = Path(plan.origin.project)
+def _servers(request: LaunchRequest, settings: Settings, warnings: list[str]) -> list[ServerConfig]:
+    named = [Path(os.path.abspath(file)) for file in request.options.mcp]
+    project = Path(request.origin.project)
     # Read again: a project's file may have changed, and so lost its trust, while the launcher was open.
-    usual = load_settings(project).mcp if settings.mcp and settings.layers else settings.mcp
-    others = dict.fromkeys([*(project / file for file in plan.origin.mcp), *usual])
+    defaults = load_settings(project).mcp if settings.mcp and settings.layers else settings.mcp
+    others = dict.fromkeys([*(project / file for file in request.origin.mcp), *defaults])
     return [
-        *toolsets.servers_in(named, warnings, named=True),
-        *plan.loaded.mcp,
-        *toolsets.servers_in([file for file in others if file not in named], warnings),
+        *toolsets.load_servers(named, warnings, named=True),
+        *request.loaded.mcp,
+        *toolsets.load_servers([file for file in others if file not in named], warnings),
     ]

@@ -39,7 +39,7 @@ class Tracer:
         self._root: Span | None = None
         self._open: dict[int | str, Span] = {}
 
-    def hear(self, event: ev.Event) -> None:
+    def on_event(self, event: ev.Event) -> None:
         if self._state:
             self._state.apply(event)
         match event:

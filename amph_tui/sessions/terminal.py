@@ -27,35 +27,35 @@ class Terminal:
     errors: TextIO
 
 
-_drain: LogPipe | None = None
+_log_pipe: LogPipe | None = None
 _diverted: tuple[TextIO, TextIO] | None = None
-_pinned: Path | None = None
+_shared_log: Path | None = None
 
 
-def is_taken() -> bool:
+def runs_one_agent() -> bool:
     """Whether this process exists to run one agent at a time, so that its folder and its streams are ours to set."""
-    return _drain is not None and _pinned is None
+    return _log_pipe is not None and _shared_log is None
 
 
 def log_to(path: Path, secrets: Sequence[str] = ()) -> None:
-    if _drain and _diverted:
-        _drain.hide(secrets)
+    if _log_pipe and _diverted:
+        _log_pipe.hide(secrets)
         with contextlib.suppress(OSError):
-            _drain.lead_to(_pinned or path)
+            _log_pipe.lead_to(_shared_log or path)
         sys.stdout, sys.stderr = _diverted
 
 
-def pin_log(path: Path, secrets: Sequence[str] = ()) -> None:
+def use_shared_log(path: Path, secrets: Sequence[str] = ()) -> None:
     """One log for a process that has many runs at once."""
-    global _pinned
-    _pinned = path if _drain else None
+    global _shared_log
+    _shared_log = path if _log_pipe else None
     log_to(path, secrets)
 
 
 @contextlib.contextmanager
-def taken(*, screen: bool = False) -> Iterator[Terminal]:
+def redirected(*, screen: bool = False) -> Iterator[Terminal]:
     """With `screen`, the terminal is also left in `sys.__stdin__` and its siblings, where Textual looks for it."""
-    global _drain, _diverted, _pinned
+    global _log_pipe, _diverted, _shared_log
     before = {name: getattr(sys, name) for name in _STREAMS}
     _flush(sys.stdout, sys.stderr)
     for descriptor in range(3):
@@ -66,12 +66,12 @@ def taken(*, screen: bool = False) -> Iterator[Terminal]:
     saved = [os.dup(descriptor) for descriptor in range(3)]
     encoding = getattr(sys.__stdout__, "encoding", None) or "utf-8"
     real = Terminal(_open(saved[0], "r", encoding), _open(saved[1], "w", encoding), _open(saved[2], "w", encoding))
-    _drain = drain = LogPipe()
+    _log_pipe = log_pipe = LogPipe()
     if not (screen and os.name == "nt"):  # there the screen reads the console's own input handle
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
-    os.dup2(drain.sink, 1)
-    os.dup2(drain.sink, 2)
+    os.dup2(log_pipe.sink, 1)
+    os.dup2(log_pipe.sink, 2)
     _diverted = (_open(1, "w", "utf-8"), _open(2, "w", "utf-8"))
     # Textual swaps these two while it runs, and reports its own crash on what it swaps back.
     sys.stdout, sys.stderr = (real.output, real.errors) if screen else _diverted
@@ -81,11 +81,11 @@ def taken(*, screen: bool = False) -> Iterator[Terminal]:
         yield real
     finally:
         _flush(*_diverted, before["__stdout__"], before["__stderr__"], real.output, real.errors)
-        _drain = _diverted = _pinned = None
+        _log_pipe = _diverted = _shared_log = None
         vars(sys).update(before)
         for descriptor, copy in enumerate(saved):
             os.dup2(copy, descriptor)
-        drain.close()
+        log_pipe.close()
         # The copy of standard input stays open, since a thread may be blocked on it.
         for stream in (real.output, real.errors):
             with contextlib.suppress(OSError):  # text that a full disk refused must not be offered again at exit

@@ -7,7 +7,7 @@ from amph_tui.protocol.commands import parse_command
 from amph_tui.protocol.events import parse_event
 from amph_tui.protocol.records import Data
 
-for module in ("main", "running", "records", "following", "headless", "json_lines"):
+for module in ("main", "running", "stored_runs", "following", "headless", "json_lines"):
     importlib.import_module(f"amph_tui.cli.{module}")
 for module in ("sessions.starting", "sessions.checking", "journal.writer", "journal.sqlite", "journal.rows"):
     importlib.import_module(f"amph_tui.{module}")

@@ -1,7 +1,7 @@
 import pytest
 
 from amph_tui.config.rule_files import RuleFiles
-from amph_tui.config.trust import ProjectClaims
+from amph_tui.config.trust import ProjectPermissions
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.protocol.rules import Rule
 
@@ -34,7 +34,7 @@ def test_rules_are_kept_once_for_one_project_with_the_users_comments(project, tm
 def test_checked_in_rules_deny_at_once_and_allow_only_when_trusted(project):
     project.write("amph-rules.toml", CHECKED_IN)
     assert RuleFiles(project.folder).rules() == [DENY]
-    ProjectClaims.of(project.folder).grant()
+    ProjectPermissions.of(project.folder).grant()
     book = RuleFiles(project.folder)
     assert book.rules() == [ALLOW, DENY]
     with pytest.raises(ValueError, match="checked in"):

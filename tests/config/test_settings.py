@@ -3,7 +3,7 @@ import pytest
 from amph_tui.config.model_choice import address_for, make_model, secrets
 from amph_tui.config.options import LaunchError
 from amph_tui.config.settings import load_settings, remember, user_settings_path
-from amph_tui.config.trust import ProjectClaims, revoke
+from amph_tui.config.trust import ProjectPermissions, revoke
 from amph_tui.loading.catalog import list_agents, list_models
 
 HERE = "http://127.0.0.1:1/v1"
@@ -65,7 +65,7 @@ def test_a_project_redirects_the_model_only_while_it_is_trusted(project, claim):
 
     project.write("amph.toml", claim)
     assert destination() == ("ollama/private", None)
-    ProjectClaims.of(project.folder).grant()
+    ProjectPermissions.of(project.folder).grant()
     project.write("amph.toml", claim + '\ntheme = "light"')
     assert destination() != ("ollama/private", None)
     project.write("amph.toml", claim[:-1] + '2"')

@@ -17,16 +17,16 @@ from tests.journal.stories import eventually
 PROGRAM = [sys.executable, "-c", "from amph_tui.cli.main import main; main()"]
 
 
-class Office:
+class FleetProject:
     """A project with the agent in it, and the processes that a test starts there."""
 
     def __init__(self, folder):
-        self.folder, self.desk, self.processes = folder, RunClient(folder), []
-        shutil.copy(Path(__file__).with_name("errands.py"), folder)
+        self.folder, self.client, self.processes = folder, RunClient(folder), []
+        shutil.copy(Path(__file__).with_name("shipping.py"), folder)
         (folder / "think").touch()
 
     def goals(self, *goals):
-        (self.folder / "goals.txt").write_text("\n".join(f"errand {goal}" for goal in goals), encoding="utf-8")
+        (self.folder / "goals.txt").write_text("\n".join(f"parcel {goal}" for goal in goals), encoding="utf-8")
 
     def start(self, *arguments):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -47,7 +47,7 @@ class Office:
         return sorted(path.read_text(encoding="utf-8").splitlines()) if path.exists() else []
 
     def statuses(self):
-        return [run.status for run in reversed(self.desk.store.runs())]
+        return [run.status for run in reversed(self.client.store.runs())]
 
     def reaches(self, *statuses):
         eventually(lambda: self.statuses() == list(statuses))
@@ -58,24 +58,24 @@ class Office:
             process.communicate()
         # Background processes have no parent here, but the store that only this test has knows each by its id.
         known = "SELECT process FROM amph_workers UNION SELECT process FROM amph_runs WHERE process IS NOT NULL"
-        for (name,) in self.desk.store.database.rows(known):
+        for (name,) in self.client.store.database.rows(known):
             with contextlib.suppress(psutil.Error):
                 if is_held(True, name) and (pid := int(name.split()[0])) != os.getpid():
                     psutil.Process(pid).kill()
-        self.desk.close()
-        self.desk.store.close()
+        self.client.close()
+        self.client.store.close()
 
 
 @pytest.fixture
-def office(tmp_path, monkeypatch):
+def fleet(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with contextlib.closing(Office(tmp_path)) as office:
-        yield office
+    with contextlib.closing(FleetProject(tmp_path)) as fleet:
+        yield fleet
 
 
 @pytest.fixture
 def shared(postgres, monkeypatch):  # noqa: F811
-    """Ask for this before `office`, to have its store in PostgreSQL."""
+    """Ask for this before `fleet`, to have its store in PostgreSQL."""
     monkeypatch.setenv("AMPH_DATABASE_URL", postgres.new_database())
 
 

@@ -15,60 +15,60 @@ CLASSES = """
 """
 
 
-def launch_of(desk, spec):
-    return load(find_agent(spec, desk.project), desk.project).launch
+def launch_of(client, spec):
+    return load(find_agent(spec, client.project), client.project).launch
 
 
-def refusal(desk, spec):
+def refusal(client, spec):
     with pytest.raises(LaunchError) as caught:
-        desk.start(RunOptions(agent=spec))
-    assert desk.store.runs() == []
+        client.start(RunOptions(agent=spec))
+    assert client.store.runs() == []
     return caught.value
 
 
-def test_one_class_needs_no_launch_and_several_need_a_name(project, desk):
+def test_one_class_needs_no_launch_and_several_need_a_name(project, client):
     project.write("one.py", CLASSES)
     project.write("two.py", CLASSES + "    class B(AmphibiousAutoma[CognitiveContext]): ...")
-    assert launch_of(desk, "one.py").agent.__name__ == "A"
-    assert launch_of(desk, "two.py:B").agent.__name__ == "B"
-    assert "several agents: A, B" in refusal(desk, "two.py").message
-    assert "It has: A, B" in refusal(desk, "two.py:C").message
-    assert "holds no agent" in refusal(desk, str(project.write("none.py", ""))).message
+    assert launch_of(client, "one.py").agent.__name__ == "A"
+    assert launch_of(client, "two.py:B").agent.__name__ == "B"
+    assert "several agents: A, B" in refusal(client, "two.py").message
+    assert "It has: A, B" in refusal(client, "two.py:C").message
+    assert "holds no agent" in refusal(client, str(project.write("none.py", ""))).message
 
 
 @pytest.mark.parametrize("package", [False, True])
-def test_a_sibling_is_read_again_even_with_the_same_size_and_time(project, desk, package):
+def test_a_sibling_is_read_again_even_with_the_same_size_and_time(project, client, package):
     if package:
         project.write("team/__init__.py", "")
     words = project.write("team/words.py", "GOAL = 'old'")
     imported = f"    from {'.' * package}words import GOAL\n    launch = Launch(A, goal=GOAL)"
     project.write("team/agent.py", CLASSES + imported)
-    assert launch_of(desk, "team/agent.py").keywords["goal"] == "old"
+    assert launch_of(client, "team/agent.py").keywords["goal"] == "old"
     before = words.stat()
     project.write("team/words.py", "GOAL = 'new'")
     os.utime(words, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert launch_of(desk, "team/agent.py").keywords["goal"] == "new"
+    assert launch_of(client, "team/agent.py").keywords["goal"] == "new"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_load_as_windows_saves_them(project, desk, encoding):
+def test_files_load_as_windows_saves_them(project, client, encoding):
     for file in (project.agent(finish()), project.write("a.toml", 'goal = "Settle the account"\ntoolkits = "files"')):
         file.write_bytes(file.read_text(encoding="utf-8").replace("\n", "\r\n").encode(encoding))
-        assert launch_of(desk, file.name).keywords["goal"] == "Settle the account"
+        assert launch_of(client, file.name).keywords["goal"] == "Settle the account"
 
 
-def test_a_syntax_error_shows_its_file_and_line(project, desk):
+def test_a_syntax_error_shows_its_file_and_line(project, client):
     file = project.write("bad.py", "x = 1\ndef f(:\n")
-    error = refusal(desk, "bad.py")
+    error = refusal(client, "bad.py")
     assert error.message.startswith(f"{file}:2: SyntaxError")
     assert "def f(:" in error.detail
     assert "amph_tui" not in error.detail
 
 
-def test_a_file_that_raises_shows_the_users_frames_and_not_ours(project, desk):
+def test_a_file_that_raises_shows_the_users_frames_and_not_ours(project, client):
     project.write("prices.py", "def read():\n    return {}['NVK']")
     project.write("bad.py", "import prices\n\nprices.read()")
-    error = refusal(desk, "bad.py")
+    error = refusal(client, "bad.py")
     assert "KeyError: 'NVK'" in error.message
     frames = [line.strip() for line in error.detail.splitlines() if "File" in line]
     assert frames == [
@@ -88,9 +88,9 @@ def test_a_file_that_raises_shows_the_users_frames_and_not_ours(project, desk):
         ("launch = Launch(A, gaol='g')", "Did you mean 'goal'?"),
     ],
 )
-def test_mistakes_are_named(project, desk, line, message):
+def test_mistakes_are_named(project, client, line, message):
     project.write("bad.py", f"{CLASSES}    {line}")
-    assert message in refusal(desk, "bad.py").message
+    assert message in refusal(client, "bad.py").message
 
 
 @pytest.mark.parametrize(
@@ -103,27 +103,27 @@ def test_mistakes_are_named(project, desk, line, message):
         ('instructions = "Work."', "needs a goal"),
     ],
 )
-def test_a_toml_agent_is_refused_with_the_line_and_the_cause(project, desk, text, message):
+def test_a_toml_agent_is_refused_with_the_line_and_the_cause(project, client, text, message):
     project.write("a.toml", text)
-    assert message in refusal(desk, "a.toml").message
+    assert message in refusal(client, "a.toml").message
 
 
-def test_a_projects_file_cannot_pose_as_a_sample(project, desk):
+def test_a_projects_file_cannot_pose_as_a_sample(project, client):
     project.write("assistant.py", "raise AssertionError")
-    assert launch_of(desk, "assistant").toolkits == ("files", "shell")
+    assert launch_of(client, "assistant").toolkits == ("files", "shell")
 
 
 @pytest.mark.parametrize(("start", "goal"), [("watch(A(), goal='g')", "g"), ("watch(Launch(A, goal='h'))", "h")])
-def test_a_script_is_run_as_far_as_its_call_to_watch(project, desk, monkeypatch, start, goal):
+def test_a_script_is_run_as_far_as_its_call_to_watch(project, client, monkeypatch, start, goal):
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     project.write("script.py", f"{CLASSES}    if __name__ == '__main__':\n        {start}\n        1 / 0")
-    assert launch_of(desk, "script.py").keywords == {"goal": goal}
+    assert launch_of(client, "script.py").keywords == {"goal": goal}
     project.change("'__main__':", "'__main__' and __import__('sys').argv[1:]:", "script.py")
-    assert "without calling watch()" in refusal(desk, "script.py").message
+    assert "without calling watch()" in refusal(client, "script.py").message
 
 
-def test_a_scripts_own_arun_is_not_run_and_that_is_said(project, desk):
+def test_a_scripts_own_arun_is_not_run_and_that_is_said(project, client):
     project.write("script.py", CLASSES + "    if __name__ == '__main__':\n        run(A().arun(tools=[print]))")
-    (warning,) = load(find_agent("script.py", desk.project), desk.project).warnings
+    (warning,) = load(find_agent("script.py", client.project), client.project).warnings
     assert "script.py:6" in warning
     assert "Launch(" in warning

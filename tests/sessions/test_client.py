@@ -35,19 +35,19 @@ def script(monkeypatch):
     return replies
 
 
-def test_launchs_model_ranks_between_the_flag_and_the_environment(project, desk, script, monkeypatch):
+def test_launchs_model_ranks_between_the_flag_and_the_environment(project, client, script, monkeypatch):
     monkeypatch.setenv("AMPH_MODEL", "from-env")
-    desk.settings = RunClient(desk.project).settings
+    client.settings = RunClient(client.project).settings
     script += [calls(PAY), finish(), finish()]
     project.agent(finish())
-    assert to_the_end(desk.start(RunOptions("agent.py"))).model == "scripted"
-    assert to_the_end(desk.start(RunOptions("agent.py", model="from-flag"))).status == "parked"
-    assert to_the_end(desk.resume("last", RunOptions(yes=True))).model == "from-flag"
+    assert to_the_end(client.start(RunOptions("agent.py"))).model == "scripted"
+    assert to_the_end(client.start(RunOptions("agent.py", model="from-flag"))).status == "parked"
+    assert to_the_end(client.resume("last", RunOptions(yes=True))).model == "from-flag"
     project.agent(more="del KEYWORDS['llm']")
-    assert to_the_end(desk.start(RunOptions("agent.py"))).model == "from-env"
+    assert to_the_end(client.start(RunOptions("agent.py"))).model == "from-env"
 
 
-def test_a_workflow_needs_no_model(project, desk):
+def test_a_workflow_needs_no_model(project, client):
     project.write(
         "flow.py",
         """
@@ -60,14 +60,14 @@ def test_a_workflow_needs_no_model(project, desk):
     )
     project.write("work/only.txt", "")
     options = RunOptions("flow.py", workspace=project.folder / "work")
-    assert [consent.kind for consent in desk.consents(options)] == ["agent"]
-    state = to_the_end(desk.start(options))
+    assert [consent.kind for consent in client.consents(options)] == ["agent"]
+    state = to_the_end(client.start(options))
     assert state.model is None
     assert "only.txt" in state.finished.answer
     assert "flow.py" not in state.finished.answer
 
 
-def test_a_toml_agent_has_phases_policies_tiers_and_skills(project, desk, script):
+def test_a_toml_agent_has_phases_policies_tiers_and_skills(project, client, script):
     project.write("team/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nFold.")
     project.write(
         "team/a.toml",
@@ -89,7 +89,7 @@ def test_a_toml_agent_has_phases_policies_tiers_and_skills(project, desk, script
         """,
     )
     script += [finish("Looked."), {"rehearsal": "Fine."}, {"reflection": "Good."}, finish("Tidy.")]
-    state = to_the_end(desk.start(RunOptions("team/a.toml")))
+    state = to_the_end(client.start(RunOptions("team/a.toml")))
     first, *_, last = ("\n".join(section.text for section in state.prompt(number)) for number in state.requests)
     assert "Look, in order to: Tidy up" in first
     assert "write_file" not in first
@@ -97,7 +97,7 @@ def test_a_toml_agent_has_phases_policies_tiers_and_skills(project, desk, script
     assert (state.finished.answer, state.history.shape.working_memory_size) == ("Tidy.", 2)
 
 
-def test_skills_come_from_flag_project_workspace_and_home_and_stay_the_same_on_resume(project, desk, amph_home):
+def test_skills_come_from_flag_project_workspace_and_home_and_stay_the_same_on_resume(project, client, amph_home):
     def skill(folder, name, description):
         project.write(folder / name / "SKILL.md", f"---\nname: {name}\ndescription: {description}\n---\nText.")
 
@@ -110,68 +110,68 @@ def test_skills_come_from_flag_project_workspace_and_home_and_stay_the_same_on_r
     project.write(home / "broken/SKILL.md", "no front matter")
     project.agent(calls(APPEND), calls(PAY), finish())
     options = RunOptions("agent.py", skills=(project.folder / "given",), workspace=project.folder / "work")
-    state = to_the_end(desk.start(options))
+    state = to_the_end(client.start(options))
     assert [item.description for item in state.context.exposures["skills"]] == ["flag", "project", "workspace", "home"]
     assert "broken" in state.warnings[0].text
     skill(home, "d", "installed since")
     (home / "c/SKILL.md").unlink()
-    assert to_the_end(desk.resume("last", RunOptions(yes=True))).status == "finished"
+    assert to_the_end(client.resume("last", RunOptions(yes=True))).status == "finished"
 
 
-def test_an_agent_from_the_list_is_asked_about_until_agreed_and_again_once_changed(project, desk):
+def test_an_agent_from_the_list_is_asked_about_until_agreed_and_again_once_changed(project, client):
     project.agent(finish())
-    (consent,) = desk.consents(RunOptions("agent.py"))
+    (consent,) = client.consents(RunOptions("agent.py"))
     consent.grant()
-    assert desk.consents(RunOptions("agent.py")) == []
+    assert client.consents(RunOptions("agent.py")) == []
     project.change("Keep", "Burn")
-    assert desk.consents(RunOptions("agent.py"))[0].required
+    assert client.consents(RunOptions("agent.py"))[0].required
 
 
-def test_a_link_that_is_closed_unfollowed_leaves_no_run_and_no_lease(project, desk):
+def test_a_link_that_is_closed_unfollowed_leaves_no_run_and_no_lease(project, client):
     project.agent(calls(PAY), finish())
-    desk.start(RunOptions("agent.py")).close()
-    assert desk.store.runs() == desk.owned == []
-    to_the_end(desk.start(RunOptions("agent.py")))
-    desk.resume("last", RunOptions()).close()
-    assert to_the_end(desk.resume("last", RunOptions(yes=True))).status == "finished"
+    client.start(RunOptions("agent.py")).close()
+    assert client.store.runs() == client.owned == []
+    to_the_end(client.start(RunOptions("agent.py")))
+    client.resume("last", RunOptions()).close()
+    assert to_the_end(client.resume("last", RunOptions(yes=True))).status == "finished"
 
 
-def test_a_resume_keeps_the_address_that_the_run_was_given(project, desk):
+def test_a_resume_keeps_the_address_that_the_run_was_given(project, client):
     project.agent(more="del KEYWORDS['llm']")
     with FakeServer([calls(PAY), finish()]) as server:
-        to_the_end(desk.start(RunOptions("agent.py", model="tiny", base_url=server.url)))
-        assert to_the_end(desk.resume("last", RunOptions(yes=True))).finished.answer == "Settled."
+        to_the_end(client.start(RunOptions("agent.py", model="tiny", base_url=server.url)))
+        assert to_the_end(client.resume("last", RunOptions(yes=True))).finished.answer == "Settled."
     assert "paid" in json.dumps(server.bodies[1])
 
 
-def test_a_password_in_base_url_is_used_and_never_recorded(project, desk, monkeypatch):
+def test_a_password_in_base_url_is_used_and_never_recorded(project, client, monkeypatch):
     project.agent(more="del KEYWORDS['llm']")
     with FakeServer([calls(PAY), finish()]) as server:
         monkeypatch.setenv("BASE_URL", server.url.replace("//", "//me:open-sesame@"))
-        desk.settings = RunClient(desk.project).settings
-        to_the_end(desk.start(RunOptions("agent.py", model="tiny")))
-        state = to_the_end(desk.resume("last", RunOptions(yes=True)))
+        client.settings = RunClient(client.project).settings
+        to_the_end(client.start(RunOptions("agent.py", model="tiny")))
+        state = to_the_end(client.resume("last", RunOptions(yes=True)))
     assert "Basic " in str(server.requests[-1].headers)
-    assert "open-sesame" not in str(desk.store.events(state.run))
+    assert "open-sesame" not in str(client.store.events(state.run))
 
 
-def test_a_run_of_the_assistant_checks_without_touching_the_workspace(project, desk, script):
+def test_a_run_of_the_assistant_checks_without_touching_the_workspace(project, client, script):
     notes = project.write("notes.txt", "old\n")
     edit = {"path": "notes.txt", "old_text": "old", "new_text": "new"}
     script += [calls(("read_file", {"path": "notes.txt"})), calls(("edit_file", edit)), finish()]
-    run = to_the_end(desk.start(RunOptions("assistant", "Renew the notes", model="any", yes=True))).run
+    run = to_the_end(client.start(RunOptions("assistant", "Renew the notes", model="any", yes=True))).run
     assert project.lines("notes.txt") == ["new"]
     notes.unlink()
-    check_run(project.write("run.jsonl", "\n".join(export_jsonl(desk.store.events(run)))))
+    check_run(project.write("run.jsonl", "\n".join(export_jsonl(client.store.events(run)))))
     assert not notes.exists()
 
 
-def test_the_shell_gets_no_variable_that_holds_the_models_key(project, desk, monkeypatch):
+def test_the_shell_gets_no_variable_that_holds_the_models_key(project, client, monkeypatch):
     monkeypatch.setenv("WORK_PASS", "not-a-real-key")
     command = f'"{sys.executable}" -c "import os; print(sorted(os.environ))"'
     with FakeServer([calls(("shell", {"command": command})), finish()]) as server:
         model = f"LLM('m', api_base={server.url!r}, api_key=os.environ['WORK_PASS'])"
         project.agent(more=f"KEYWORDS.update(llm={model}, toolkits=['shell'])")
-        (call,) = to_the_end(desk.start(RunOptions("agent.py", yes=True))).calls_by_id.values()
+        (call,) = to_the_end(client.start(RunOptions("agent.py", yes=True))).calls_by_id.values()
     assert "AMPH_HOME" in call.outcome.result
     assert "WORK_PASS" not in call.outcome.result

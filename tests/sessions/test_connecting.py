@@ -59,45 +59,45 @@ def servers(project, monkeypatch):
     return write
 
 
-def test_a_slow_server_holds_up_nothing_and_joins_in_the_same_place_in_a_replay(project, desk, servers):
+def test_a_slow_server_holds_up_nothing_and_joins_in_the_same_place_in_a_replay(project, client, servers):
     project.agent(calls(("release", {"word": "go"})), calls(("slow__ping", {})), finish(), more=RELEASE)
-    state = to_the_end(desk.start(RunOptions("agent.py", mcp=servers(quick="server.py", slow="go"))))
+    state = to_the_end(client.start(RunOptions("agent.py", mcp=servers(quick="server.py", slow="go"))))
     assert "slow has not answered yet" in state.warnings[0].text
     assert [("quick__ping" in text, "slow__ping" in text) for text in project.requests] == [(True, False), (True, True)]
-    check_run(project.write("run.jsonl", "\n".join(export_jsonl(desk.store.events(state.run)))))
-    assert to_the_end(desk.resume("last", RunOptions(yes=True))).status == "finished"
+    check_run(project.write("run.jsonl", "\n".join(export_jsonl(client.store.events(state.run)))))
+    assert to_the_end(client.resume("last", RunOptions(yes=True))).status == "finished"
     assert "pong" in project.requests[-1]
-    assert [event.tools for event in desk.store.events(state.run) if isinstance(event, ev.ToolsJoined)] == [
+    assert [event.tools for event in client.store.events(state.run) if isinstance(event, ev.ToolsJoined)] == [
         ["slow__ping"]
     ]
 
 
-def test_a_slow_server_that_then_dies_is_reported(project, desk, servers):
+def test_a_slow_server_that_then_dies_is_reported(project, client, servers):
     project.agent(calls(("release", {"word": "die"})), finish(), more=RELEASE)
-    state = to_the_end(desk.start(RunOptions("agent.py", mcp=servers(quick="server.py", slow="go"))))
+    state = to_the_end(client.start(RunOptions("agent.py", mcp=servers(quick="server.py", slow="go"))))
     assert state.status == "finished"
     assert "slow: it closed the connection" in state.warnings[1].text
 
 
-def test_a_resume_takes_on_a_new_server(project, desk, servers):
+def test_a_resume_takes_on_a_new_server(project, client, servers):
     project.agent(calls(APPEND), calls(PAY), calls(("new__ping", {})), finish())
-    to_the_end(desk.start(RunOptions("agent.py")))
-    assert to_the_end(desk.resume("last", RunOptions(yes=True, mcp=servers(new="server.py")))).status == "finished"
+    to_the_end(client.start(RunOptions("agent.py")))
+    assert to_the_end(client.resume("last", RunOptions(yes=True, mcp=servers(new="server.py")))).status == "finished"
     assert "pong" in project.requests[-1]
 
 
-def test_what_a_server_prints_reaches_the_log_without_keys(project, desk, servers, monkeypatch):
+def test_what_a_server_prints_reaches_the_log_without_keys(project, client, servers, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-a-real-key")
     project.agent(finish())
     mcp = servers({"env": {"TICKET": "${OPENAI_API_KEY}", "DESK_TOKEN": "typed-in-the-file"}}, chatty="server.py")
-    run = to_the_end(desk.start(RunOptions("agent.py", mcp=mcp))).run
-    assert desk.log_path(run).read_text(encoding="utf-8").strip() == "token: *** ***"
+    run = to_the_end(client.start(RunOptions("agent.py", mcp=mcp))).run
+    assert client.log_path(run).read_text(encoding="utf-8").strip() == "token: *** ***"
 
 
-def test_late_tools_wait_out_a_phase_that_has_its_own(project, desk, servers):
+def test_late_tools_wait_out_a_phase_that_has_its_own(project, client, servers):
     project.agent(calls(PAY), finish(), finish())
     narrowed = "async with self.snapshot(tools=[pay]):\n            await self.work\n        await self.work"
     project.change("await self.work", narrowed)
-    to_the_end(desk.start(RunOptions("agent.py")))
-    to_the_end(desk.resume("last", RunOptions(yes=True, mcp=servers(new="server.py"))))
+    to_the_end(client.start(RunOptions("agent.py")))
+    to_the_end(client.resume("last", RunOptions(yes=True, mcp=servers(new="server.py"))))
     assert ["new__ping" in text for text in project.requests] == [False, False, True]

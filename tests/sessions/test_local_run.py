@@ -18,7 +18,7 @@ def test_a_run_goes_a_bounded_way_ahead_of_a_follower_that_is_stuck(tmp_path, mo
 
     def deliver(events):
         if not deliveries:
-            eventually(lambda: len(link._news) == 100 or link.finished)
+            eventually(lambda: len(link._undelivered) == 100 or link.finished)
         deliveries.append(events)
 
     with open_store(tmp_path) as store:

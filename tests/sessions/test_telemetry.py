@@ -30,10 +30,10 @@ def spans(project, monkeypatch):
 
 
 @pytest.mark.parametrize("content", [False, True])
-def test_spans_follow_the_conventions_and_hold_content_only_if_asked(project, desk, spans, monkeypatch, content):
+def test_spans_follow_the_conventions_and_hold_content_only_if_asked(project, client, spans, monkeypatch, content):
     monkeypatch.setenv(telemetry.CONTENT, str(content))
     project.agent(calls(APPEND), finish())
-    to_the_end(desk.start(RunOptions("agent.py")))
+    to_the_end(client.start(RunOptions("agent.py")))
     assert [s.name for s in spans] == ["chat scripted", "execute_tool append", "chat scripted", "invoke_agent Clerk"]
     assert {span.parent_span_id for span in spans[:-1]} == {spans[-1].span_id}
     chat = {attribute.key: attribute.value for attribute in spans[0].attributes}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from amph_tui.config.model_choice import secrets
 from amph_tui.config.options import LaunchError, RunOptions
-from amph_tui.fleet.job_spec import JobSpec, on_a_worker
+from amph_tui.fleet.job_spec import JobSpec, merge_options
 from amph_tui.fleet.jobs import Jobs
 from amph_tui.journal.store import RunBusyError, StoreError
 from amph_tui.protocol import events as ev
@@ -25,49 +25,51 @@ if TYPE_CHECKING:
 
 HANDOVER = "handover"
 """The id of the pause that only brings a run to rest, to be moved to another process."""
-MOST_ATTEMPTS = 5
+MAX_STARTS_WITHOUT_PROGRESS = 5
 """A run that takes down every process that touches it must not be handed round for ever."""
 
 
 @dataclass(frozen=True)
-class Patience:
+class ParkingDelays:
     """How many seconds a run that waits for a person keeps its process."""
 
     waiting: float
-    operated: float
+    after_command: float
     """After a pause, an edit or a note, since more commands tend to follow."""
-    timed_question: float
+    max_question_timeout: float
     """The longest time-out that is waited for. A parked run's clock stands still."""
 
 
-IN_A_WORKER = Patience(waiting=0, operated=10, timed_question=60)
+FLEET_WORKER_DELAYS = ParkingDelays(waiting=0, after_command=10, max_question_timeout=60)
 
 
-class Turn:
-    def __init__(self, desk: RunClient, run: str, patience: Patience, own: RunOptions | None = None) -> None:
+class JobExecution:
+    def __init__(
+        self, sessions: RunClient, run: str, delays: ParkingDelays, worker_options: RunOptions | None = None
+    ) -> None:
         """`own` are a worker's options: its agent is the one that runs, whatever the store names."""
-        self._desk, self._run, self._patience, self._own = desk, run, patience, own
-        self._jobs = Jobs(desk.store)
+        self._desk, self._run, self._delays, self._worker_options = sessions, run, delays, worker_options
+        self._jobs = Jobs(sessions.store)
         self._state = RunState()
-        self._operated = self._answered = self._ending = self._unrecorded = self._handing_over = False
+        self._was_commanded = self._answered = self._interrupted = self._journal_failed = self._handing_over = False
         self._link: LocalRun | None = None
         self._parking: threading.Timer | None = None
         self._batch: str | None = None
-        self._past = 0
+        self._past_seq = 0
 
-    def take(self) -> bool:
+    def run(self) -> bool:
         """False if the run was not due after all. A run that cannot be launched is marked as failed."""
         try:
-            return self._take()
+            return self._run_once()
         except StoreError:
             raise
         except Exception as error:  # left queued, it would meet the same error for ever
             traceback.print_exc()
-            return self._give_up(f"It could not be run. {type(error).__name__}: {error}")
+            return self._fail(f"It could not be run. {type(error).__name__}: {error}")
 
-    def _take(self) -> bool:
+    def _run_once(self) -> bool:
         jobs, run = self._jobs, self._run
-        if not any(not demand.held for demand in jobs.demand(run=run)):
+        if not any(not job.leased for job in jobs.active(run=run)):
             return False
         self._batch = self._desk.store.info(run).batch
         if (spent := self._budget_spent()) and jobs.mark(run, "exhausted", spent, only_from=["queued"]):
@@ -79,29 +81,30 @@ class Turn:
                 return False
             if isinstance(error.__cause__, StoreError):
                 raise error.__cause__ from None
-            return self._give_up(f"It could not be launched. {error.message}\n{error.detail}".strip())
-        with contextlib.ExitStack() as leaving:
-            leaving.callback(link.wait)
-            leaving.callback(link.close)
+            return self._fail(f"It could not be launched. {error.message}\n{error.detail}".strip())
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(link.wait)
+            cleanup.callback(link.close)
             # Only with the lease in hand is it certain that nobody else has just done this turn, or filled the batch.
-            if self._ending or self._handing_over or not jobs.wants_process(run) or self._batch_is_overfull():
+            if self._interrupted or self._handing_over or not jobs.wants_process(run) or self._batch_is_overfull():
                 return False
-            if jobs.count_attempt(run) > MOST_ATTEMPTS:
-                leaving.close()
-                return self._give_up(
-                    f"It was taken up {MOST_ATTEMPTS} times with no step gained. Its process may be dying."
+            if jobs.count_start(run) > MAX_STARTS_WITHOUT_PROGRESS:
+                cleanup.close()
+                return self._fail(
+                    f"It was taken up {MAX_STARTS_WITHOUT_PROGRESS} times with no step gained. "
+                    "Its process may be dying."
                 )
             link.shared_budget_spent = self._budget_spent
-            link.follow(self._hear)
-            told_to_end = link.closing.is_set()
+            link.follow(self._on_events)
+            was_interrupted = link.closing.is_set()
         if self._parking:
             self._parking.cancel()
         # A command that no turn can take up would otherwise wake the run for ever.
         if self._state.finished and (self._answered or not jobs.wants_process(run)):
-            jobs.clear_attempts(run)
-        if self._own and told_to_end:
+            jobs.reset_starts(run)
+        if self._worker_options and was_interrupted:
             jobs.mark(run, "queued", only_from=["interrupted"])
-        if self._unrecorded or self._handing_over:  # it parked for the store's sake, or ours, and needs no person
+        if self._journal_failed or self._handing_over:  # it parked for the store's sake, or ours, and needs no person
             jobs.mark(run, "queued", only_from=["parked"])
         return True
 
@@ -109,51 +112,53 @@ class Turn:
         """From any thread: let the calls in flight finish, and then put the run back in the queue."""
         self._handing_over = True
         if self._link:
-            bring_to_rest(self._link)
+            park_for_handover(self._link)
 
-    def end(self) -> None:
+    def interrupt(self) -> None:
         """From any thread: interrupt the run. One in a batch goes back to the queue."""
-        self._ending = True
+        self._interrupted = True
         if self._link:
             self._link.close()
 
     def _launch(self) -> LocalRun:
-        desk, run = self._desk, self._run
-        orders = JobSpec.parse(self._jobs.orders(run) or "")
-        options = orders.options
-        desk.agreed_downloads.update(orders.downloads)
-        if own := self._own:
-            options = on_a_worker(options, own)
-        if not (past := desk.store.events(run)):
-            return desk.start(options, run=run)
-        self._past = past[-1].seq
+        sessions, run = self._desk, self._run
+        job_spec = JobSpec.parse(self._jobs.job_spec(run) or "")
+        options = job_spec.options
+        sessions.agreed_downloads.update(job_spec.downloads)
+        if worker_options := self._worker_options:
+            options = merge_options(options, worker_options)
+        if not (past := sessions.store.events(run)):
+            return sessions.start(options, run=run)
+        self._past_seq = past[-1].seq
         controls = next((e.controls for e in reversed(past) if isinstance(e, ev.ControlsChanged)), None)
-        again = RunOptions(
-            agent=options.agent if own else None,
+        resume_options = RunOptions(
+            agent=options.agent if worker_options else None,
             base_url=options.base_url,
-            mcp=own.mcp if own else (),
-            workspace=own.workspace if own else None,
-            paused=_was_paused(past[orders.unpaused_at :]),
+            mcp=worker_options.mcp if worker_options else (),
+            workspace=worker_options.workspace if worker_options else None,
+            paused=_was_paused(past[job_spec.unpaused_at :]),
             yes=bool(controls and controls.yes),
             pause_on_budget=False,
         )
-        link = desk.resume(run, again)
-        if desk.store.last_seq(run) != self._past:  # another process had it in between, so `again` may be out of date
+        link = sessions.resume(run, resume_options)
+        if (
+            sessions.store.last_seq(run) != self._past_seq
+        ):  # another process had it in between, so `again` may be out of date
             link.close()
             return self._launch()
         return link
 
-    def _give_up(self, reason: str) -> bool:
+    def _fail(self, reason: str) -> bool:
         for secret in secrets():
             reason = reason.replace(secret, "***")
-        self._jobs.clear_attempts(self._run)
+        self._jobs.reset_starts(self._run)
         return self._jobs.mark(self._run, "failed", reason)
 
     def _batch_is_overfull(self) -> bool:
         if self._batch is None:
             return False
         limit = self._jobs.batch(self._batch).concurrency
-        return limit is not None and self._jobs.at_work(self._batch) > limit
+        return limit is not None and self._jobs.count_leased(self._batch) > limit
 
     def _budget_spent(self) -> str | None:
         try:
@@ -161,33 +166,33 @@ class Turn:
         except StoreError:  # then nothing can be recorded either, which holds the run
             return None
 
-    def _hear(self, events: list[ev.Event]) -> None:
+    def _on_events(self, events: list[ev.Event]) -> None:
         assert self._link is not None
         for event in events:
             self._state.apply(event)
-            self._unrecorded |= isinstance(event, ev.Paused) and event.cause == "journal"
-            if event.id is not None and event.seq > self._past:
+            self._journal_failed |= isinstance(event, ev.Paused) and event.cause == "journal"
+            if event.id is not None and event.seq > self._past_seq:
                 self._answered = True
-                self._operated = not isinstance(event, ev.ApprovalResolved | ev.HumanAnswered | ev.Resumed)
+                self._was_commanded = not isinstance(event, ev.ApprovalResolved | ev.HumanAnswered | ev.Resumed)
         if self._parking:
             self._parking.cancel()
-        waits = self._state.seq > self._past and self._state.status in ("waiting", "paused")
-        if waits and (wait := self._will_wait()) < math.inf:
+        waits = self._state.seq > self._past_seq and self._state.status in ("waiting", "paused")
+        if waits and (wait := self._seconds_until_parking()) < math.inf:
             self._parking = threading.Timer(wait, self._link.hang_up)
             self._parking.daemon = True
             self._parking.start()
 
-    def _will_wait(self) -> float:
-        patience, state = self._patience, self._state
-        if self._unrecorded:
+    def _seconds_until_parking(self) -> float:
+        delays, state = self._delays, self._state
+        if self._journal_failed:
             return 0
         timeouts = [asked.timeout for asked in state.questions.values() if asked.timeout is not None]
-        waits = [timeout + 1 for timeout in timeouts if timeout <= patience.timed_question]
+        waits = [timeout + 1 for timeout in timeouts if timeout <= delays.max_question_timeout]
         # Not at once: a woken run announces its held call before it takes up the verdict that woke it.
-        return max(0.1, patience.waiting, patience.operated * self._operated, *waits)
+        return max(0.1, delays.waiting, delays.after_command * self._was_commanded, *waits)
 
 
-def bring_to_rest(link: LocalRun) -> None:
+def park_for_handover(link: LocalRun) -> None:
     """Park a run once its calls in flight have finished, so that another process can go on with it."""
     link.send(Pause(id=HANDOVER))
     link.hang_up()
@@ -195,11 +200,11 @@ def bring_to_rest(link: LocalRun) -> None:
 
 def _was_paused(past: Sequence[ev.Event]) -> bool:
     """A pause that a person wanted outlasts the process. One for a failing model is lifted, to try again."""
-    went_on = False
+    has_continued = False
     for event in reversed(past):
         # A process that died while it replayed has lifted no pause. One that went on to record something has.
-        went_on |= event.place is not None
-        if isinstance(event, ev.Resumed) or (went_on and isinstance(event, ev.RunResumed)):
+        has_continued |= event.place is not None
+        if isinstance(event, ev.Resumed) or (has_continued and isinstance(event, ev.RunResumed)):
             return False
         if isinstance(event, ev.Paused) and event.id != HANDOVER:
             return event.cause in ("operator", "breakpoint", "fork")

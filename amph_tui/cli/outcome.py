@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 EXIT_STATUS = {"finished": 0, "failed": 1, "stopped": 1, "parked": 3, "exhausted": 4, "interrupted": 130}
 
 
-def attached_status(desk: RunClient, run: str) -> tuple[int, str]:
+def attached_status(client: RunClient, run: str) -> tuple[int, str]:
     """For whoever followed a run in another process: the exit status, and why they are not staying, if it goes on."""
     try:
-        status = desk.info(run).status
+        status = client.info(run).status
     except LaunchError:  # it was deleted meanwhile
         return 1, ""
     if status in ("waiting", "paused"):
@@ -24,7 +24,7 @@ def attached_status(desk: RunClient, run: str) -> tuple[int, str]:
     return 1 if status == "crashed" else EXIT_STATUS.get(status, 0), ""
 
 
-def way_on(end: RunFinished) -> str:
+def next_steps(end: RunFinished) -> str:
     resume = f"amph-tui resume {end.run}"
     if not end.seq:  # it ended before anything was recorded
         return ""
@@ -49,4 +49,4 @@ def summary(end: RunFinished) -> str:
         "interrupted": "was interrupted",
     }
     first = f"Run {end.run} {verb.get(end.status, end.status)}." + (f" {end.reason}" if end.reason else "")
-    return "\n".join(filter(None, [first, end.detail.rstrip(), way_on(end)]))
+    return "\n".join(filter(None, [first, end.detail.rstrip(), next_steps(end)]))

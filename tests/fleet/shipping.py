@@ -21,34 +21,34 @@ def leave_mark(line):
         effects.write(f"{line}\n")
 
 
-def stamp(errand: str) -> str:
+def stamp(parcel: str) -> str:
     """Stamp the papers."""
-    leave_mark(f"stamp {errand}")
-    print("stamping", errand)
+    leave_mark(f"stamp {parcel}")
+    print("stamping", parcel)
     for word, file in (("gate", "open"), ("lock", "key")):
-        while word in errand and not (HERE / file).exists():
+        while word in parcel and not (HERE / file).exists():
             time.sleep(0.02)
     return "STAMPED"
 
 
 @tool(needs_approval=True)
-def ship(errand: str) -> str:
+def ship(parcel: str) -> str:
     """Send the goods."""
-    leave_mark(f"ship {errand}")
+    leave_mark(f"ship {parcel}")
     return "SHIPPED"
 
 
 async def reply(request):
     prompt = "\n".join(message.content for message in request.messages)
-    errand = re.search(r"errand [\w-]+", prompt)[0]
+    parcel = re.search(r"parcel [\w-]+", prompt)[0]
     while not (HERE / "think").exists():
         await asyncio.sleep(0.02)
-    if "crash" in errand:
+    if "crash" in parcel:
         os._exit(9)
-    for name in ["stamp", "ship"] if "ship" in errand else ["stamp"]:
+    for name in ["stamp", "ship"] if "ship" in parcel else ["stamp"]:
         if f"Now to {name}" not in prompt:
-            return {"step_content": f"Now to {name}", "output": [{"tool": name, "tool_arguments": {"errand": errand}}]}
-    return {"step_content": f"Did {errand}", "finish": True}
+            return {"step_content": f"Now to {name}", "output": [{"tool": name, "tool_arguments": {"parcel": parcel}}]}
+    return {"step_content": f"Did {parcel}", "finish": True}
 
 
 class Papers(CognitiveContext):
@@ -57,7 +57,7 @@ class Papers(CognitiveContext):
     answer: str = ""
 
 
-class Errands(AmphibiousAutoma[Papers]):
+class Shipping(AmphibiousAutoma[Papers]):
     work = think_unit(CognitiveWorker.inline("Run it."), max_attempts=6)
 
     async def on_agent(self, ctx):
@@ -68,4 +68,4 @@ class Errands(AmphibiousAutoma[Papers]):
             self.set_final_answer(f"{ctx.answer} x{ctx.copies!r} {ctx.tags}")
 
 
-launch = Launch(Errands, llm=ScriptedLLM(reply), goal="errand 0", tools=[stamp, ship])
+launch = Launch(Shipping, llm=ScriptedLLM(reply), goal="parcel 0", tools=[stamp, ship])

@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from amph_tui.cli.flags import agent_option, complete_runs, open_desk, some_options, view_options
-from amph_tui.cli.printing import json_line, note, report, say, table
-from amph_tui.client import store_faults
+from amph_tui.cli.flags import agent_option, complete_runs, open_client, some_options, view_options
+from amph_tui.cli.printing import json_line, print_error, print_notice, print_output, table
+from amph_tui.client import translate_store_errors
 from amph_tui.config.options import LaunchError
 
-_LISTED = (
+_JSON_FIELDS = (
     "id",
     "agent",
     "goal",
@@ -36,12 +36,12 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--limit", "-n", metavar="N", type=click.IntRange(min=1), help="Only the newest N.")
 def runs(as_json: bool, limit: int | None) -> None:
     """List runs, newest first."""
-    with store_faults():
-        found = open_desk().store.runs(limit)
+    with translate_store_errors():
+        found = open_client().store.runs(limit)
     if as_json:
         import json
 
-        rows = [{name: getattr(run, name) for name in (*_LISTED, "owner")} for run in found]
+        rows = [{name: getattr(run, name) for name in (*_JSON_FIELDS, "owner")} for run in found]
         click.echo(json_line(json.dumps(rows, ensure_ascii=False)), nl=False)
     elif found:
         headings = ("RUN", "STARTED", "STATUS", "AGENT", "STEPS", "TOKENS", "COST", "GOAL")
@@ -49,9 +49,9 @@ def runs(as_json: bool, limit: int | None) -> None:
             (r.id, _when(r.started), r.status, r.agent, f"{r.steps:,}", f"{r.tokens:,}", r.cost_text, r.goal)
             for r in found
         ]
-        say(table(headings, lines, right=("STEPS", "TOKENS", "COST")))
+        print_output(table(headings, lines, right=("STEPS", "TOKENS", "COST")))
     else:
-        note("There are no runs yet. Try: amph-tui tour")
+        print_notice("There are no runs yet. Try: amph-tui tour")
 
 
 @click.command("open")
@@ -63,21 +63,21 @@ def open_run(run: str, **flags: Any) -> None:
     from amph_tui.cli.following import follow
     from amph_tui.cli.running import mode_of
 
-    desk, mode = open_desk(), mode_of(flags)
-    run = desk.info(run).id
-    with store_faults():
+    client, mode = open_client(), mode_of(flags)
+    run = client.info(run).id
+    with translate_store_errors():
         if mode is None:
-            sys.exit(screen.show(desk, lambda: desk.open(run), theme=flags["theme"]))
-        sys.exit(follow(desk, lambda: desk.open(run), mode))
+            sys.exit(screen.show(client, lambda: client.open(run), theme=flags["theme"]))
+        sys.exit(follow(client, lambda: client.open(run), mode))
 
 
 @click.command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True, shell_complete=complete_runs)
 def delete(runs: tuple[str, ...]) -> None:
     """Remove each RUN, with its log and its own folder. Its forks stay whole."""
-    desk = open_desk()
-    for run in dict.fromkeys([desk.info(run).id for run in runs]):
-        say(f"Deleted {desk.delete(run)}.")
+    client = open_client()
+    for run in dict.fromkeys([client.info(run).id for run in runs]):
+        print_output(f"Deleted {client.delete(run)}.")
 
 
 @click.command()
@@ -88,16 +88,16 @@ def diff(first: str, second: str, theme: str | None, headless: bool) -> None:
     """Show where two runs part, then their calls, answers, tokens and cost. On a terminal, side by side."""
     from amph_tui.cli import screen
 
-    desk = open_desk()
-    first, second = desk.info(first).id, desk.info(second).id
+    client = open_client()
+    first, second = client.info(first).id, client.info(second).id
     if screen.is_available() and not headless:
         from amph_tui.console.runs.actions import show_diff
 
-        sys.exit(screen.show(desk, theme=theme, over_launcher=lambda app: show_diff(app, first, second, alone=True)))
+        sys.exit(screen.show(client, theme=theme, over_launcher=lambda app: show_diff(app, first, second, alone=True)))
     from amph_tui.journal.compare import compare, describe
 
-    with store_faults():
-        say(describe(compare(desk.store.events(first), desk.store.events(second))))
+    with translate_store_errors():
+        print_output(describe(compare(client.store.events(first), client.store.events(second))))
 
 
 @click.command()
@@ -107,8 +107,8 @@ def export(run: str, form: str) -> None:
     """Write RUN to standard output. `import` and `check` read the default, JSON Lines."""
     from amph_tui.journal.transfer import export_jsonl, export_markdown
 
-    store = open_desk().store
-    with store_faults():
+    store = open_client().store
+    with translate_store_errors():
         events = store.events(store.resolve(run))
     output = sys.stdout.buffer
     for line in export_jsonl(events) if form == "jsonl" else [export_markdown(events).rstrip("\n")]:
@@ -122,13 +122,13 @@ def import_file(file: str) -> None:
     """Take an exported run into the store, and print its id. Nothing in FILE, or named in it, is run."""
     from amph_tui.journal.transfer import import_run, parse_export, read_export
 
-    with store_faults():
+    with translate_store_errors():
         is_piped = file == "-"
         found = parse_export(sys.stdin.buffer.read(), "standard input") if is_piped else read_export(Path(file))
-        imported = import_run(open_desk().store, found)
+        imported = import_run(open_client().store, found)
     for warning in imported.warnings:
-        note(f"Warning: {warning}")
-    say(imported.run)
+        print_notice(f"Warning: {warning}")
+    print_output(imported.run)
 
 
 @click.command()
@@ -142,18 +142,18 @@ def check(files: tuple[Path, ...], agent: str | None) -> None:
     from amph_tui.sessions import checking, terminal
 
     status = 0
-    with terminal.taken() as real:
+    with terminal.redirected() as streams:
         for file in files:
             try:
-                outcome = checking.check(file, agent, Path.cwd(), lambda text: note(text, real.errors))
+                end = checking.check(file, agent, Path.cwd(), lambda text: print_notice(text, streams.errors))
             except LaunchError as error:
-                report(error, real.errors)
+                print_error(error, streams.errors)
                 status = 2
                 continue
-            if outcome.status == "finished":
-                say(f"ok       {file}", real.output)
+            if end.status == "finished":
+                print_output(f"ok       {file}", streams.output)
             else:
-                say(f"changed  {file}\n{outcome.reason}\n{outcome.detail}".rstrip(), real.output)
+                print_output(f"changed  {file}\n{end.reason}\n{end.detail}".rstrip(), streams.output)
                 status = max(status, 1)
     sys.exit(status)
 
