@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from amph_tui.config.folders import data_folder, log_path, run_home
-from amph_tui.config.options import Consent, LaunchError, RunOptions
-from amph_tui.config.settings import Settings, load_settings
+from amph_tui.config.folders import log_path, run_home
+from amph_tui.config.options import Consent, RunOptions
+from amph_tui.config.settings import Settings
+from amph_tui.sessions.sessions import Sessions
+from amph_tui.sessions.storage import translate_store_errors
 
 if TYPE_CHECKING:
     from amph_tui.journal.attached import StoredRun
-    from amph_tui.journal.store import RunInfo, Store
-    from amph_tui.loading.launch import Launch
+    from amph_tui.journal.store import RunInfo
     from amph_tui.loading.sources import AgentSource
     from amph_tui.protocol.commands import Command
     from amph_tui.protocol.events import Event
@@ -25,56 +22,22 @@ if TYPE_CHECKING:
     Link = LocalRun | StoredRun
 
 
-class RunClient:
-    """Methods may block, so a screen calls them in a thread. They raise `LaunchError`."""
+class RunClient(Sessions):
+    """Adds consents, stored runs and background runs to `Sessions`, which covers the runs in this process.
+
+    Its methods may block, so a screen calls them in a thread. They raise `LaunchError`.
+    """
 
     def __init__(self, project: Path, settings: Settings | None = None) -> None:
-        self.project = Path(os.path.abspath(project))
-        self.settings = settings or load_settings(self.project)
-        self.owned: list[LocalRun] = []
-        """The runs in this process that have not ended."""
-        self.latest: LocalRun | None = None
+        super().__init__(project, settings)
         self.detached: set[str] = set()
-        self.agreed_downloads: set[str] = set()
-        self.launches: dict[str, Launch] = {}
-        """For the runs that a script started with `watch`: what a resume or a fork in this process starts from."""
-        self._store: Store | None = None
-        self._opening = threading.Lock()
-
-    @property
-    def store(self) -> Store:
-        with self._opening, translate_store_errors():
-            if self._store is None:
-                from amph_tui.journal.store import open_store
-
-                self._store = open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL") or None)
-            return self._store
+        """The runs that this client has sent to the background."""
 
     def consents(self, options: RunOptions, kind: str | None = None) -> list[Consent]:
         """What to ask before starting with these options. It runs none of the agent's code."""
         from amph_tui.sessions.consents import consents_for
 
         return consents_for(self, options, kind)
-
-    def start(self, options: RunOptions, *, run: str | None = None, launch: Launch | None = None) -> LocalRun:
-        """Load the agent and claim a new run, which begins when its link is followed."""
-        from amph_tui.sessions.starting import start
-
-        with translate_store_errors():
-            return self._own(start(self, options, run or self.store.new_run_id(), launch))
-
-    def resume(self, run: str, options: RunOptions, follow_up: str | None = None) -> LocalRun:
-        from amph_tui.sessions.starting import resume
-
-        with translate_store_errors():
-            return self._own(resume(self, self.store.resolve(run), options, follow_up))
-
-    def fork(self, run: str, at: int, options: RunOptions) -> LocalRun:
-        """A new run with the steps before `at`. It waits there if `options.paused`, which a console's always does."""
-        from amph_tui.sessions.starting import fork
-
-        with translate_store_errors():
-            return self._own(fork(self, self.store.resolve(run), at, options))
 
     def open(self, run: str) -> StoredRun:
         from amph_tui.journal.attached import StoredRun
@@ -137,27 +100,3 @@ class RunClient:
 
     def log_path(self, run: str) -> Path:
         return log_path(run)
-
-    def close(self) -> None:
-        """Interrupt the runs in this process, and wait until each is recorded as resumable."""
-        links = list(self.owned)
-        for link in links:
-            link.close()
-        for link in links:
-            link.wait()
-
-    def _own(self, link: LocalRun) -> LocalRun:
-        self.owned.append(link)
-        self.latest = link
-        link.cleanup.callback(self.owned.remove, link)
-        return link
-
-
-@contextmanager
-def translate_store_errors() -> Iterator[None]:
-    from amph_tui.journal.store import StoreError
-
-    try:
-        yield
-    except StoreError as error:
-        raise LaunchError(str(error)) from error

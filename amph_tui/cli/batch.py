@@ -64,19 +64,20 @@ def batch(ctx: click.Context, /, **flags: Any) -> None:
     BATCH is a batch's id, a unique prefix of one, or `last`.
     """
     _check_usage(ctx, flags)
-    from amph_tui.client import translate_store_errors
     from amph_tui.fleet.queue import require_dbos
+    from amph_tui.sessions.storage import translate_store_errors
 
     require_dbos()
     from amph_tui.cli.signals import interrupting
     from amph_tui.fleet import background
+    from amph_tui.fleet.processes import fleet_worker_log_path
     from amph_tui.sessions import terminal
 
     client, form = open_client(), "json" if flags["as_json"] else "csv" if flags["as_csv"] else "table"
     if flags["agent"]:
         consent.ask_before_start(client, to_options(**flags), downloads=False)
     with translate_store_errors(), interrupting(client), terminal.redirected() as streams:
-        terminal.use_shared_log(background.fleet_worker_log_path("loading"))
+        terminal.use_shared_log(fleet_worker_log_path("loading"))
         queued, runs_here = _prepare(client, flags, streams)
         if not flags["detach"]:
             ctx.exit(_follow_and_report(client, queued, runs_here, flags["wait"], form, streams))  # type: ignore[arg-type]
@@ -131,13 +132,13 @@ def _follow_and_report(
     """Show progress until nothing more can happen, then the results. Returns the exit status."""
     from amph_tui.cli.batch_report import BatchProgress, exit_status, next_steps, print_results
     from amph_tui.cli.signals import INTERRUPTED, Interrupted, end_children
-    from amph_tui.fleet import background
     from amph_tui.fleet.batches import fleet_worker_for
     from amph_tui.fleet.jobs import Jobs
+    from amph_tui.fleet.processes import fleet_worker_log_path
     from amph_tui.sessions import terminal
 
     store, jobs, progress, interrupted = client.store, Jobs(client.store), BatchProgress(queued, streams.errors), False
-    terminal.use_shared_log(background.fleet_worker_log_path(queued.id))
+    terminal.use_shared_log(fleet_worker_log_path(queued.id))
     try:
         with fleet_worker_for(client, queued.id, warn=progress.print_once) if runs_here else contextlib.nullcontext():
             _follow(store, queued, wait, progress)
@@ -147,7 +148,8 @@ def _follow_and_report(
     progress.close()
     runs = store.runs(batch=queued.id)[::-1]
     print_results(runs, jobs.job_specs_in(queued.id), form, streams.output)
-    print_notice(next_steps(queued, runs, {item.run.id for item in store.inbox()}), streams.errors)
+    in_inbox, budget_spent = {item.run.id for item in store.inbox()}, bool(jobs.budget_spent(queued.id))
+    print_notice(next_steps(queued, runs, in_inbox, budget_spent=budget_spent), streams.errors)
     return INTERRUPTED if interrupted else exit_status(runs)
 
 
@@ -164,7 +166,7 @@ def _follow(store: Store, queued: Batch, wait: bool, progress: BatchProgress) ->
             progress.show(runs)
             statuses = {run.status for run in runs}
             is_idle = not active and not (wait and "parked" in statuses)
-            if active and not any(run.leased for run in active) and not Roster(store).alive(queued.id, queued.agent):
+            if active and not any(job.leased for job in active) and not Roster(store).alive(queued.id, queued.agent):
                 is_idle = store.url is None and queued.host is not None  # its own worker has gone
                 if not is_idle:
                     progress.print_once(f"No worker has {queued.agent} yet. Start one with: amph-tui worker AGENT")

@@ -75,7 +75,7 @@ def summarize_runs(runs: Sequence[RunInfo]) -> str:
     return f"{', '.join(f'{counts[s]:,} {s}' for s in statuses)}; {sum(run.tokens for run in runs):,} tokens, {cost}"
 
 
-def next_steps(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str]) -> str:
+def next_steps(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str], *, budget_spent: bool) -> str:
     statuses, lines = {run.status for run in runs}, [f"Batch {batch.id}: {summarize_runs(runs)}"]
     parked = [run for run in runs if run.status == "parked"]
     if any(run.id in in_inbox for run in parked):
@@ -86,7 +86,7 @@ def next_steps(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str])
     if batch.host is None and statuses & {"queued", "running"}:
         lines.append(f"The workers go on with it. To end it: amph-tui batch --stop {batch.id}")
     elif stuck or statuses & {"queued", "failed", "exhausted", "interrupted", "crashed"}:
-        more = " --max-tokens N (or --max-cost)" * any("batch's budget" in run.reason for run in runs)
+        more = " --max-tokens N (or --max-cost)" if budget_spent and "exhausted" in statuses else ""
         lines.append(f"Go on with: amph-tui batch --resume {batch.id}{more}")
     elif "parked" in statuses:
         lines.append(f"See the results later with: amph-tui batch --show {batch.id}")

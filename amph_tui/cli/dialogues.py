@@ -9,6 +9,7 @@ from typing import Any
 from amph_tui.cli.narration import card
 from amph_tui.protocol import commands as do
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import FieldPath
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView
 
@@ -76,6 +77,6 @@ def about_pause(state: RunState) -> Dialogue:
             case "i" | "note" if (text := (yield "Note: ")).strip():
                 return do.Note(text=text)
             case "e" | "edit" if (text := (yield "Goal: ")).strip():
-                return do.Edit(field="goal", value=text)
+                return do.Edit(field=str(FieldPath("goal")), value=text)
             case "g" | "grant" if can_grant and (text := (yield "How many? ").strip()).isdecimal() and int(text):
                 return do.Grant(attempts=int(text))

@@ -15,7 +15,9 @@ from amph_tui.cli.printing import print_output
 from amph_tui.config import model_choice
 from amph_tui.config.folders import data_folder
 from amph_tui.config.options import LaunchError, RunOptions
-from amph_tui.config.settings import PROJECT_FILE, Settings, UserFileError, user_settings_path
+from amph_tui.config.settings import Settings
+from amph_tui.config.settings_file import PROJECT_FILE, user_settings_path
+from amph_tui.formats.user_files import UserFileError
 from amph_tui.sessions import telemetry, terminal
 
 if TYPE_CHECKING:
@@ -83,7 +85,7 @@ def _console_problems(settings: Settings) -> list[str]:
 
 
 def _store(client: RunClient) -> Iterator[Finding]:
-    from amph_tui.client import translate_store_errors
+    from amph_tui.sessions.storage import translate_store_errors
 
     with translate_store_errors():
         client.store.claim(client.store.new_run_id()).release()  # proves that it can be written, and leaves no run

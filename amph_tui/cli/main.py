@@ -31,8 +31,8 @@ COMMANDS = {
     "Set up": {
         "new": ("scaffold", "Write a working agent to start from."),
         "doctor": ("doctor", "Check settings, model, MCP servers and skills."),
-        "trust": ("setup", "Let this folder's files start servers and set the model."),
-        "completion": ("setup", "Print the script that completes commands in a shell."),
+        "trust": ("trust", "Let this folder's files start servers and set the model."),
+        "completion": ("completion", "Print the script that completes commands in a shell."),
     },
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}

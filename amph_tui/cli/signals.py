@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
     from amph_tui.client import RunClient
 
 INTERRUPTED = 130
@@ -65,15 +67,22 @@ def end_children() -> None:
     children.end_children()
 
 
+def running_loop() -> AbstractEventLoop | None:
+    """This does not import asyncio, because a signal can arrive while the main thread is importing it."""
+    get_running_loop = getattr(sys.modules.get("asyncio"), "get_running_loop", lambda: None)
+    try:
+        return get_running_loop()
+    except RuntimeError:
+        return None
+
+
 def _raise() -> None:
     raise Interrupted
 
 
 def _between_callbacks(action: Callable[[], None]) -> None:
     """Raised in the middle of a widget's work, an exception could leave the terminal half restored."""
-    asyncio = sys.modules.get("asyncio")
-    loop = getattr(asyncio, "_get_running_loop", lambda: None)()
-    if loop:
+    if loop := running_loop():
         loop.call_soon_threadsafe(action)
     else:
         action()

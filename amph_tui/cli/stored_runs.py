@@ -11,8 +11,8 @@ import click
 
 from amph_tui.cli.flags import agent_option, complete_runs, open_client, some_options, view_options
 from amph_tui.cli.printing import json_line, print_error, print_notice, print_output, table
-from amph_tui.client import translate_store_errors
 from amph_tui.config.options import LaunchError
+from amph_tui.sessions.storage import translate_store_errors
 
 _JSON_FIELDS = (
     "id",

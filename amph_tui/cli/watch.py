@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +19,7 @@ def watch(
     The run is journalled like any other. With no terminal, it prints lines as `--headless` does.
     """
     from amph_tui.cli.running import mode_of, start_and_follow
+    from amph_tui.cli.signals import running_loop
     from amph_tui.client import RunClient
     from amph_tui.config.options import RunOptions
     from amph_tui.loading.launch import Launch
@@ -31,7 +31,7 @@ def watch(
     launch = Launch(agent, **keywords)
     if loading.get():
         raise WatchCalled(launch)
-    if asyncio._get_running_loop():
+    if running_loop():
         raise RuntimeError("watch() runs an event loop of its own: call it from plain code, without `await`.")
     client, options = RunClient(Path.cwd()), RunOptions()
     start_and_follow(client, lambda: client.start(options, launch=launch), options, mode_of({}), {"watch": True})

@@ -34,11 +34,11 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
 
     require_dbos()
     from amph_tui.cli.signals import Interrupted, end_children, interrupting
-    from amph_tui.client import translate_store_errors
-    from amph_tui.fleet import background
     from amph_tui.fleet.agents import FleetAgent
+    from amph_tui.fleet.processes import fleet_worker_log_path
     from amph_tui.fleet.worker import FleetWorker
     from amph_tui.sessions import terminal
+    from amph_tui.sessions.storage import translate_store_errors
 
     client, options = open_client(), to_options(**flags)
     for agent in agents:
@@ -49,7 +49,7 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
             elif options.model:  # otherwise the batches may well name a model of their own
                 consent.ask(download, consent.standard_streams())
     with translate_store_errors(), interrupting(client), terminal.redirected() as streams:
-        log = background.fleet_worker_log_path("worker")
+        log = fleet_worker_log_path("worker")
         terminal.use_shared_log(log)
         loaded = [FleetAgent(client, agent) for agent in agents]
         serves = {agent.name: replace(options, agent=agent.spec) for agent in loaded}

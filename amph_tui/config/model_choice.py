@@ -7,8 +7,10 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from amph_tui.config.base_urls import check_base_url, without_credentials
 from amph_tui.config.options import LaunchError, RunOptions
-from amph_tui.config.settings import ENVIRONMENT, Settings, SettingsFile, check_base_url, without_credentials
+from amph_tui.config.settings import ENVIRONMENT, Settings
+from amph_tui.config.settings_file import SettingsFile
 
 if TYPE_CHECKING:
     from amph_tui.models.base import Model

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from amph_tui.config.agreements import file_name_for
 from amph_tui.config.folders import config_folder
-from amph_tui.config.trust import PROJECT_RULES, ProjectPermissions, file_name_for
+from amph_tui.config.trust import PROJECT_RULES, ProjectPermissions
 from amph_tui.formats.user_files import UserFileError, parse_toml, read_text, validated, write_atomically
 from amph_tui.protocol.rules import Rule
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from amph_tui.config.folders import config_folder
-from amph_tui.formats.user_files import UserFileError, read_bytes, read_json, read_toml, write_atomically
-
-if TYPE_CHECKING:
-    from amph_tui.config.settings import SettingsFile
+from amph_tui.config.agreements import agree, contents_of, digest, has_agreed
+from amph_tui.config.settings_file import PROJECT_FILE, SettingsFile, read_settings, user_settings_path
+from amph_tui.formats.user_files import UserFileError, read_json, read_toml
 
 PROJECT_RULES = "amph-rules.toml"
 _PLAIN_MODEL = re.compile(r"(?!local:)[\w.-]+(?:[/:@][\w.-]+)*", re.I)
@@ -33,14 +30,12 @@ class ProjectPermissions:
             self.requested.append(f"send prompts, and API_KEY if it is set, to {settings.base_url}")
         if redirects and settings.model:
             self.requested.append(f"use the model {settings.model}")
-        self.requested += [line for file in settings.mcp for line in _servers(file)]
+        self.requested += [line for file in settings.mcp for line in _describe_servers(file)]
         self.requested += [f"run without asking: {rule}" for rule in self.allow_rules]
-        self._digest = digest(json.dumps(self.requested).encode(), *map(_contents, settings.mcp))
+        self._digest = digest(json.dumps(self.requested).encode(), *map(contents_of, settings.mcp))
 
     @classmethod
     def of(cls, project: Path) -> ProjectPermissions:
-        from amph_tui.config.settings import PROJECT_FILE, read_settings, user_settings_path
-
         return cls(project, read_settings(project / PROJECT_FILE, []), read_settings(user_settings_path(), []))
 
     @property
@@ -56,51 +51,6 @@ class ProjectPermissions:
         agree(self.project, self._digest)
 
 
-def digest(*contents: bytes) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in contents)).hexdigest()
-
-
-def file_digest(path: Path) -> str:
-    return digest(_contents(path))
-
-
-def has_agreed(subject: Path, contents: str) -> bool:
-    try:
-        return bool(read_json(_record(subject))["contents"] == contents)
-    except (UserFileError, KeyError, TypeError):
-        return False
-
-
-def agree(subject: Path, contents: str) -> None:
-    record = json.dumps({"path": str(subject), "contents": contents}, indent=2)
-    write_atomically(_record(subject), record.encode(), 0o600)
-
-
-def revoke(subject: Path) -> bool:
-    record = _record(subject)
-    had = record.exists()
-    record.unlink(missing_ok=True)
-    return had
-
-
-def file_name_for(subject: Path) -> str:
-    """A file name that is readable, and that no other path shares."""
-    real = os.path.realpath(subject)
-    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", os.path.basename(real))[:40].strip("-") or "root"
-    return f"{readable}-{digest(os.fsencode(os.path.normcase(real)))[:16]}"
-
-
-def _record(subject: Path) -> Path:
-    return config_folder() / "trusted" / f"{file_name_for(subject)}.json"
-
-
-def _contents(path: Path) -> bytes:
-    try:
-        return read_bytes(path)
-    except UserFileError:
-        return b""
-
-
 def _stays_with_provider(model: str | None, user: SettingsFile) -> bool:
     """Whether a project's model leaves prompts where the user's own settings would send them."""
     if model is None or model == user.model:
@@ -112,16 +62,18 @@ def _stays_with_provider(model: str | None, user: SettingsFile) -> bool:
     return user.model is None or ("/" in model and model.partition("/")[0] == user.model.partition("/")[0])
 
 
-def _servers(file: Path) -> list[str]:
+def _describe_servers(file: Path) -> list[str]:
     try:
         data = read_json(file)
         servers = data.get("mcpServers") or data["servers"]
-        return [f"use the MCP server {name}: {json.dumps(_shown(server))}" for name, server in servers.items()]
+        return [
+            f"use the MCP server {name}: {json.dumps(_without_secrets(server))}" for name, server in servers.items()
+        ]
     except (UserFileError, AttributeError, KeyError, TypeError):
         return [f"use the MCP servers in {file}"]
 
 
-def _shown(server: dict[str, Any]) -> dict[str, Any]:
+def _without_secrets(server: dict[str, Any]) -> dict[str, Any]:
     """A server's entry, without the values that are likely to be keys."""
 
     def masked(table: Any) -> Any:
@@ -136,11 +88,11 @@ def _shown(server: dict[str, Any]) -> dict[str, Any]:
 def _allow_rules(file: Path) -> list[str]:
     try:
         tables = read_toml(file).get("rules", []) if os.path.lexists(file) else []
-        return [describe_rule(table) for table in tables if str(table.get("effect")).strip() not in ("ask", "deny")]
+        return [_describe_rule(table) for table in tables if str(table.get("effect")).strip() not in ("ask", "deny")]
     except (UserFileError, AttributeError, TypeError):  # the rule book reports it, and takes no rule from it
         return []
 
 
-def describe_rule(table: dict[str, Any]) -> str:
+def _describe_rule(table: dict[str, Any]) -> str:
     arguments = table.get("arguments")
     return f"{table.get('tool')}" + (f" {json.dumps(arguments, default=str)}" if arguments else "")

@@ -18,10 +18,10 @@ from amph_tui.formats.values import explain, suggest
 from amph_tui.loading.loader import load
 from amph_tui.loading.sources import find_agent
 from amph_tui.models.scripted import ScriptedLLM
-from amph_tui.sessions.assembling import make_agent
+from amph_tui.sessions.assembling import context_class, make_agent
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
+    from amph_tui.sessions.sessions import Sessions
 
 _POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
@@ -29,7 +29,7 @@ _POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 class FleetAgent:
     """Loads the agent's file, so it raises `LaunchError`. No model is needed for that."""
 
-    def __init__(self, sessions: RunClient, spec: str) -> None:
+    def __init__(self, sessions: Sessions, spec: str) -> None:
         source = find_agent(spec, sessions.project)
         loaded = load(source, sessions.project)
         agent = make_agent(loaded, lambda own, needed: own or ScriptedLLM([]))
@@ -38,7 +38,7 @@ class FleetAgent:
         self.title: str = agent.name
         self.own_goal = str(keywords.get("goal") or "")
         self.needs_goal = loaded.needs_goal and not self.own_goal
-        self._context: type[Context] = type(keywords["context"]) if keywords.get("context") else agent._context_class
+        self._context: type[Context] = type(keywords["context"]) if keywords.get("context") else context_class(agent)
         self._adapters: dict[str, TypeAdapter[Any] | None] = {}
         # Machines keep their checkouts in different places. With the agent's own name, two `agent.py` stay apart.
         portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"

@@ -26,7 +26,7 @@ from amph_tui.protocol.commands import Stop
 from amph_tui.protocol.events import RunFinished
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
+    from amph_tui.sessions.sessions import Sessions
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Limits:
 
 
 def submit(
-    sessions: RunClient,
+    sessions: Sessions,
     options: RunOptions,
     file: Path,
     limits: Limits,
@@ -77,7 +77,7 @@ def submit(
     return batch
 
 
-def resume(sessions: RunClient, batch: Batch, limits: Limits) -> Batch:
+def resume(sessions: Sessions, batch: Batch, limits: Limits) -> Batch:
     """Queue again whatever failed, ran out or was interrupted, and whatever parked with nothing for a person."""
     jobs, batch = Jobs(sessions.store), limits.apply_to(batch)
     jobs.set_limits(batch)
@@ -88,7 +88,7 @@ def resume(sessions: RunClient, batch: Batch, limits: Limits) -> Batch:
     return batch
 
 
-def stop(sessions: RunClient, batch: Batch) -> None:
+def stop(sessions: Sessions, batch: Batch) -> None:
     """For good. Runs in the queue go first, so that none starts in a slot that another has just left."""
     jobs = Jobs(sessions.store)
     for run in sorted(sessions.store.runs(batch=batch.id), key=lambda run: run.live):
@@ -99,7 +99,7 @@ def stop(sessions: RunClient, batch: Batch) -> None:
 
 @contextlib.contextmanager
 def fleet_worker_for(
-    sessions: RunClient, name: str, *, takes_queued: bool = True, warn: Callable[[str], None] = print
+    sessions: Sessions, name: str, *, takes_queued: bool = True, warn: Callable[[str], None] = print
 ) -> Iterator[FleetWorker]:
     jobs = Jobs(sessions.store)
     batch, job_spec = jobs.batch(name), JobSpec.parse(next(iter(jobs.job_specs_in(name).values())))
@@ -107,11 +107,11 @@ def fleet_worker_for(
     with FleetWorker(sessions, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
         yield worker
     # A verdict that came as this worker left saw it on the roster, and started no other.
-    if any(not (run.leased or run.queued) for run in jobs.active(batch=name, max_queued=0)):
+    if any(not (job.leased or job.queued) for job in jobs.active(batch=name, max_queued=0)):
         background.start_fleet_worker(sessions, name, takes_queued=False)
 
 
-def _stop_idle(sessions: RunClient, jobs: Jobs, run: str) -> bool:
+def _stop_idle(sessions: Sessions, jobs: Jobs, run: str) -> bool:
     reason = "The batch was stopped."
     if not sessions.store.last_seq(run):
         return jobs.mark(run, "stopped", reason)
@@ -125,7 +125,7 @@ def _stop_idle(sessions: RunClient, jobs: Jobs, run: str) -> bool:
     return True
 
 
-def _try_launch(sessions: RunClient, options: RunOptions) -> None:
+def _try_launch(sessions: Sessions, options: RunOptions) -> None:
     link = sessions.start(options)
     link.close()
     shutil.rmtree(run_home(link.run), ignore_errors=True)

@@ -6,49 +6,31 @@ import contextlib
 import math
 import threading
 import traceback
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from amph_tui.config.model_choice import secrets
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.fleet.job_spec import JobSpec, merge_options
 from amph_tui.fleet.jobs import Jobs
+from amph_tui.fleet.parking import ParkingDelays, park_for_handover, was_paused
 from amph_tui.journal.store import RunBusyError, StoreError
 from amph_tui.protocol import events as ev
-from amph_tui.protocol.commands import Pause
 from amph_tui.state.run_state import RunState
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
     from amph_tui.sessions.local_run import LocalRun
+    from amph_tui.sessions.sessions import Sessions
 
-HANDOVER = "handover"
-"""The id of the pause that only brings a run to rest, to be moved to another process."""
 MAX_STARTS_WITHOUT_PROGRESS = 5
 """A run that takes down every process that touches it must not be handed round for ever."""
 
 
-@dataclass(frozen=True)
-class ParkingDelays:
-    """How many seconds a run that waits for a person keeps its process."""
-
-    waiting: float
-    after_command: float
-    """After a pause, an edit or a note, since more commands tend to follow."""
-    max_question_timeout: float
-    """The longest time-out that is waited for. A parked run's clock stands still."""
-
-
-FLEET_WORKER_DELAYS = ParkingDelays(waiting=0, after_command=10, max_question_timeout=60)
-
-
 class JobExecution:
     def __init__(
-        self, sessions: RunClient, run: str, delays: ParkingDelays, worker_options: RunOptions | None = None
+        self, sessions: Sessions, run: str, delays: ParkingDelays, worker_options: RunOptions | None = None
     ) -> None:
         """`own` are a worker's options: its agent is the one that runs, whatever the store names."""
-        self._desk, self._run, self._delays, self._worker_options = sessions, run, delays, worker_options
+        self._sessions, self._run, self._delays, self._worker_options = sessions, run, delays, worker_options
         self._jobs = Jobs(sessions.store)
         self._state = RunState()
         self._was_commanded = self._answered = self._interrupted = self._journal_failed = self._handing_over = False
@@ -71,7 +53,7 @@ class JobExecution:
         jobs, run = self._jobs, self._run
         if not any(not job.leased for job in jobs.active(run=run)):
             return False
-        self._batch = self._desk.store.info(run).batch
+        self._batch = self._sessions.store.info(run).batch
         if (spent := self._budget_spent()) and jobs.mark(run, "exhausted", spent, only_from=["queued"]):
             return True
         try:
@@ -94,7 +76,6 @@ class JobExecution:
                     f"It was taken up {MAX_STARTS_WITHOUT_PROGRESS} times with no step gained. "
                     "Its process may be dying."
                 )
-            link.shared_budget_spent = self._budget_spent
             link.follow(self._on_events)
             was_interrupted = link.closing.is_set()
         if self._parking:
@@ -121,14 +102,14 @@ class JobExecution:
             self._link.close()
 
     def _launch(self) -> LocalRun:
-        sessions, run = self._desk, self._run
+        sessions, run = self._sessions, self._run
         job_spec = JobSpec.parse(self._jobs.job_spec(run) or "")
         options = job_spec.options
         sessions.agreed_downloads.update(job_spec.downloads)
         if worker_options := self._worker_options:
             options = merge_options(options, worker_options)
         if not (past := sessions.store.events(run)):
-            return sessions.start(options, run=run)
+            return sessions.start(options, run=run, shared_budget_spent=self._budget_spent)
         self._past_seq = past[-1].seq
         controls = next((e.controls for e in reversed(past) if isinstance(e, ev.ControlsChanged)), None)
         resume_options = RunOptions(
@@ -136,14 +117,13 @@ class JobExecution:
             base_url=options.base_url,
             mcp=worker_options.mcp if worker_options else (),
             workspace=worker_options.workspace if worker_options else None,
-            paused=_was_paused(past[job_spec.unpaused_at :]),
+            paused=was_paused(past[job_spec.unpaused_at :]),
             yes=bool(controls and controls.yes),
             pause_on_budget=False,
         )
-        link = sessions.resume(run, resume_options)
-        if (
-            sessions.store.last_seq(run) != self._past_seq
-        ):  # another process had it in between, so `again` may be out of date
+        link = sessions.resume(run, resume_options, shared_budget_spent=self._budget_spent)
+        # If another process has worked on the run since `past` was read, these options may be out of date.
+        if sessions.store.last_seq(run) != self._past_seq:
             link.close()
             return self._launch()
         return link
@@ -190,22 +170,3 @@ class JobExecution:
         waits = [timeout + 1 for timeout in timeouts if timeout <= delays.max_question_timeout]
         # Not at once: a woken run announces its held call before it takes up the verdict that woke it.
         return max(0.1, delays.waiting, delays.after_command * self._was_commanded, *waits)
-
-
-def park_for_handover(link: LocalRun) -> None:
-    """Park a run once its calls in flight have finished, so that another process can go on with it."""
-    link.send(Pause(id=HANDOVER))
-    link.hang_up()
-
-
-def _was_paused(past: Sequence[ev.Event]) -> bool:
-    """A pause that a person wanted outlasts the process. One for a failing model is lifted, to try again."""
-    has_continued = False
-    for event in reversed(past):
-        # A process that died while it replayed has lifted no pause. One that went on to record something has.
-        has_continued |= event.place is not None
-        if isinstance(event, ev.Resumed) or (has_continued and isinstance(event, ev.RunResumed)):
-            return False
-        if isinstance(event, ev.Paused) and event.id != HANDOVER:
-            return event.cause in ("operator", "breakpoint", "fork")
-    return False

@@ -14,7 +14,7 @@ from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.formats.values import explain
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
+    from amph_tui.sessions.sessions import Sessions
 
 
 class JobSpec(BaseModel):
@@ -28,7 +28,7 @@ class JobSpec(BaseModel):
     """The `seq` at which the run was sent to the background, which lifts the pauses before it."""
 
     @classmethod
-    def of(cls, sessions: RunClient, options: RunOptions) -> JobSpec:
+    def of(cls, sessions: Sessions, options: RunOptions) -> JobSpec:
         options = replace(
             options,
             skills=tuple(map(_absolute, options.skills)),

@@ -17,12 +17,16 @@ from amph_tui.config.folders import data_folder
 from amph_tui.config.options import LaunchError
 from amph_tui.journal.store import Store
 
+# DBOS stores these names, so they must stay as they are.
 APPLICATION = "amph-tui"
+SCHEMA = "amph_queue"
+WORKFLOW = "ticket"
+STEP = "turn"
 VERSION = "1"
 """DBOS leaves work that was queued under another version where it is, so this does not follow our releases."""
 POLL_SECONDS = 0.1
 _OUTSTANDING = ["ENQUEUED", "PENDING"]
-_SPENT = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+_ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 def require_dbos() -> None:
@@ -32,39 +36,45 @@ def require_dbos() -> None:
         raise LaunchError("Batches and workers need the `fleet` extra.", 'In the checkout, run: pip install ".[fleet]"')
 
 
+def queue_name(serves: Collection[str], slots: int, *, takes_queued: bool) -> str:
+    """Fleet workers share a queue if they serve the same runs with the same number of slots.
+
+    The number is in the name because DBOS stores one limit for each queue. The name is stored, so its form must stay.
+    """
+    key = repr(sorted([*serves, "all" if takes_queued else "woken"]))
+    return f"amph-{slots}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+
+
 class RunQueue:
     """One for a process. Workers that serve the same things with as many slots share a queue."""
 
-    def __init__(
-        self, store: Store, worker: str, serves: Collection[str], slots: int, execution: Callable[[str], None]
-    ):
+    def __init__(self, store: Store, process: str, name: str, slots: int, execute: Callable[[str], None]):
         from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
 
-        @DBOS.step(name="turn")
-        def take_turn(run: str) -> None:
-            self._in_hand.add(run)
+        @DBOS.step(name=STEP)
+        def step(run: str) -> None:
+            self._executing.add(run)
             try:
-                execution(run)
+                execute(run)
             finally:
-                self._in_hand.discard(run)
+                self._executing.discard(run)
 
-        @DBOS.workflow(name="ticket", serialization_type=WorkflowSerializationFormat.PORTABLE)
-        def ticket(run: str) -> None:
-            take_turn(run)
+        @DBOS.workflow(name=WORKFLOW, serialization_type=WorkflowSerializationFormat.PORTABLE)
+        def workflow(run: str) -> None:
+            step(run)
 
-        self._ticket, self._worker = ticket, worker
-        self._in_hand: set[str] = set()
+        self._workflow, self._process = workflow, process
+        self._executing: set[str] = set()
         self._unserved: set[str] = set()
-        # DBOS keeps a queue's limit in the database, so workers with different limits need different queues.
-        self._name = f"amph-{slots}-{hashlib.sha256(repr(sorted(serves)).encode()).hexdigest()[:16]}"
+        self._name = name
         try:
             DBOS(
                 config={
                     "name": APPLICATION,
                     "application_version": VERSION,
-                    "executor_id": worker,
+                    "executor_id": process,
                     "system_database_url": store.url or _sqlite_url(),
-                    "dbos_system_schema": "amph_queue",
+                    "dbos_system_schema": SCHEMA,
                     "serializer": DBOSPortableJSONSerializer(),
                     "sys_db_pool_size": 4,
                     "use_listen_notify": False,
@@ -87,26 +97,26 @@ class RunQueue:
 
         if not runs:
             return
-        ticketed = {ticket.deduplication_id for ticket in self._list(_OUTSTANDING)}
+        enqueued = {entry.deduplication_id for entry in self._list(_OUTSTANDING)}
         for run in runs:
-            if run not in ticketed:
+            if run not in enqueued:
                 with contextlib.suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=run):
-                    self._queue.enqueue(self._ticket, run)
+                    self._queue.enqueue(self._workflow, run)
 
     def clean_up(self, alive: Callable[[], Collection[str]]) -> None:
         from dbos import DBOS
 
         taken = self._list(["PENDING"])
         living = alive()  # asked after, so that a worker that has just started is in it
-        orphans = {ticket.workflow_id for ticket in taken if ticket.executor_id not in living}
+        orphans = {entry.workflow_id for entry in taken if entry.executor_id not in living}
         # If the database goes away just as it hands over a ticket, that stays taken, and fills a slot, with no turn.
-        ours = [ticket for ticket in taken if ticket.executor_id == self._worker]
-        unserved = {ticket.workflow_id for ticket in ours if ticket.deduplication_id not in self._in_hand}
-        dropped, self._unserved = unserved & self._unserved, unserved
-        if orphans or dropped:
-            DBOS.cancel_workflows([*orphans, *dropped])
-        if spent := [ticket.workflow_id for ticket in self._list(_SPENT)]:
-            DBOS.delete_workflows(spent)
+        ours = [entry for entry in taken if entry.executor_id == self._process]
+        unserved = {entry.workflow_id for entry in ours if entry.deduplication_id not in self._executing}
+        stuck, self._unserved = unserved & self._unserved, unserved
+        if orphans or stuck:
+            DBOS.cancel_workflows([*orphans, *stuck])
+        if ended := [entry.workflow_id for entry in self._list(_ENDED)]:
+            DBOS.delete_workflows(ended)
 
     def close(self) -> None:
         from dbos import DBOS

@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import contextlib
 import math
-import os
 import sys
 import time
 
-from amph_tui.config.folders import data_folder, run_home
+from amph_tui.config.folders import run_home
 from amph_tui.fleet.jobs import Jobs
 from amph_tui.fleet.roster import Roster
 from amph_tui.journal.leases import this_process
-from amph_tui.journal.store import Store, StoreError, UnknownRunError, open_store
+from amph_tui.journal.store import Store, StoreError, UnknownRunError
+from amph_tui.sessions.storage import open_user_store
 
 POLL_SECONDS = 1.0
 
@@ -44,7 +44,7 @@ def sleep_until_due(store: Store, run: str) -> bool:
 
 
 def main(run: str) -> None:
-    with open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL")) as store:
+    with open_user_store() as store:
         is_due = sleep_until_due(store, run)
     if is_due:
         from amph_tui.fleet import unattended

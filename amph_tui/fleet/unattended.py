@@ -3,34 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 import signal
 import sys
 import threading
 from pathlib import Path
 
-from amph_tui.client import RunClient
 from amph_tui.config.folders import run_home
 from amph_tui.config.model_choice import secrets
 from amph_tui.config.options import LaunchError
-from amph_tui.fleet.background import fleet_worker_log_path, start_sleeper
+from amph_tui.fleet.background import start_sleeper
 from amph_tui.fleet.batches import fleet_worker_for
-from amph_tui.fleet.execution import JobExecution, ParkingDelays
+from amph_tui.fleet.execution import JobExecution
 from amph_tui.fleet.job_spec import JobSpec
 from amph_tui.fleet.jobs import Jobs
+from amph_tui.fleet.parking import DETACHED_DELAYS, ParkingDelays
+from amph_tui.fleet.processes import fleet_worker_log_path
 from amph_tui.fleet.roster import Roster
 from amph_tui.journal.leases import this_process
 from amph_tui.journal.store import StoreError, UnknownRunError
 from amph_tui.sessions import terminal
 from amph_tui.sessions.children import end_children
-
-DETACHED_DELAYS = ParkingDelays(waiting=600, after_command=600, max_question_timeout=math.inf)
-"""Long enough for someone who is about to attach. Waking replays the run, against its agent's file as it is by then."""
+from amph_tui.sessions.sessions import Sessions
 
 
 def run_detached(
-    sessions: RunClient, run: str, stopping: threading.Event, delays: ParkingDelays = DETACHED_DELAYS
+    sessions: Sessions, run: str, stopping: threading.Event, delays: ParkingDelays = DETACHED_DELAYS
 ) -> None:
     execution = JobExecution(sessions, run, delays)
 
@@ -55,7 +53,7 @@ def run_detached(
         execution = JobExecution(sessions, run, delays)
 
 
-def _may_exit(sessions: RunClient, run: str) -> bool:
+def _may_exit(sessions: Sessions, run: str) -> bool:
     """Whoever sends the next command starts a process, unless they could lack this one's keys, or its machine."""
     info = sessions.store.info(run)
     needs_sleeper = info.status == "parked" and not (info.batch or info.live) and bool(sessions.store.url or secrets())
@@ -65,7 +63,7 @@ def _may_exit(sessions: RunClient, run: str) -> bool:
     return needs_sleeper or all(job.leased for job in Jobs(sessions.store).active(run=run))
 
 
-def run_batch(sessions: RunClient, batch: str, takes_queued: bool, stopping: threading.Event) -> None:
+def run_batch(sessions: Sessions, batch: str, takes_queued: bool, stopping: threading.Event) -> None:
     terminal.use_shared_log(fleet_worker_log_path(batch), secrets())
     with fleet_worker_for(sessions, batch, takes_queued=takes_queued) as worker:
         while not stopping.wait(0.5):
@@ -78,13 +76,13 @@ def main(kind: str, name: str) -> None:
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
-    store = RunClient(Path.home()).store
+    store = Sessions(Path.home()).store
     jobs = Jobs(store)
     job_spec = jobs.job_spec(name) if kind == "run" else next(iter(jobs.job_specs_in(name).values()), None)
     project = Path(JobSpec.parse(job_spec or "").project)
     with contextlib.suppress(OSError):  # if the folder is gone, the run fails with a word on its agent's file
         os.chdir(project)
-    sessions = RunClient(project)
+    sessions = Sessions(project)
     try:
         with terminal.redirected():
             if kind == "run":

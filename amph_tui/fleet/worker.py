@@ -9,16 +9,17 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Self
 
 from amph_tui.config.options import RunOptions
-from amph_tui.fleet.execution import FLEET_WORKER_DELAYS, JobExecution
+from amph_tui.fleet.execution import JobExecution
 from amph_tui.fleet.goals import MAX_GOALS
 from amph_tui.fleet.jobs import ActiveJob, Jobs
-from amph_tui.fleet.queue import RunQueue
+from amph_tui.fleet.parking import FLEET_WORKER_DELAYS
+from amph_tui.fleet.queue import RunQueue, queue_name
 from amph_tui.fleet.roster import Roster
 from amph_tui.journal.leases import this_process
 from amph_tui.journal.store import StoreError, UnknownRunError
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
+    from amph_tui.sessions.sessions import Sessions
 
 SLOTS = 4
 SWEEP_SECONDS = 0.4
@@ -35,7 +36,7 @@ class FleetWorker:
 
     def __init__(
         self,
-        sessions: RunClient,
+        sessions: Sessions,
         serves: Mapping[str, RunOptions],
         slots: int = SLOTS,
         *,
@@ -43,7 +44,7 @@ class FleetWorker:
         report: Callable[[str], None] = print,
         warn: Callable[[str], None] = print,
     ) -> None:
-        self._desk, self._serves, self._slots = sessions, serves, slots
+        self._sessions, self._serves, self._slots = sessions, serves, slots
         self._takes_queued, self._report, self._warn = takes_queued, report, warn
         self._jobs, self._roster, self._process = Jobs(sessions.store), Roster(sessions.store), this_process()
         self._executions: set[JobExecution] = set()
@@ -53,8 +54,8 @@ class FleetWorker:
 
     def __enter__(self) -> Self:
         self._roster.register(self._process, self._serves)
-        queue = [*self._serves, "all" if self._takes_queued else "woken"]
-        self._queue = RunQueue(self._desk.store, self._process, queue, self._slots, self._execute_job)
+        name = queue_name(self._serves, self._slots, takes_queued=self._takes_queued)
+        self._queue = RunQueue(self._sessions.store, self._process, name, self._slots, self._execute_job)
         self._sweeper = threading.Thread(target=self._sweep, name="amph-sweep", daemon=True)
         self._sweeper.start()
         return self
@@ -87,23 +88,23 @@ class FleetWorker:
 
     def _active_jobs(self, batch: str, max_queued: int) -> list[ActiveJob]:
         active = self._jobs.active(batch=batch, max_queued=max_queued)
-        return [run for run in active if run.leased or self._takes_queued or not run.queued]
+        return [job for job in active if job.leased or self._takes_queued or not job.queued]
 
     def _due(self) -> list[str]:
         """The runs that want a process, as far as their batches' limits and budgets allow. Woken ones come first."""
-        most, due = max(MAX_ENQUEUED, 2 * self._slots), []
+        max_due, due = max(MAX_ENQUEUED, 2 * self._slots), []
         for batch in self._batches():
-            active = self._active_jobs(batch, most)
-            if not (waiting := [run for run in active if not run.leased]):
+            active = self._active_jobs(batch, max_due)
+            if not (waiting := [job for job in active if not job.leased]):
                 continue
             if reason := self._jobs.budget_spent(batch):
-                for run in self._active_jobs(batch, MAX_GOALS):
-                    if run.queued:
-                        self._jobs.mark(run.run, "exhausted", reason, only_from=["queued"])
-                waiting = [run for run in waiting if not run.queued]
+                for job in self._active_jobs(batch, MAX_GOALS):
+                    if job.queued:
+                        self._jobs.mark(job.run, "exhausted", reason, only_from=["queued"])
+                waiting = [job for job in waiting if not job.queued]
             limit = self._jobs.batch(batch).concurrency
-            due += waiting if limit is None else waiting[: max(0, limit - sum(run.leased for run in active))]
-        return [run.run for run in sorted(due, key=lambda run: run.queued)[:most]]
+            due += waiting if limit is None else waiting[: max(0, limit - sum(job.leased for job in active))]
+        return [job.run for job in sorted(due, key=lambda job: job.queued)[:max_due]]
 
     def _sweep(self) -> None:
         cleaned_at, last_error = 0.0, None
@@ -125,10 +126,9 @@ class FleetWorker:
 
     def _execute_job(self, run: str) -> None:
         try:
-            if (options := self._options_for(run)) and self._run(
-                JobExecution(self._desk, run, FLEET_WORKER_DELAYS, options)
-            ):
-                info = self._desk.store.info(run)
+            options = self._options_for(run)
+            if options and self._run(JobExecution(self._sessions, run, FLEET_WORKER_DELAYS, options)):
+                info = self._sessions.store.info(run)
                 self._report(f"{run}  {info.status}  {info.reason}".partition("\n")[0].rstrip())
                 self._wake_up.set()
         except UnknownRunError:  # deleted while it was queued
@@ -137,7 +137,7 @@ class FleetWorker:
             self._warn(f"Run {run} is put back: {error}")
 
     def _options_for(self, run: str) -> RunOptions | None:
-        batch = self._desk.store.info(run).batch
+        batch = self._sessions.store.info(run).batch
         return (self._serves.get(batch) or self._serves.get(self._jobs.batch(batch).agent)) if batch else None
 
     def _run(self, execution: JobExecution) -> bool:

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import ast
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from amph_tui.config.base_urls import without_credentials
 from amph_tui.config.folders import bundled
-from amph_tui.config.settings import PROJECT_FILE, Settings, without_credentials
-from amph_tui.formats.user_files import UserFileError, read_text, read_toml
+from amph_tui.config.settings import Settings
+from amph_tui.config.settings_file import PROJECT_FILE
+from amph_tui.formats.user_files import read_toml
+from amph_tui.loading.python_source import READ_ERRORS, is_call_to, parse_source, read_source, top_level_assignments
 
 Kind = Literal["sample", "project"]
 
 MAX_FILES = 400
 _AGENT_FOLDERS = (".", "agents")
-_UNREADABLE = (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError)
 _FIRST = ("order_desk", "assistant")
 
 
@@ -70,40 +71,11 @@ def list_models(settings: Settings) -> list[ModelEntry]:
     return [ModelEntry(name, note) for name, note in notes.items()]
 
 
-def find_script_start(file: Path) -> tuple[str, int] | None:
-    """How a Python file with no `Launch` starts its agent as a script: by "watch" or by "arun", and on which line."""
-    try:
-        module = _parse(read_text(file))
-    except _UNREADABLE:
-        return None
-    if any(_calls(value, "Launch") for value in _assignments(module).values()):
-        return None
-    # A tool or a hook may run another agent, which is not how this one starts.
-    outside_agents = [node for top in module.body if not isinstance(top, ast.ClassDef) for node in ast.walk(top)]
-    ours = {"amph_tui.watch"} | {
-        alias.asname or "watch"
-        for node in outside_agents
-        if isinstance(node, ast.ImportFrom) and node.module == "amph_tui"
-        for alias in node.names
-        if alias.name in ("watch", "*")
-    }
-    calls = [node for node in outside_agents if isinstance(node, ast.Call)]
-    starts = [("watch", call.lineno) for call in calls if ast.unparse(call.func) in ours]
-    starts += [("arun", call.lineno) for call in calls if _calls(call, "arun") and call.keywords]
-    return next(iter(starts), None)
-
-
-def _parse(source: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(source)
-
-
 def _entries_in(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     """The agents that a file seems to hold."""
     try:
         return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)
-    except _UNREADABLE:
+    except READ_ERRORS:
         return []
 
 
@@ -135,17 +107,17 @@ def _toml_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
 
 
 def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
-    source = read_text(file)
+    source = read_source(file)
     if "Launch" not in source and "AmphibiousAutoma" not in source:
         return []
     try:
-        module = _parse(source)
+        module = parse_source(source)
     except SyntaxError as error:  # listed, so that choosing it says what is wrong
         return [AgentEntry(spec, file.stem, f"Has a syntax error on line {error.lineno}.", "", kind, needs_model=False)]
     classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
     agents = [node for node in classes if any("AmphibiousAutoma" in ast.unparse(base) for base in node.bases)]
-    values = _assignments(module)
-    launches = {name: value for name, value in values.items() if _calls(value, "Launch")}
+    values = top_level_assignments(module)
+    launches = {name: value for name, value in values.items() if is_call_to(value, "Launch")}
     calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)]
     has_workflow = any(getattr(item, "name", "") == "on_workflow" for node in agents for item in node.body)
     has_own_model = any(keyword.arg == "llm" for call in calls for keyword in call.keywords)
@@ -153,7 +125,7 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
 
     def entry(suffix: str, launch: ast.expr | None) -> AgentEntry:
         goals = [keyword.value for keyword in getattr(launch, "keywords", []) if keyword.arg == "goal"]
-        goal = _text(goals[0], values) if goals else ""
+        goal = _string_value(goals[0], values) if goals else ""
         needs_model = not (has_workflow or has_own_model)
         return AgentEntry(spec + suffix, file.stem + suffix, about.partition("\n")[0], goal, kind, needs_model)
 
@@ -164,20 +136,6 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     return [entry("" if len(agents) == 1 else f":{node.name}", None) for node in agents]
 
 
-def _assignments(module: ast.Module) -> dict[str, ast.expr]:
-    values = {}
-    for node in module.body:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if isinstance(target, ast.Name):
-                values[target.id] = node.value
-    return values
-
-
-def _calls(node: ast.expr, name: str) -> bool:
-    return isinstance(node, ast.Call) and name in (getattr(node.func, "id", ""), getattr(node.func, "attr", ""))
-
-
-def _text(node: ast.expr, values: dict[str, ast.expr]) -> str:
+def _string_value(node: ast.expr, values: dict[str, ast.expr]) -> str:
     node = values.get(node.id, node) if isinstance(node, ast.Name) else node
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

@@ -6,19 +6,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from amph_tui.config.options import LaunchError
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.running import forbidden
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import suggest
-from amph_tui.loading.catalog import find_script_start
 from amph_tui.loading.importing import run_file
 from amph_tui.loading.launch import Launch
+from amph_tui.loading.loaded_agent import LoadedAgent
+from amph_tui.loading.python_source import find_script_start
 from amph_tui.loading.sources import AgentSource
 from amph_tui.runtime.failures import describe
 
@@ -37,17 +36,6 @@ class WatchCalled(BaseException):
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
-
-
-@dataclass
-class LoadedAgent:
-    launch: Launch
-    source: AgentSource | None = None
-    mcp: list[Any] = field(default_factory=list)
-    """The MCP servers that a TOML agent names."""
-    warnings: list[str] = field(default_factory=list)
-    needs_goal: bool = False
-    """Whether the agent has nothing to do unless it is given a goal."""
 
 
 def load(source: AgentSource, project: Path) -> LoadedAgent:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from amph_tui.config import model_choice
-from amph_tui.config.settings import check_base_url
+from amph_tui.config.base_urls import check_base_url
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.history import CognitiveHistory
 from amph_tui.engine.agent import AmphibiousAutoma
@@ -18,7 +18,7 @@ from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.formats.user_files import parse_toml, read_text, validated
 from amph_tui.loading import toolsets
 from amph_tui.loading.launch import Launch
-from amph_tui.loading.loader import LoadedAgent
+from amph_tui.loading.loaded_agent import LoadedAgent
 from amph_tui.loading.sources import AgentSource
 
 

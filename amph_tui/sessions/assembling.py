@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from amph_tui.config.model_choice import MIN_SECRET_LENGTH
+from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import choose_mode, fresh_keywords, make_context
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.units import ThinkUnit
-from amph_tui.loading.loader import LoadedAgent, running_user_code
+from amph_tui.loading.loaded_agent import LoadedAgent
+from amph_tui.loading.loader import running_user_code
 from amph_tui.loading.toolsets import toolkit_tools
 from amph_tui.models.base import Model
 from amph_tui.sessions.origin import Origin
@@ -52,7 +54,7 @@ def make_keywords(
             fields["goal"] = origin.goal
         keywords = {name: fields.pop(name) for name in _NOT_FIELDS if name in fields}
         choose_mode(agent, keywords.get("mode", RunMode.AUTO))
-        context = keywords["context"] = make_context(agent._context_class, keywords.get("context"), fields)
+        context = keywords["context"] = make_context(context_class(agent), keywords.get("context"), fields)
         add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace, _key_variables(agent)))
         taken = {skill.name for skill in context.skills}
         added = [skill for skill in found if skill.name not in taken]
@@ -60,6 +62,10 @@ def make_keywords(
             context.skills.add(skill)
         origin.skills = {skill.name: _file_of(skill, origin) for skill in added}
         return keywords
+
+
+def context_class(agent: Agent) -> type[CognitiveContext]:
+    return agent._context_class
 
 
 def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:

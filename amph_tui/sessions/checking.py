@@ -9,20 +9,21 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from amph_tui.client import translate_store_errors
 from amph_tui.engine.running import run_agent
 from amph_tui.journal.transfer import read_export
-from amph_tui.loading import toolsets
 from amph_tui.loading.launch import Launch
-from amph_tui.loading.loader import LoadedAgent, load
+from amph_tui.loading.loaded_agent import LoadedAgent
+from amph_tui.loading.loader import load
 from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agent
 from amph_tui.models.base import Model
 from amph_tui.models.scripted import ScriptedLLM
 from amph_tui.protocol.events import RunFinished
 from amph_tui.runtime.config import RunConfig, Services
 from amph_tui.runtime.seam import Seam
+from amph_tui.sessions import restoring
 from amph_tui.sessions.assembling import add_tools, make_agent, make_keywords
 from amph_tui.sessions.origin import Origin
+from amph_tui.sessions.storage import open_user_store, translate_store_errors
 from amph_tui.state.run_state import RunState
 
 
@@ -52,8 +53,8 @@ def check(file: Path, agent: str | Launch | None, here: Path, report: Callable[[
     files = {name: _inside(project, path) for name, path in origin.skills.items()}
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
         origin.folder = scratch
-        keywords = make_keywords(loaded, instance, origin, Path(scratch), toolsets.restore_skills(files, past))
-        first, later = toolsets.restore_mcp_tools(origin.mcp_tools, [], past)
+        keywords = make_keywords(loaded, instance, origin, Path(scratch), restoring.restore_skills(files, past))
+        first, later = restoring.restore_mcp_tools(origin.mcp_tools, [], past)
         add_tools(keywords, first)
         config = RunConfig(
             run=state.run,
@@ -87,14 +88,14 @@ def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource
 
 def _is_own_run(origin: Origin) -> bool:
     """Whether this user's own store has the run, launched in the same way."""
-    from amph_tui.config.folders import data_folder, files_folder
-    from amph_tui.journal.store import StoreError, open_store
+    from amph_tui.config.folders import files_folder
+    from amph_tui.journal.store import StoreError
 
     run = Path(origin.folder).parent.name
     if str(files_folder(run)) != origin.folder or not files_folder(run).parent.is_dir():
         return False
     try:
-        with open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL")) as store:
+        with open_user_store() as store:
             ours = Origin.of(RunState.of(store.events(run)).origin)
             return not store.info(run).imported and (ours.project, ours.agent) == (origin.project, origin.agent)
     except StoreError:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from amph_tui.config import trust
-from amph_tui.config.model_choice import is_local
+from amph_tui.config import agreements
 from amph_tui.config.options import Consent, LaunchError, RunOptions
 from amph_tui.config.settings import load_settings
+from amph_tui.config.trust import ProjectPermissions
 from amph_tui.loading.sources import AgentSource, find_agent
+from amph_tui.sessions.downloads import consent_to_download
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
+    from amph_tui.sessions.sessions import Sessions
 
 
-def consents_for(sessions: RunClient, options: RunOptions, kind: str | None) -> list[Consent]:
+def consents_for(sessions: Sessions, options: RunOptions, kind: str | None) -> list[Consent]:
     try:
         source = find_agent(options.agent, sessions.project) if options.agent else None
     except LaunchError:  # starting the run says so
@@ -30,8 +31,8 @@ def consents_for(sessions: RunClient, options: RunOptions, kind: str | None) -> 
     return [consent for consent in found if consent]
 
 
-def project_consent(sessions: RunClient) -> Consent | None:
-    claims = trust.ProjectPermissions.of(sessions.project)
+def project_consent(sessions: Sessions) -> Consent | None:
+    claims = ProjectPermissions.of(sessions.project)
     if claims.trusted:
         return None
 
@@ -44,26 +45,13 @@ def project_consent(sessions: RunClient) -> Consent | None:
 
 def agent_consent(source: AgentSource) -> Consent | None:
     """For an agent that is picked from a list. One that is named on the command line is the user's own choice."""
-    contents = trust.file_digest(source.path)
-    if source.sample or trust.has_agreed(source.path, contents):
+    contents = agreements.file_digest(source.path)
+    if source.sample or agreements.has_agreed(source.path, contents):
         return None
     what = "can start programs and choose where prompts go" if source.path.suffix == ".toml" else "is a program"
     detail = f"{source.path} {what}. It runs with your rights, so run it only if you trust where it came from."
-    return Consent(f"Run {source.path.name}?", detail, True, lambda: trust.agree(source.path, contents), "agent")
+    return Consent(f"Run {source.path.name}?", detail, True, lambda: agreements.agree(source.path, contents), "agent")
 
 
-def download_consent(sessions: RunClient, model: str) -> Consent | None:
-    if not is_local(model) or model in sessions.agreed_downloads:
-        return None
-    from amph_tui.models.local.source import local_available, pending_download
-
-    download = pending_download(model) if local_available() else None
-    if download is None:
-        return None
-    detail = (
-        f"The model {model} is {download.repo} on huggingface.co: {download.size_text}, "
-        f"fetched once and kept in {download.folder}."
-    )
-    if model == "local":
-        detail += " It is small, and makes mistakes: --model chooses a better one."
-    return Consent("Download the local model?", detail, True, lambda: sessions.agreed_downloads.add(model))
+def download_consent(sessions: Sessions, model: str) -> Consent | None:
+    return consent_to_download(model, sessions.agreed_downloads)

@@ -47,13 +47,7 @@ class LocalRun:
         self._past = list(past)
         self.past_event_count = len(self._past) - bool(self._past and isinstance(self._past[-1], RunForked))
         """How many of the delivered events are from before this process took up the run, or from a fork's parent."""
-        self.shared_budget_spent = services.shared_budget_spent
-        services = replace(
-            services,
-            append=self._append,
-            listeners=[*services.listeners, self._on_event],
-            shared_budget_spent=lambda: self.shared_budget_spent(),
-        )
+        services = replace(services, append=self._append, listeners=[*services.listeners, self._on_event])
         self.finished: RunFinished | None = None
         self.cleanup = contextlib.ExitStack()
         self.closing = threading.Event()

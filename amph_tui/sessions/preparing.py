@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from pydantic import ValidationError
 
 from amph_tui.config import model_choice
 from amph_tui.config.folders import files_folder, log_path
-from amph_tui.config.model_choice import ModelChoice, address_for, is_local
+from amph_tui.config.model_choice import address_for
 from amph_tui.config.options import ConsentNeededError, LaunchError, RunOptions
 from amph_tui.config.rule_files import RuleFiles
 from amph_tui.config.settings import Settings, load_settings
@@ -23,42 +22,31 @@ from amph_tui.engine.running import run_agent
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import explain
 from amph_tui.loading import toolsets
-from amph_tui.loading.loader import LoadedAgent
 from amph_tui.models.base import Model
 from amph_tui.protocol.controls import Controls
-from amph_tui.protocol.events import Event, RunFinished
+from amph_tui.protocol.events import RunFinished
 from amph_tui.runtime.config import RunConfig, Services
-from amph_tui.sessions import telemetry, terminal
+from amph_tui.sessions import restoring, telemetry, terminal
 from amph_tui.sessions.assembling import add_tools, has_workflow, make_agent, make_keywords, tool_names, worker_models
-from amph_tui.sessions.consents import download_consent
+from amph_tui.sessions.downloads import consent_to_download
 from amph_tui.sessions.local_run import LocalRun
+from amph_tui.sessions.model_selection import select_model
 from amph_tui.sessions.origin import Origin
+from amph_tui.sessions.request import LaunchRequest
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
     from amph_tui.journal.writer import Writer
     from amph_tui.toolkits import ServerConfig
 
 
-@dataclass
-class LaunchRequest:
-    run: str
-    loaded: LoadedAgent
-    origin: Origin
-    options: RunOptions
-    past: Sequence[Event] = ()
-    controls: Controls = field(default_factory=Controls)
-    imported: bool = False
-
-    @property
-    def is_tour(self) -> bool:
-        """The tour is scripted, so none of the user's skills, servers or rules may change its course."""
-        return self.origin.agent == "tour"
-
-
-def prepare(sessions: RunClient, writer: Writer, request: LaunchRequest) -> LocalRun:
+def prepare(
+    request: LaunchRequest,
+    writer: Writer,
+    settings: Settings,
+    agreed_downloads: set[str],
+    shared_budget_spent: Callable[[], str | None],
+) -> LocalRun:
     origin, options, project = request.origin, request.options, Path(request.origin.project)
-    settings = sessions.settings if project == sessions.project else load_settings(project)
     settings = Settings() if request.is_tour else settings
     warnings = [*request.loaded.warnings, *(f"Skipped a setting: {problem}" for problem in settings.problems)]
     if settings.withheld:
@@ -72,10 +60,10 @@ def prepare(sessions: RunClient, writer: Writer, request: LaunchRequest) -> Loca
     if request.loaded.needs_goal and not (origin.goal or request.loaded.launch.keywords.get("goal")):
         raise LaunchError(f'This agent needs a goal: amph-tui run {origin.agent} "WHAT TO DO"')
     servers = _servers(request, settings, warnings)
-    agent = make_agent(request.loaded, lambda own, needed: _model(request, settings, own, needed))
+    agent = make_agent(request.loaded, lambda own, needed: select_model(request, settings, own, needed))
     models = [agent.llm, *worker_models(type(agent))]
     for model in filter(None, [] if options.yes else models):
-        if consent := download_consent(sessions, model.name):
+        if consent := consent_to_download(model.name, agreed_downloads):
             raise ConsentNeededError(consent)
     keywords = make_keywords(request.loaded, agent, origin, workspace, _skills(request, settings, warnings))
     secrets = model_choice.secrets(*models)
@@ -96,13 +84,18 @@ def prepare(sessions: RunClient, writer: Writer, request: LaunchRequest) -> Loca
         origin=origin.model_dump(exclude_defaults=True),
         secrets=secrets,
     )
-    services = Services(listeners=[tracer.on_event] if tracer else [], project_rules=rules, make_model=switch_model)
+    services = Services(
+        listeners=[tracer.on_event] if tracer else [],
+        project_rules=rules,
+        make_model=switch_model,
+        shared_budget_spent=shared_budget_spent,
+    )
 
     async def work(link: LocalRun) -> RunFinished:
         for warning in warnings:
             link.seam.warn(warning)
         async with contextlib.AsyncExitStack() as stack:
-            recorded, live = [*origin.mcp_tools, *toolsets.joined_tool_names(request.past)], []
+            recorded, live = [*origin.mcp_tools, *restoring.joined_tool_names(request.past)], []
             if servers:
                 from amph_tui.sessions.connecting import connected
 
@@ -110,7 +103,7 @@ def prepare(sessions: RunClient, writer: Writer, request: LaunchRequest) -> Loca
                 connecting = connected(link, servers, tool_names(keywords), recorded, needs_all=needs_all)
                 live = await stack.enter_async_context(connecting)
             first, later = (
-                toolsets.restore_mcp_tools(origin.mcp_tools, live, request.past) if request.past else (live, {})
+                restoring.restore_mcp_tools(origin.mcp_tools, live, request.past) if request.past else (live, {})
             )
             if first:
                 link.seam.extend_origin(mcp_tools=[tool.tool_name for tool in first])
@@ -157,49 +150,6 @@ def _rules(project: Path) -> RuleFiles:
         raise LaunchError(str(error), "No run starts until this is fixed, since a deny rule could be missed.") from None
 
 
-def _model(request: LaunchRequest, settings: Settings, own: Model | None, needed: bool) -> Model | None:
-    origin, options = request.origin, request.options
-    choice = model_choice.flag_choice(options, settings)
-    if choice is None and origin.model and (own is None or origin.model_by_flag):
-        choice = _earlier_choice(request, settings, origin.model)
-    if choice is None and own is not None:
-        if not options.base_url or is_local(own.name) or not hasattr(own, "address"):
-            origin.model = origin.base_url = None
-            return own
-        choice = ModelChoice(own.name, address_for(own.name, settings, options.base_url), by_flag=True)
-    choice = choice or model_choice.settings_choice(options, settings)
-    if choice is None and (needed or options.base_url):
-        choice = model_choice.served_choice(options, settings) or ModelChoice("local")
-    if choice is None:
-        return None
-    if is_local(choice.name):
-        _require_local_extra()
-    origin.model, origin.base_url, origin.model_by_flag = choice.name, choice.address, choice.by_flag
-    return choice.make()
-
-
-def _earlier_choice(request: LaunchRequest, settings: Settings, name: str) -> ModelChoice:
-    """The model that the run had, at the address that it had, unless the user has since given it another."""
-    origin, flag = request.origin, request.options.base_url
-    if request.imported and name != settings.model:
-        raise LaunchError(f"This run was imported, and names the model {name}. Choose one with --model.")
-    today = ModelChoice(name, address_for(name, settings, flag), origin.model_by_flag)
-    has_moved = today.base_url and settings.model == name and not origin.model_by_flag
-    if request.imported or flag is not None or has_moved or today.address == origin.base_url:
-        return today
-    return ModelChoice(name, origin.base_url, origin.model_by_flag)
-
-
-def _require_local_extra() -> None:
-    from amph_tui.models.local.source import INSTALL_HINT, local_available
-
-    if not local_available():
-        raise LaunchError(
-            "There is no model to use: the built-in local one is not installed.",
-            f"Choose one with --model or AMPH_MODEL, such as openai/NAME with --base-url; or {INSTALL_HINT}.",
-        )
-
-
 def _skills(request: LaunchRequest, settings: Settings, warnings: list[str]) -> list[Skill]:
     project = Path(request.origin.project)
     for folder in request.options.skills:
@@ -210,7 +160,7 @@ def _skills(request: LaunchRequest, settings: Settings, warnings: list[str]) -> 
     if request.past:  # a skill that was installed since must not change what the run's model saw
         files = {name: project / file if file else None for name, file in request.origin.skills.items()}
         skills = [
-            *toolsets.restore_skills(files, request.past),
+            *restoring.restore_skills(files, request.past),
             *toolsets.load_skills(request.options.skills, warnings),
         ]
         return list({skill.name: skill for skill in skills}.values())

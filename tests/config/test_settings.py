@@ -1,9 +1,10 @@
 import pytest
 
+from amph_tui.config.agreements import revoke
 from amph_tui.config.model_choice import address_for, make_model, secrets
 from amph_tui.config.options import LaunchError
 from amph_tui.config.settings import load_settings, remember, user_settings_path
-from amph_tui.config.trust import ProjectPermissions, revoke
+from amph_tui.config.trust import ProjectPermissions
 from amph_tui.loading.catalog import list_agents, list_models
 
 HERE = "http://127.0.0.1:1/v1"

@@ -9,9 +9,10 @@ import pytest
 from amph_tui.config import model_choice
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.fleet.batches import Limits, submit
-from amph_tui.fleet.execution import JobExecution, ParkingDelays
+from amph_tui.fleet.execution import JobExecution
 from amph_tui.fleet.job_spec import JobSpec
 from amph_tui.fleet.jobs import Job, Jobs
+from amph_tui.fleet.parking import ParkingDelays
 from amph_tui.fleet.roster import Roster
 from amph_tui.fleet.unattended import run_detached
 from amph_tui.journal.leases import whoami

@@ -79,6 +79,7 @@ def test_the_total_budget_holds_the_batch_until_it_is_raised(either, fleet):
     results = fleet.batch(*BATCH, "--worker", "-j", "1", "--max-tokens", "1", status=4)
     assert [(run["status"], run["steps"]) for run in results] == [("exhausted", 1), ("exhausted", 0), ("exhausted", 0)]
     assert "--resume" in fleet.errors
+    assert "--max-tokens N" in fleet.errors
     assert [event.type for event in fleet.client.store.events(results[0]["run"])].count("model_requested") == 1
     fleet.batch("--resume", "last", "--max-tokens", "1000000")
     assert fleet.effects() == ["stamp parcel 1", "stamp parcel 2", "stamp parcel 3"]

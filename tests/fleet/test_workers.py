@@ -16,9 +16,10 @@ import pytest
 from amph_tui.config.options import RunOptions
 from amph_tui.fleet.agents import FleetAgent
 from amph_tui.fleet.batches import Limits, submit
-from amph_tui.fleet.execution import FLEET_WORKER_DELAYS, MAX_STARTS_WITHOUT_PROGRESS, JobExecution
+from amph_tui.fleet.execution import MAX_STARTS_WITHOUT_PROGRESS, JobExecution
 from amph_tui.fleet.job_spec import merge_options
 from amph_tui.fleet.jobs import Jobs
+from amph_tui.fleet.parking import FLEET_WORKER_DELAYS
 from amph_tui.fleet.queue import RunQueue
 from amph_tui.fleet.roster import Roster
 from amph_tui.journal.store import StoreError
@@ -134,7 +135,7 @@ def test_a_queue_entry_that_was_taken_and_never_served_strands_neither_its_run_n
         served.append(run)
         go_on.wait(120)
 
-    with contextlib.closing(RunQueue(fleet.client.store, "me", ["shipping"], 1, execute)) as run_queue:
+    with contextlib.closing(RunQueue(fleet.client.store, "me", "shipping", 1, execute)) as run_queue:
         run_queue.enqueue(["first"])
         eventually(lambda: served)
         run_queue.enqueue(["lost"])

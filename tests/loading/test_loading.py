@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.loading.catalog import list_agents
 from amph_tui.loading.loader import load
 from amph_tui.loading.sources import find_agent
 from tests.cli.driver import finish
@@ -55,6 +56,27 @@ def test_files_load_as_windows_saves_them(project, client, encoding):
     for file in (project.agent(finish()), project.write("a.toml", 'goal = "Settle the account"\ntoolkits = "files"')):
         file.write_bytes(file.read_text(encoding="utf-8").replace("\n", "\r\n").encode(encoding))
         assert launch_of(client, file.name).keywords["goal"] == "Settle the account"
+
+
+@pytest.mark.parametrize(
+    ("declaration", "encoding", "goal"),
+    [
+        *(
+            ("", name, "Café")
+            for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "cp1252")
+        ),
+        ("", "utf-16-le", "Only ASCII"),
+        ("# coding: utf-8", "cp1252", "Café"),
+        ("# coding: koi8-r", "koi8-r", "Счёт"),
+    ],
+)
+def test_python_files_load_in_the_documented_encodings_and_in_a_declared_one(
+    project, client, declaration, encoding, goal
+):
+    file = project.write("a.py", f"    {declaration}{CLASSES}    launch = Launch(A, goal='{goal}')")
+    file.write_bytes(file.read_text(encoding="utf-8").encode(encoding))
+    assert launch_of(client, "a.py").keywords["goal"] == goal
+    assert list_agents(project.folder)[0].goal == goal
 
 
 def test_a_syntax_error_shows_its_file_and_line(project, client):

@@ -1,4 +1,4 @@
-"""`trust` and `completion`."""
+"""The `trust` command."""
 
 from __future__ import annotations
 
@@ -19,12 +19,15 @@ def trust(folder: Path, revoke: bool) -> None:
 
     It shows what they ask for, and asks first on a terminal. If that changes, it stops counting until you agree again.
     """
-    from amph_tui.config import trust as records
+    from amph_tui.config import agreements
+    from amph_tui.config.trust import ProjectPermissions
 
-    permissions, streams = records.ProjectPermissions.of(folder), consent.standard_streams()
+    permissions, streams = ProjectPermissions.of(folder), consent.standard_streams()
     try:
         if revoke:
-            print_output(f"{folder} is no longer trusted." if records.revoke(folder) else f"{folder} was not trusted.")
+            print_output(
+                f"{folder} is no longer trusted." if agreements.revoke(folder) else f"{folder} was not trusted."
+            )
             return
         if not permissions.requested:
             print_output(f"The files in {folder} ask for nothing that needs trust.")
@@ -36,20 +39,3 @@ def trust(folder: Path, revoke: bool) -> None:
     except OSError as error:
         raise LaunchError(f"That could not be saved: {error}") from None
     print_output("Trusted, for as long as that stays the same.")
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the script that completes commands, agents and runs.
-
-    \b
-    bash, in ~/.bashrc:  eval "$(amph-tui completion bash)"
-    zsh, in ~/.zshrc:    eval "$(amph-tui completion zsh)"
-    fish, once:          amph-tui completion fish > ~/.config/fish/completions/amph-tui.fish
-    """
-    from click.shell_completion import get_completion_class
-
-    script = get_completion_class(shell)
-    assert script is not None
-    click.echo(script(click.get_current_context().find_root().command, {}, "amph-tui", "_AMPH_TUI_COMPLETE").source())

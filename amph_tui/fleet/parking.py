@@ -1,0 +1,54 @@
+"""When a background run parks, and whether it is still paused when it resumes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Pause
+
+if TYPE_CHECKING:
+    from amph_tui.sessions.local_run import LocalRun
+
+HANDOVER = "handover"
+"""The id of the pause that only brings a run to rest, to be moved to another process."""
+
+
+@dataclass(frozen=True)
+class ParkingDelays:
+    """How many seconds a run that waits for a person keeps its process."""
+
+    waiting: float
+    after_command: float
+    """After a pause, an edit or a note, since more commands tend to follow."""
+    max_question_timeout: float
+    """The longest time-out that is waited for. A parked run's clock stands still."""
+
+
+FLEET_WORKER_DELAYS = ParkingDelays(waiting=0, after_command=10, max_question_timeout=60)
+
+
+DETACHED_DELAYS = ParkingDelays(waiting=600, after_command=600, max_question_timeout=math.inf)
+"""Long enough for someone who is about to attach. Waking replays the run, and its agent file may have changed."""
+
+
+def park_for_handover(link: LocalRun) -> None:
+    """Park a run once its calls in flight have finished, so that another process can go on with it."""
+    link.send(Pause(id=HANDOVER))
+    link.hang_up()
+
+
+def was_paused(past: Sequence[ev.Event]) -> bool:
+    """A pause that a person wanted outlasts the process. One for a failing model is lifted, to try again."""
+    has_continued = False
+    for event in reversed(past):
+        # A process that died while it replayed has lifted no pause. One that went on to record something has.
+        has_continued |= event.place is not None
+        if isinstance(event, ev.Resumed) or (has_continued and isinstance(event, ev.RunResumed)):
+            return False
+        if isinstance(event, ev.Paused) and event.id != HANDOVER:
+            return event.cause in ("operator", "breakpoint", "fork")
+    return False

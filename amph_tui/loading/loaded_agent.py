@@ -1,0 +1,23 @@
+"""The result of loading an agent file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from amph_tui.loading.launch import Launch
+from amph_tui.loading.sources import AgentSource
+
+if TYPE_CHECKING:
+    from amph_tui.toolkits import ServerConfig
+
+
+@dataclass
+class LoadedAgent:
+    launch: Launch
+    source: AgentSource | None = None
+    mcp: list[ServerConfig] = field(default_factory=list)
+    """The MCP servers that a TOML agent names."""
+    warnings: list[str] = field(default_factory=list)
+    needs_goal: bool = False
+    """Whether the agent has nothing to do unless it is given a goal."""

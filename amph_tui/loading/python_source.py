@@ -1,0 +1,69 @@
+"""Reading and parsing an agent's Python file without running it."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import os
+import warnings
+from importlib.util import decode_source
+from pathlib import Path
+
+from amph_tui.formats.user_files import UserFileError, read_bytes, read_text
+
+READ_ERRORS = (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError)
+
+
+def read_source(path: str | os.PathLike[str]) -> str:
+    """Decode a Python file as the interpreter does, or as any other user file if the interpreter would refuse it.
+
+    An agent file may also be UTF-16, UTF-32 or undeclared Windows-1252, none of which is valid Python source.
+    """
+    data = read_bytes(path)
+    if b"\0" not in data:  # without a byte-order mark, UTF-16 can pass for UTF-8
+        with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
+            return decode_source(data).lstrip("\ufeff").removesuffix("\x1a")
+    return read_text(path)
+
+
+def find_script_start(file: Path) -> tuple[str, int] | None:
+    """How a Python file with no `Launch` starts its agent as a script: by "watch" or by "arun", and on which line."""
+    try:
+        module = parse_source(read_source(file))
+    except READ_ERRORS:
+        return None
+    if any(is_call_to(value, "Launch") for value in top_level_assignments(module).values()):
+        return None
+    # A tool or a hook may run another agent, which is not how this one starts.
+    outside_agents = [node for top in module.body if not isinstance(top, ast.ClassDef) for node in ast.walk(top)]
+    ours = {"amph_tui.watch"} | {
+        alias.asname or "watch"
+        for node in outside_agents
+        if isinstance(node, ast.ImportFrom) and node.module == "amph_tui"
+        for alias in node.names
+        if alias.name in ("watch", "*")
+    }
+    calls = [node for node in outside_agents if isinstance(node, ast.Call)]
+    starts = [("watch", call.lineno) for call in calls if ast.unparse(call.func) in ours]
+    starts += [("arun", call.lineno) for call in calls if is_call_to(call, "arun") and call.keywords]
+    return next(iter(starts), None)
+
+
+def parse_source(source: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(source)
+
+
+def top_level_assignments(module: ast.Module) -> dict[str, ast.expr]:
+    values = {}
+    for node in module.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Name):
+                values[target.id] = node.value
+    return values
+
+
+def is_call_to(node: ast.expr, name: str) -> bool:
+    return isinstance(node, ast.Call) and name in (getattr(node.func, "id", ""), getattr(node.func, "attr", ""))

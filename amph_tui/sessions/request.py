@@ -1,0 +1,32 @@
+"""A request to launch a run, after its agent has been loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from amph_tui.config.options import RunOptions
+from amph_tui.loading.loaded_agent import LoadedAgent
+from amph_tui.protocol.controls import Controls
+from amph_tui.protocol.events import Event
+from amph_tui.sessions.origin import Origin
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass
+class LaunchRequest:
+    run: str
+    loaded: LoadedAgent
+    origin: Origin
+    options: RunOptions
+    past: Sequence[Event] = ()
+    controls: Controls = field(default_factory=Controls)
+    imported: bool = False
+
+    @property
+    def is_tour(self) -> bool:
+        """The tour is scripted, so none of the user's skills, servers or rules may change its course."""
+        return self.origin.agent == "tour"
