@@ -1,4 +1,4 @@
-"""The one door through which the console and the command line reach runs. Heavy imports wait until they are needed."""
+"""`RunClient`, through which the console and the command line reach runs. Heavy modules are imported on first use."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class RunClient(Sessions):
         """The runs that this client has sent to the background."""
 
     def consents(self, options: RunOptions, kind: str | None = None) -> list[Consent]:
-        """What to ask before starting with these options. It runs none of the agent's code."""
+        """Return what to ask before starting with these options. This runs none of the agent's code."""
         from amph_tui.sessions.consents import consents_for
 
         return consents_for(self, options, kind)
@@ -58,7 +58,7 @@ class RunClient(Sessions):
         return self.start(replace(options or RunOptions(), agent="tour", goal=None, model=None, base_url=None))
 
     def detach(self, run: str) -> None:
-        """Let the calls in flight finish, and go on with the run in the background."""
+        """Let the calls in flight finish, then continue the run in a background process."""
         from amph_tui.fleet.background import detach
 
         with translate_store_errors():
@@ -66,7 +66,7 @@ class RunClient(Sessions):
         self.detached.add(run)
 
     def send(self, run: str, command: Command) -> Event | None:
-        """Leave a command for a run in another process. Returns its answer, or None if none has come yet."""
+        """Post a command to a run in another process. Returns the event that answers it, or None if none came yet."""
         from amph_tui.fleet.background import send
         from amph_tui.sessions.children import exempt_from_cleanup
 
@@ -78,7 +78,7 @@ class RunClient(Sessions):
             return self.store.info(self.store.resolve(run))
 
     def agent_of(self, run: str, options: RunOptions) -> AgentSource:
-        """The file that a resume or a fork of this run would load. It is not run."""
+        """Return the file that a resume or a fork of this run would load, without running it."""
         from amph_tui.loading.sources import find_agent
         from amph_tui.sessions.origin import recorded_origin
 

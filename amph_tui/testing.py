@@ -1,4 +1,4 @@
-"""For users' own tests."""
+"""Helpers for testing an agent."""
 
 from __future__ import annotations
 

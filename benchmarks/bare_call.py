@@ -19,7 +19,7 @@ async def main() -> None:
             messages=[{"role": "user", "content": workload.GOAL}],
             response_format={"type": "json_object"},
         )
-        workload.wait_for_turn(step)
+        workload.wait_for_referee(step)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ IDLE_SECONDS = 10
 UP, END, ESCAPE, BACKSPACE = "k", "G", "\x1b", "\x7f"
 LEFT_THE_END, HISTORY = "follows the newest", "Cognitive history"
 OPENED = "now, "
-"""On the timeline, which shows once the whole run has been read."""
+"""Text on the timeline, which appears once the whole run has been read."""
 
 _chance = random.Random(0)
 

@@ -15,7 +15,7 @@ from benchmarks.server import Meter, Server, Speech
 from benchmarks.workload import SERVER
 
 DEMOTE_BATCH = 20
-TURN = 20
+STEPS_PER_ROUND = 20
 
 
 @dataclass
@@ -48,7 +48,7 @@ def measure() -> Iterator[Figure]:
         graph = enter([peers.python(), "-m", "benchmarks.peers.on_langgraph"], "native")
         pydantic_ai = enter([peers.python(), "-m", "benchmarks.peers.on_pydantic_ai"], "native")
         bridgic = enter([peers.python(), "-m", "benchmarks.peers.on_bridgic"], "bridgic")
-        for steps in range(TURN, 301, TURN):
+        for steps in range(STEPS_PER_ROUND, 301, STEPS_PER_ROUND):
             for entry in (ours, graph, streamed, pydantic_ai, batched, bridgic):
                 entry.run_to(steps)
 

@@ -13,7 +13,7 @@ from benchmarks.referee import contender, scratch
 from benchmarks.server import Server
 
 ALONE = [sys.executable, "-m", "benchmarks.engine_alone"]
-TURN = 20
+STEPS_PER_ROUND = 20
 NEW_TEXT_A_STEP = len(workload.reasoning(0) + workload.result(0)) + len(workload.summary(0)) / 10
 
 
@@ -26,17 +26,17 @@ def measure() -> Iterator[Figure]:
         long, short = (stack.enter_context(contender(ALONE, home)) for home in (long_home, short_home))
 
         cpu, calls, sizes = 0.0, 0.0, {}
-        bare.advance(TURN)
-        for turn in range(1, 21):
+        bare.advance(STEPS_PER_ROUND)
+        for round_number in range(1, 21):
             cpu += long.advance(500)
-            calls += bare.advance(TURN)
-            sizes[500 * turn] = _size(long_home)
+            calls += bare.advance(STEPS_PER_ROUND)
+            sizes[500 * round_number] = _size(long_home)
         short.advance(40)  # until the tiers are full, a step does less
-        turns = [(long.advance(TURN), short.advance(TURN)) for _ in range(9)]
+        rounds = [(long.advance(STEPS_PER_ROUND), short.advance(STEPS_PER_ROUND)) for _ in range(9)]
 
-    late, early = (1000 * statistics.median(seconds) / TURN for seconds in zip(*turns, strict=True))
+    late, early = (1000 * statistics.median(seconds) / STEPS_PER_ROUND for seconds in zip(*rounds, strict=True))
     what = "Engine and journal, CPU a step"
-    yield Figure.of(f"{what} / a bare litellm call", cpu / 10, 1000 * calls / (20 * TURN), "ms", "≤ 0.25")
+    yield Figure.of(f"{what} / a bare litellm call", cpu / 10, 1000 * calls / (20 * STEPS_PER_ROUND), "ms", "≤ 0.25")
     yield Figure.of(f"{what}, at step 10,000 / at step 100", late, early, "ms", "≤ 1.2")
     megabytes, new_text = sizes[10_000] / 1e6, 10_000 * NEW_TEXT_A_STEP / 1e6
     yield Figure.of("Journal size, 10,000 steps / 1,000 steps", megabytes, sizes[1000] / 1e6, "MB", "≤ 11")
@@ -44,7 +44,7 @@ def measure() -> Iterator[Figure]:
 
 
 def _size(home: Path) -> int:
-    """The size of the store's file, as it is once its write-ahead log has been taken in."""
+    """Return the size of the store's file after a checkpoint of its write-ahead log."""
     (store,) = (path.with_name(path.name.removesuffix("-wal")) for path in home.rglob("*-wal"))
     with contextlib.closing(sqlite3.connect(store)) as database:
         query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

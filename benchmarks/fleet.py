@@ -104,7 +104,7 @@ def _batch_seconds(client: RunClient, runs: int) -> float:
 
 
 def _inbox(*stores: tuple[Path, str, int]) -> Iterator[Figure]:
-    """Two consoles take turns to move the cursor, while each reads its store once a second."""
+    """Two consoles alternate in moving the cursor, while each reads its store once a second."""
     from benchmarks.terminal import FOOTER, Terminal
 
     chance, terminals, opening = random.Random(0), [], []

@@ -1,4 +1,4 @@
-"""Contenders as processes that advance when told to, so that they can take turns on the same machine."""
+"""Contenders as processes that advance when told to, so that they can alternate on the same machine."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from benchmarks.workload import REFEREE
 
 AMPH_TUI = Path(sys.executable).with_name("amph-tui")
 AGENT = Path(__file__).with_name("agent.py")
-PATIENCE = 600
+TIMEOUT_SECONDS = 600
 _INHERITED = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "LD_LIBRARY_PATH")
 
 
 def environment(home: Path) -> dict[str, str]:
-    """None of the user's settings, skills, keys, proxies or tracing."""
+    """Return an environment without the user's settings, skills, keys, proxies or tracing."""
     return {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
         "AMPH_HOME": str(home),
         "HOME": str(home),
@@ -44,7 +44,7 @@ def scratch() -> Iterator[Path]:
 
 
 class Referee:
-    """The other end of `workload.wait_for_turn`."""
+    """The other end of `workload.wait_for_referee`."""
 
     def __init__(self) -> None:
         self.step = 0
@@ -55,8 +55,8 @@ class Referee:
         self.variables = {REFEREE: str(self._listener.getsockname()[1])}
 
     def meet(self, process: subprocess.Popen[bytes]) -> None:
-        """Wait until the process is in its first step, with its imports and its first request behind it."""
-        for _ in range(PATIENCE):
+        """Wait until the process is in its first step, so that its imports and first request are not measured."""
+        for _ in range(TIMEOUT_SECONDS):
             if select.select([self._listener], [], [], 1)[0] or process.poll() is not None:
                 break
         self._listener.setblocking(False)
@@ -64,12 +64,12 @@ class Referee:
             self._peer = self._listener.accept()[0]
         except BlockingIOError:
             raise RuntimeError(f"{process.args!r} did not reach its first step.") from None
-        self._peer.settimeout(PATIENCE)
+        self._peer.settimeout(TIMEOUT_SECONDS)
         self._line = self._peer.makefile("rw", encoding="ascii")
         self.collect()
 
     def advance(self, steps: int) -> float:
-        """The CPU seconds that these steps took, in all the threads of the process."""
+        """Run this many steps, and return the CPU seconds that they took in all threads of the process."""
         self.allow(steps)
         return self.collect()
 

@@ -15,7 +15,7 @@ from benchmarks import workload
 
 Speech = Literal["decision", "bridgic", "native"]
 RECENT = 8
-"""How many requests the provider's cache is taken to hold."""
+"""How many requests the provider's cache is assumed to hold."""
 CACHED_PRICE = 0.1
 
 

@@ -29,7 +29,7 @@ def measure() -> Iterator[Figure]:
 
 
 def median_milliseconds(starts: Sequence[Start], home: Path, rounds: int) -> list[float]:
-    """The commands take turns. A first round, which fills the caches of bytecode and files, is not counted."""
+    """The commands alternate. The first round fills the caches of bytecode and files, and is not counted."""
 
     def seconds(command: Sequence[str | Path], text: str) -> float:
         with Terminal(command, home) as terminal:

@@ -24,8 +24,8 @@ from benchmarks.referee import environment
 COLUMNS, LINES = 140, 40
 BARE_APP = [sys.executable, "-m", "benchmarks.bare_app"]
 FOOTER = "quit"
-"""On the last line of every first frame."""
-PATIENCE = 120
+"""Text that is on the last line of every first frame."""
+TIMEOUT_SECONDS = 120
 _DRAWING = re.compile(r"(\x1b\[[0-9;?]*[a-zA-Z]|[\s─-╿])+")
 
 
@@ -62,7 +62,7 @@ class Terminal:
     def paints(self, text: str) -> float:
         """Seconds from the last key, or from the start of the process, until this text came."""
         wanted, seen, tail = text.encode(), 0, b""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         with self._painted:
             while True:
                 for arrived, data in self._output[seen:]:
@@ -88,7 +88,7 @@ class Terminal:
         return float(sum(psutil.Process(self.process.pid).cpu_times()[:2]))
 
     def _read(self) -> None:
-        with contextlib.suppress(OSError):  # how Linux says that the other end has closed
+        with contextlib.suppress(OSError):  # Linux raises this when the other end has closed.
             while data := os.read(self._master, 1 << 16):
                 with self._painted:
                     self._output.append((time.perf_counter(), data))

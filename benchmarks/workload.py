@@ -11,7 +11,7 @@ from typing import Any, TextIO
 INSTRUCTIONS = "Read the records one at a time."
 GOAL = "Audit the ledger."
 STEP_LIMIT = 100_000
-"""Higher than any benchmark goes: the referee ends a run."""
+"""No benchmark reaches this limit, because the referee ends each run."""
 REFEREE = "BENCHMARK_REFEREE"
 SERVER = "BENCHMARK_SERVER"
 
@@ -35,15 +35,15 @@ def decision(step: int, arguments: Any = None) -> str:
 
 def look_up(record: int) -> str:
     """Read one record of the ledger."""
-    wait_for_turn(record)
+    wait_for_referee(record)
     return result(record)
 
 
 _stop_at = 0
 
 
-def wait_for_turn(step: int) -> None:
-    """At the step that the referee has named, tell it this process's CPU time, and wait for the next."""
+def wait_for_referee(step: int) -> None:
+    """At the step that the referee has named, report this process's CPU time and wait to be told the next one."""
     global _stop_at
     if step >= _stop_at:
         print(time.process_time(), file=_referee(), flush=True)

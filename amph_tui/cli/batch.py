@@ -1,4 +1,4 @@
-"""`batch`."""
+"""The `batch` command."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ def _check_usage(ctx: click.Context, flags: dict[str, Any]) -> None:
 
 
 def _prepare(client: RunClient, flags: dict[str, Any], streams: Terminal) -> tuple[Batch, bool]:
-    """The batch, and whether this command is to work on it."""
+    """Submit or look up the batch. Also returns whether this process should execute its runs."""
     from amph_tui.fleet import background, batches
     from amph_tui.fleet.jobs import Jobs
 
@@ -115,7 +115,7 @@ def _prepare(client: RunClient, flags: dict[str, Any], streams: Terminal) -> tup
         options, file = to_options(**flags), flags["goals_file"]
         warn = functools.cache(
             lambda text: print_notice(text, streams.errors)
-        )  # once, though a consent has the file read again
+        )  # The file is read again after a consent, so the cache keeps each warning from repeating.
         submit = functools.partial(batches.submit, client, options, file, limits, own_fleet_worker=runs_here, warn=warn)
         return consent.with_consent(submit, streams), runs_here
     stored = Jobs(client.store).batch(flags["show"] or flags["resume"] or flags["stop"] or "")
@@ -167,13 +167,14 @@ def _follow(store: Store, queued: Batch, wait: bool, progress: BatchProgress) ->
             statuses = {run.status for run in runs}
             is_idle = not active and not (wait and "parked" in statuses)
             if active and not any(job.leased for job in active) and not Roster(store).alive(queued.id, queued.agent):
-                is_idle = store.url is None and queued.host is not None  # its own worker has gone
+                is_idle = store.url is None and queued.host is not None  # The batch's own fleet worker has exited.
                 if not is_idle:
                     progress.print_once(f"No worker has {queued.agent} yet. Start one with: amph-tui worker AGENT")
-            # Twice, since a run that a worker is putting back in the queue looks ended for a moment.
+            # The batch must be idle twice in a row, because a run that is being requeued looks ended for a moment.
             if statuses <= {"finished"} or (is_idle and was_idle):
                 return
         except StoreError as error:
             progress.print_once(f"{error} Still trying.")
         was_idle = is_idle
-        time.sleep(max(POLL_SECONDS, 10 * (time.thread_time() - began)))  # a long batch takes a while to list
+        # Listing a long batch is slow, so it is polled less often.
+        time.sleep(max(POLL_SECONDS, 10 * (time.thread_time() - began)))

@@ -26,7 +26,7 @@ _STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
 
 
 class BatchProgress:
-    """One line that is rewritten on a terminal, and a line now and then elsewhere."""
+    """On a terminal, this rewrites one line. Elsewhere it prints a new line every few seconds."""
 
     def __init__(self, batch: Batch, stream: TextIO) -> None:
         self._batch, self._stream, self._rewrites = batch, stream, stream.isatty()
@@ -53,7 +53,7 @@ class BatchProgress:
             self._line, self._shown_at = line, time.monotonic()
 
     def print_once(self, text: str) -> None:
-        """Once."""
+        """Print a message, unless it has been printed before."""
         if text not in self._printed:
             self._printed.add(text)
             self.close()
@@ -99,7 +99,7 @@ def exit_status(runs: Sequence[RunInfo]) -> int:
 
 
 def print_results(runs: Sequence[RunInfo], job_spec: Mapping[str, str], form: OutputFormat, output: TextIO) -> None:
-    """In the order of the file."""
+    """Print the results in the order of the goals file."""
     fields = {run: JobSpec.parse(text).options.fields for run, text in job_spec.items()}
     if form == "table":
         headings = ["RUN", "STATUS", "TOKENS", "COST", "GOAL", "ANSWER"]

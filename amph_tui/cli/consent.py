@@ -31,7 +31,7 @@ def confirm(question: str, terminal: Terminal) -> bool:
 
 
 def ask(consent: Consent, terminal: Terminal) -> None:
-    """With no terminal, nothing is agreed to: the run starts with less, or not at all."""
+    """Without a terminal nothing is granted, so the run starts without what was asked for, or does not start."""
     if not can_ask(terminal):
         if consent.required:
             raise LaunchError(

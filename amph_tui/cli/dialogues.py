@@ -14,7 +14,7 @@ from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView
 
 Dialogue = Generator[str, str, do.Command | None]
-"""None leaves the run, resumable."""
+"""A result of None means quit, which leaves the run resumable."""
 
 
 def about_call(call: CallView) -> Dialogue:

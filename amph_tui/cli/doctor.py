@@ -1,4 +1,4 @@
-"""`doctor`: check the set-up, and say how to fix each fault."""
+"""The `doctor` command, which checks the set-up and says how to fix each fault."""
 
 from __future__ import annotations
 
@@ -88,7 +88,8 @@ def _store(client: RunClient) -> Iterator[Finding]:
     from amph_tui.sessions.storage import translate_store_errors
 
     with translate_store_errors():
-        client.store.claim(client.store.new_run_id()).release()  # proves that it can be written, and leaves no run
+        # This proves that the store can be written, and leaves no run behind.
+        client.store.claim(client.store.new_run_id()).release()
         yield "ok", f"{client.store.name} (runs: {len(client.store.runs()):,})"
 
 

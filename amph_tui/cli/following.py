@@ -1,4 +1,4 @@
-"""Following a run with no screen: as readable lines, as JSON, or just far enough to leave it to the background."""
+"""Following a run without the console: as readable lines, as JSON, or only until it can be detached."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class EventPrinter(Protocol):
 
 
 def follow(client: RunClient, start: Callable[[], Link], mode: Mode) -> int:
-    """Returns the exit status."""
+    """Start a run and print its events until it ends. Returns the exit status."""
     with interrupting(client), terminal.redirected() as streams:
         signalled, attached = False, None
         try:
@@ -59,14 +59,14 @@ def _make_printer(link: Link, mode: Mode, streams: terminal.Terminal) -> EventPr
 
 
 def _until_it_ends(link: Link, printer: EventPrinter) -> bool:
-    """False if a signal came first. The run is followed in a thread, so that a signal never cuts a line in half."""
+    """Return False if a signal came first. Following runs in a thread, so that a signal never cuts a line short."""
     done = threading.Event()
     errors: list[BaseException] = []
 
     def work() -> None:
         try:
             link.follow(printer.deliver)
-        except OSError as error:  # nobody reads any more, as after `| head`
+        except OSError as error:  # The reader has closed the pipe, as `head` does.
             link.close()
             if error.errno == errno.ENOSPC:
                 errors.append(error)

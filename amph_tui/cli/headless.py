@@ -67,11 +67,11 @@ class Headless:
             elif isinstance(event, ev.RunFinished) and event.status not in ("parked", "finished"):
                 print_notice(outcome.summary(event), self._terminal.errors)
         elif isinstance(event, ev.RunFinished) and not is_latest and event.status != "finished":
-            self._print(labelled("ended", f"{event.status}. {event.reason}".strip()))  # it has gone on since
+            self._print(labelled("ended", f"{event.status}. {event.reason}".strip()))  # The run has been resumed since.
         elif isinstance(event, ev.RunFinished):
             self._print(self._ending(event))
         elif isinstance(event, ev.ApprovalRequested | ev.OutcomeUnknown) and self._asks and self._link.owned:
-            pass  # its card says it all
+            pass  # The prompt for the verdict shows the same information.
         elif line := narrate(event, self._state):
             self._print(line)
 
@@ -91,7 +91,7 @@ class Headless:
         return "\n".join(lines)
 
     def _print(self, text: str) -> None:
-        if self._prompt:  # the line that it is on is given up; `_ask` shows it again
+        if self._prompt:  # Abandon the prompt's line. `_ask` shows the prompt again.
             print(file=self._terminal.errors, flush=True)
             self._prompt, self._last_prompt = "", self._prompt
         print_output(text, self._terminal.output)

@@ -12,9 +12,9 @@ _CHUNKS_AHEAD = 64
 
 
 def read_lines(stream: TextIO, on_line: Callable[[bytes], None], on_end: Callable[[], None]) -> None:
-    """Lines that are already waiting are heard before this returns, so a piped command precedes the run's first step.
+    """Call `on_line` for each line. Waiting lines are read first, so that piped commands precede the first step.
 
-    It reads the descriptor, since a thread that waits inside a buffered file would abort Python's exit.
+    This reads the file descriptor, because a thread that is blocked inside a buffered file would abort Python's exit.
     """
     descriptor, line = stream.fileno(), bytearray()
 

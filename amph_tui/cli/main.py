@@ -78,9 +78,9 @@ class _LazyGroup(click.Group):
         except LaunchError as error:
             print_error(error)
             ctx.exit(2)
-        except BrokenPipeError:  # as after `| head`, which click knows how to end quietly
+        except BrokenPipeError:  # click ends quietly on a closed pipe.
             raise
-        except OSError as error:  # such as a full disk behind `>`
+        except OSError as error:  # For example, the output is redirected to a full disk.
             where = f"{error.filename}: " if error.filename else ""
             print_error(LaunchError(f"{where}{error.strerror or error}."))
             _drop_unwritten_output()
@@ -109,7 +109,8 @@ def cli(ctx: click.Context, theme: str | None) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(10_000)  # at the usual 700, a tenth of the start goes on looking for garbage among the imports
+    # At the default of 700, garbage collection during imports takes a tenth of the start-up time.
+    gc.set_threshold(10_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -122,7 +123,7 @@ def main() -> None:
 
 
 def _drop_unwritten_output() -> None:
-    """Python would try again at exit, complain, and change the exit status."""
+    """Otherwise Python would retry the write at exit, print an error, and change the exit status."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -130,7 +131,7 @@ def _drop_unwritten_output() -> None:
 
 
 def _exit_despite_threads(status: int) -> None:
-    """Python waits for threads at exit, and a tool that was cut off may still be asleep in one."""
+    """Force the exit after a second. Python waits for threads, and an interrupted tool may still be blocked in one."""
     import atexit
     import threading
 

@@ -21,12 +21,12 @@ def signature(tool: str, arguments: dict[str, Any]) -> str:
 
 
 def labelled(label: str, text: str) -> str:
-    """Later lines are indented, so that no text can pass for a line of ours."""
+    """Later lines are indented, so that outside text cannot imitate a labelled line."""
     return f"{label:<8} " + text.rstrip("\n").replace("\n", "\n" + " " * 9)
 
 
 def card(call: CallView) -> str:
-    """All that would run, however long."""
+    """Describe a held call in full, however long it is, since the person approves exactly this."""
     lines = [f"{call.tool} ({call.call})"]
     for name, value in call.arguments.items():
         lines.append(f"{name}: " + as_text(value).replace("\n", "\n  | "))
@@ -42,7 +42,7 @@ def card(call: CallView) -> str:
 
 
 def narrate(event: ev.Event, state: RunState) -> str | None:
-    """`state` already has the event."""
+    """Return the line for an event, if it has one. The event must already have been applied to `state`."""
     line = _about_the_run(event, state) or _about_thinking(event) or _about_calls(event, state)
     return labelled(*line) if line else None
 

@@ -1,4 +1,4 @@
-"""How a run's end becomes an exit status, and a line that says how to go on."""
+"""The exit status for a run's end, and the message that says how to continue."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ EXIT_STATUS = {"finished": 0, "failed": 1, "stopped": 1, "parked": 3, "exhausted
 
 
 def attached_status(client: RunClient, run: str) -> tuple[int, str]:
-    """For whoever followed a run in another process: the exit status, and why they are not staying, if it goes on."""
+    """For a run that was followed in another process, return the exit status and a message if it needs a person."""
     try:
         status = client.info(run).status
-    except LaunchError:  # it was deleted meanwhile
+    except LaunchError:  # The run was deleted in the meantime.
         return 1, ""
     if status in ("waiting", "paused"):
         return EXIT_STATUS["parked"], f"Run {run} needs a person. Attach, on a terminal, with: amph-tui open {run}"

@@ -1,4 +1,4 @@
-"""Text for a terminal. Whatever came from outside goes through `escaped`."""
+"""Printing to a terminal. All text from outside goes through `escaped`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def print_output(text: str, stream: TextIO | None = None) -> None:
 
 
 def print_notice(text: str, stream: TextIO | None = None) -> None:
-    """For a person, and not for whatever reads standard output."""
+    """Print to standard error, for a person rather than for a program that reads the output."""
     print_output(text, stream or sys.stderr)
 
 
@@ -44,7 +44,7 @@ def clip(text: str, width: int) -> str:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[str] = ()) -> str:
-    """Columns under `headings`; those named in `right` are aligned right. The last gets the width that is left."""
+    """Format a table. Columns named in `right` are right-aligned, and the last column gets the remaining width."""
     import shutil
 
     lines = [list(headings), *([clip(cell, 40) for cell in row[:-1]] + [row[-1]] for row in rows)]
@@ -60,7 +60,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Collect
 
 
 def json_line(line: str) -> bytes:
-    """JSON as UTF-8, with no character that a reader could take for a line end, or a terminal for an order."""
+    """Encode JSON as UTF-8, escaping every character that could be read as a line end or a terminal control code."""
     import json
 
     if not line.isascii() or "\x7f" in line:

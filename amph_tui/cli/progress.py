@@ -7,7 +7,7 @@ from amph_tui.protocol.events import Event, Progressed
 
 
 class Progress:
-    """One line that is rewritten on a terminal, and a line for each tenth elsewhere."""
+    """On a terminal, this rewrites one line. Elsewhere it prints a line for every 10%."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream, self._rewrites = stream, stream.isatty()

@@ -1,4 +1,4 @@
-"""`run`, `tour`, `resume` and `fork`."""
+"""The commands `run`, `tour`, `resume` and `fork`."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def fork(run: str, at: int, **flags: Any) -> None:
 
 
 def mode_of(flags: dict[str, Any]) -> Mode | None:
-    """None for the console."""
+    """Return the output mode, or None for the console."""
     if flags.get("headless") and flags.get("as_json"):
         raise click.UsageError("Choose one of --headless and --json.")
     if flags.get("detach"):
@@ -100,10 +100,10 @@ def mode_of(flags: dict[str, Any]) -> Mode | None:
 def start_and_follow(
     client: RunClient, start: Callable[[], Link], options: RunOptions, mode: Mode | None, flags: dict[str, Any]
 ) -> int:
-    """Start a run and stay with it. Returns the exit status."""
+    """Start a run, and show it in the console or print its events. Returns the exit status."""
     consent.ask_before_start(
         client, options, downloads=False
-    )  # a download waits until the agent's file shows that it is needed
+    )  # A download is asked about later, once the agent's file shows that it is needed.
     if mode is None:
         return screen.show(
             client, start, theme=flags.get("theme"), options=options, leave_answer=not flags.get("watch")
@@ -137,7 +137,7 @@ def start_and_follow(
 
 
 def _announce(client: RunClient, run: str, options: RunOptions) -> str:
-    """Say which agent file is about to run, and return the run's whole id."""
+    """Print which agent file is about to run, and return the run's full id."""
     info = client.info(run)
     print_notice(f"Loading {client.agent_of(info.id, options)}")
     streams = consent.standard_streams()

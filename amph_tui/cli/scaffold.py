@@ -1,4 +1,4 @@
-"""`new`: a working agent to start from."""
+"""The `new` command, which writes a working agent to start from."""
 
 from __future__ import annotations
 

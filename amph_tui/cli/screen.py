@@ -32,7 +32,7 @@ def show(
     over_launcher: Callable[[ConsoleApp], object] | None = None,
     leave_answer: bool = True,
 ) -> int:
-    """Returns the exit status. The answer stays in the terminal, since the screen is gone with all that it showed."""
+    """Run the console and return the exit status. The answer is printed afterwards, because the screen is cleared."""
     from amph_tui.console.app import run_console
 
     was_signalled = False

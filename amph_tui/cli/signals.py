@@ -20,17 +20,17 @@ LAST_CHANCE_SECONDS = 5.0
 
 
 class Interrupted(KeyboardInterrupt):
-    """asyncio lets this kind out of its loop, and no `except Exception` in an agent's file swallows it."""
+    """As a KeyboardInterrupt, it is propagated by asyncio and is not caught by an agent's `except Exception`."""
 
 
 @contextlib.contextmanager
 def interrupting(client: RunClient) -> Iterator[None]:
-    """The first signal interrupts the desk's runs and raises `Interrupted` in the main thread. Later ones wait."""
+    """The first signal interrupts the client's runs and raises `Interrupted` in the main thread. Others are ignored."""
     signalled, left = threading.Event(), threading.Event()
 
     def shut_down() -> None:
         client.close()
-        if not left.wait(LAST_CHANCE_SECONDS):  # the main thread is writing to a terminal or a pipe that is gone
+        if not left.wait(LAST_CHANCE_SECONDS):  # The main thread is blocked on a terminal or a pipe that is gone.
             end_children()
             os._exit(INTERRUPTED)
 
@@ -54,7 +54,7 @@ def interrupting(client: RunClient) -> Iterator[None]:
 
 
 def close_runs(client: RunClient) -> None:
-    """Wait until they are recorded as ended, even if the first signal comes now."""
+    """Interrupt the client's runs and wait until their ends are recorded, even if a signal arrives meanwhile."""
     try:
         client.close()
     except Interrupted:
@@ -81,7 +81,7 @@ def _raise() -> None:
 
 
 def _between_callbacks(action: Callable[[], None]) -> None:
-    """Raised in the middle of a widget's work, an exception could leave the terminal half restored."""
+    """Run `action` between the event loop's callbacks. An exception inside a widget could leave the terminal broken."""
     if loop := running_loop():
         loop.call_soon_threadsafe(action)
     else:

@@ -1,4 +1,4 @@
-"""`worker`."""
+"""The `worker` command, which runs a fleet worker."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
         for download in client.consents(replace(options, agent=agent), "download"):
             if downloads:
                 download.grant()
-            elif options.model:  # otherwise the batches may well name a model of their own
+            elif options.model:  # Without --model, the batches may name their own models, so nothing is asked.
                 consent.ask(download, consent.standard_streams())
     with translate_store_errors(), interrupting(client), terminal.redirected() as streams:
         log = fleet_worker_log_path("worker")
@@ -73,7 +73,7 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
 
 
 def _catch_first_signal() -> list[int]:
-    """The list gets the first Ctrl-C or SIGTERM. Later ones go to the handlers that were there before."""
+    """Return a list that receives the first Ctrl-C or SIGTERM. Later signals go to the previous handlers."""
     caught: list[int] = []
 
     def catch(number: int, frame: object) -> None:

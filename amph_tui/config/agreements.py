@@ -40,7 +40,7 @@ def revoke(subject: Path) -> bool:
 
 
 def file_name_for(subject: Path) -> str:
-    """A file name that is readable, and that no other path shares."""
+    """Return a readable file name that is unique to this path."""
     real = os.path.realpath(subject)
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", os.path.basename(real))[:40].strip("-") or "root"
     return f"{readable}-{digest(os.fsencode(os.path.normcase(real)))[:16]}"

@@ -24,14 +24,14 @@ def data_folder() -> Path:
 
 
 def bundled(name: Literal["themes", "sample_agents"]) -> Path:
-    """A folder that is inside the package in a wheel, and beside it in a checkout."""
+    """Return a folder of bundled files, which is inside the package in a wheel and beside it in a checkout."""
     package = Path(__file__).resolve().parent.parent
     return package / name if (package / name).is_dir() else package.parent / name
 
 
 def run_home(run: str) -> Path:
-    """Holds a run's log and its own folder. Only runs that were launched on this machine have one."""
-    # An imported run chooses its own id, which must not become a way out of the folder.
+    """Return the folder for a run's log and files. It exists only for runs that were launched on this machine."""
+    # The id of an imported run is untrusted, so it must not be able to name a path outside the folder.
     name = "".join(c if c.isascii() and (c.isalnum() or c == "-") else f"_{ord(c):x}_" for c in run)
     return data_folder() / "runs" / (name or "_")
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _SECRET_NAME = re.compile(r"(?i)(api_?key|_token|_secret|_secret_key|_access_key|password)$")
 MIN_SECRET_LENGTH = 8
-"""A shorter key is a dummy such as "none", and hiding that would blot out ordinary words."""
+"""A shorter key is a placeholder such as "none". Redacting it would remove ordinary words."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class ModelChoice:
 
     @property
     def address(self) -> str | None:
-        """The base URL, fit to be shown or recorded."""
+        """The base URL without credentials, which is safe to show and to record."""
         return self.base_url and without_credentials(self.base_url)
 
     def make(self) -> Model:
@@ -58,7 +58,7 @@ def settings_choice(options: RunOptions, settings: Settings) -> ModelChoice | No
 
 
 def address_for(name: str, settings: Settings, flag: str | None = None) -> str | None:
-    """A base URL that is set beside another model counts only for a name that its server could know.
+    """Return a model's base URL. One that is set for another model applies only if its server could have this one.
 
     So `--model anthropic/...` goes to Anthropic, and not to the local server in the user's settings.
     """
@@ -77,7 +77,7 @@ def address_for(name: str, settings: Settings, flag: str | None = None) -> str |
 
 
 def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None:
-    """With an address and no name, the one model that the server there has."""
+    """If there is a base URL but no model name, ask the server for its models and choose the only one."""
     import json
     import urllib.request
 

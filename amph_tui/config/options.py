@@ -1,4 +1,4 @@
-"""What a person asks of a run, and how that is refused."""
+"""The options of a run, the errors that prevent its launch, and the consents that it may need."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 
 class LaunchError(Exception):
-    """A run could not be started. `message` names the cause and the cure; `detail` may hold the user's frames."""
+    """A run could not be started. `message` gives the cause and the fix, and `detail` may hold a traceback."""
 
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
@@ -18,7 +18,10 @@ class LaunchError(Exception):
 
 @dataclass
 class RunOptions:
-    """What is left at its default comes from the settings, or from the run that is resumed."""
+    """An option that is left at its default comes from the settings, or from the run that is resumed.
+
+    The field names are stored as JSON keys in job specs, so they must not change.
+    """
 
     agent: str | None = None
     goal: str | None = None
@@ -38,12 +41,12 @@ class RunOptions:
     fields: dict[str, Any] = field(default_factory=dict)
     """Values for fields of the context, as JSON."""
     pause_on_budget: bool = True
-    """False ends the run `exhausted` instead, for when no console is there to raise the budget."""
+    """If False, a spent budget ends the run as `exhausted`. Use that when no console is there to raise the budget."""
 
 
 @dataclass(frozen=True)
 class Consent:
-    """Something to ask a person before a run. Without one that is not `required`, the run starts with less."""
+    """A question to ask before a run. If it is declined and not `required`, the run starts without what it covers."""
 
     title: str
     detail: str
@@ -53,7 +56,7 @@ class Consent:
 
 
 class ConsentNeededError(LaunchError):
-    """The need for a consent showed only once the agent was loaded. Ask, grant, and start again."""
+    """Loading the agent showed that a consent is needed. The caller asks for it, grants it, and starts again."""
 
     def __init__(self, consent: Consent) -> None:
         super().__init__(f"{consent.title} Pass --yes to agree, or choose another model with --model.", consent.detail)

@@ -1,4 +1,4 @@
-"""The rules that outlive a run: the user's own, for this project and for all, and those checked in with the project."""
+"""The files of approval rules: the user's for this project, the user's for all projects, and the project's own."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def read_rules(path: Path) -> list[Rule]:
 
 
 class RuleFiles:
-    """A broken file raises `UserFileError` at the start, since to skip it would be to skip its deny rules."""
+    """The constructor raises `UserFileError` for a broken file, because skipping it would skip its deny rules."""
 
     def __init__(self, project: Path) -> None:
         self.project = project
@@ -46,7 +46,8 @@ class RuleFiles:
             self._versions = versions
             try:
                 self._rules = self._read()
-            except UserFileError:  # perhaps half saved: until it reads again, forbid as before and ask about the rest
+            except UserFileError:
+                # The file may be half saved. Until it is valid, keep the deny rules and ask about every other call.
                 self._rules = [*(rule for rule in self._rules if rule.effect == "deny"), _HOLD_EVERYTHING]
         return list(self._rules)
 
@@ -85,7 +86,7 @@ class RuleFiles:
             self._save(path, text, [other for other in rules if other != rule])
 
     def _save(self, path: Path, text: str, rules: list[Rule]) -> None:
-        """Write `text`, which keeps the user's comments, if it reads back as `rules`. Otherwise write those anew."""
+        """Write `text`, which keeps the user's comments, if it parses to `rules`. Otherwise write `rules` alone."""
         import tomlkit
 
         try:

@@ -1,4 +1,4 @@
-"""The user's `settings.toml` and a project's `amph.toml`, checked without pydantic for a quick first frame."""
+"""The settings in force, merged from the environment, the project's `amph.toml` and the user's `settings.toml`."""
 
 from __future__ import annotations
 
@@ -40,18 +40,18 @@ class Settings:
     base_url: str | None = None
     theme: str | None = None
     keys: dict[str, str] = field(default_factory=dict)
-    """Binding ids, each with its keys separated by commas."""
+    """Maps each binding's id to its keys, separated by commas."""
     problems: list[str] = field(default_factory=list)
     skills: list[Path] = field(default_factory=list)
     mcp: list[Path] = field(default_factory=list)
     layers: list[SettingsFile] = field(default_factory=list)
-    """The environment, the project and the user, in the order in which they count."""
+    """The environment, the project and the user, in order of precedence."""
     withheld: list[str] = field(default_factory=list)
-    """What the project asks for that does not count until the user trusts it."""
+    """What the project's files ask for that is ignored until the user trusts the folder."""
 
 
 def load_settings(project: Path) -> Settings:
-    """Never raises: a fault is left out, and named in `problems`."""
+    """This never raises. An invalid setting is skipped, and described in `problems`."""
     problems: list[str] = []
     user = read_settings(user_settings_path(), problems)
     own = read_settings(project / PROJECT_FILE, problems)
@@ -76,7 +76,7 @@ def load_settings(project: Path) -> Settings:
 
 
 def remember(key: str, value: Any) -> None:
-    """Set one of the user's settings, keeping the file's comments. Raises ValueError or OSError, and loses nothing."""
+    """Save one of the user's settings, keeping the file's comments. On ValueError or OSError the file is unchanged."""
     import tomlkit
 
     path = user_settings_path()
@@ -84,7 +84,7 @@ def remember(key: str, value: Any) -> None:
     data = parse_toml(text, path)
     try:
         document = tomlkit.parse(text)
-    except ValueError:  # our reader forgives pasted spaces that tomlkit does not
+    except ValueError:  # `parse_toml` accepts the no-break spaces of pasted text, but tomlkit does not.
         document = tomlkit.parse(tomlkit.dumps(data))
     if value is None:
         document.pop(key, None)

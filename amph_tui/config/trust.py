@@ -1,4 +1,4 @@
-"""What a cloned folder may do only once the user has agreed to its exact contents."""
+"""What a project's files may do only after the user has trusted the folder."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ _PLAIN_MODEL = re.compile(r"(?!local:)[\w.-]+(?:[/:@][\w.-]+)*", re.I)
 
 
 class ProjectPermissions:
-    """The parts of a project's files that start a process, redirect the model, or let a call through unasked."""
+    """The parts of a project's files that start a process, redirect the model, or allow a call without asking.
+
+    A digest of the sentences in `requested` is stored, so rewording them makes every user agree again.
+    """
 
     def __init__(self, project: Path, settings: SettingsFile, user: SettingsFile) -> None:
         self.project = project
@@ -52,7 +55,7 @@ class ProjectPermissions:
 
 
 def _stays_with_provider(model: str | None, user: SettingsFile) -> bool:
-    """Whether a project's model leaves prompts where the user's own settings would send them."""
+    """Return whether a project's model sends prompts to the same provider as the user's own settings do."""
     if model is None or model == user.model:
         return True
     if not _PLAIN_MODEL.fullmatch(model):  # some providers take an address as the model's name
@@ -74,7 +77,7 @@ def _describe_servers(file: Path) -> list[str]:
 
 
 def _without_secrets(server: dict[str, Any]) -> dict[str, Any]:
-    """A server's entry, without the values that are likely to be keys."""
+    """Return a server's entry with the values that are likely to be keys masked."""
 
     def masked(table: Any) -> Any:
         if not isinstance(table, dict):
@@ -89,7 +92,7 @@ def _allow_rules(file: Path) -> list[str]:
     try:
         tables = read_toml(file).get("rules", []) if os.path.lexists(file) else []
         return [_describe_rule(table) for table in tables if str(table.get("effect")).strip() not in ("ask", "deny")]
-    except (UserFileError, AttributeError, TypeError):  # the rule book reports it, and takes no rule from it
+    except (UserFileError, AttributeError, TypeError):  # `RuleFiles` reports a broken file, and takes no rule from it.
         return []
 
 

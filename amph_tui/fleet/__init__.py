@@ -1,1 +1,1 @@
-"""Runs with no terminal: detached runs, batches, and the workers that run them."""
+"""Runs with no terminal: detached runs, batches, and the fleet workers that execute them."""

@@ -1,4 +1,4 @@
-"""What a batch and a worker must agree on about an agent: its name in the fleet, and the fields that it takes."""
+"""What a batch and a fleet worker must agree on about an agent: its name in the fleet, and its fields."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
 class FleetAgent:
-    """Loads the agent's file, so it raises `LaunchError`. No model is needed for that."""
+    """The constructor loads the agent's file, so it may raise `LaunchError`. It needs no model."""
 
     def __init__(self, sessions: Sessions, spec: str) -> None:
         source = find_agent(spec, sessions.project)
@@ -40,12 +40,12 @@ class FleetAgent:
         self.needs_goal = loaded.needs_goal and not self.own_goal
         self._context: type[Context] = type(keywords["context"]) if keywords.get("context") else context_class(agent)
         self._adapters: dict[str, TypeAdapter[Any] | None] = {}
-        # Machines keep their checkouts in different places. With the agent's own name, two `agent.py` stay apart.
+        # The path differs between machines, so the file's name is used. The agent's name tells two `agent.py` apart.
         portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"
         self.name = source.sample or (portable if sessions.store.url else self.spec)
 
     def fields_of(self, goal: Goal, path: Path) -> dict[str, Any]:
-        """The goal's fields, checked against the context's types before anything is queued."""
+        """Return the goal's fields, checked against the context's types before anything is queued."""
         if goal.text is None and self.needs_goal:
             raise UserFileError(path, "this agent needs a `goal`, and none is given here", goal.line)
         known = custom_fields(self._context)
@@ -70,7 +70,7 @@ class FleetAgent:
         if name not in self._adapters:
             field = self._context.model_fields[name]
             self._adapters[name] = None
-            with contextlib.suppress(PydanticUserError):  # only the context itself can judge such a type
+            with contextlib.suppress(PydanticUserError):  # Such a type can be validated only by the context itself.
                 constrained: Any = Annotated[(field.annotation, *field.metadata, name)]
                 self._adapters[name] = TypeAdapter(constrained)
         if (adapter := self._adapters[name]) is None:
@@ -82,7 +82,8 @@ class FleetAgent:
                 raise
             adapter.validate_python(parsed)
             return parsed
-        # Where semicolons part the cells, a point parts the thousands. Nobody writes a whole number as 2.000 either.
+        # Locales that separate cells with semicolons use a point for thousands. 2.000 is ambiguous for any integer
+        # field too.
         is_ambiguous = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
         if delimiter and is_ambiguous and _POINT_OR_THOUSANDS.fullmatch(value):
             number = value + "0" if value[-1] != "0" else f"{float(value):g}"
@@ -91,7 +92,7 @@ class FleetAgent:
 
 
 def _as_heading(name: str) -> str:
-    """`Due date` heads the column for `due_date`."""
+    """Normalise a column heading, so that `Due date` matches the field `due_date`."""
     return "_".join(name.lower().split())
 
 

@@ -1,4 +1,4 @@
-"""Runs that outlive the terminal: sending one to the background, and reaching it there."""
+"""Sending a run to the background, sending it commands, and waking it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ ANSWER_SECONDS = 5.0
 
 
 def detach(sessions: Sessions, run: str) -> None:
-    """Carry on with a run in the background. If it is live in this process, the calls in flight finish here first."""
+    """Continue a run in the background. If it is live in this process, the calls in flight finish here first."""
     live = [link for link in sessions.owned if link.run == run and link.live and not link.closing.is_set()]
     for link in live:
         park_for_handover(link)
@@ -47,7 +47,10 @@ def _queue_in_background(sessions: Sessions, run: str, unpaused_at: int = 0) -> 
 
 
 def send(sessions: Sessions, run: str, command: Command, seconds: float = ANSWER_SECONDS) -> Event | None:
-    """Send a command to any run, and wake it if need be. None if the answer has not come yet: the command stands."""
+    """Send a command to any run, waking it if necessary, and return the event that answers it.
+
+    Returns None if no answer comes in time. The command then stays posted.
+    """
     store = sessions.store
     info, seen = store.info(run), store.last_seq(run)
     if not reachable(info):
@@ -73,7 +76,7 @@ def send(sessions: Sessions, run: str, command: Command, seconds: float = ANSWER
 
 
 def wake(sessions: Sessions, run: str) -> None:
-    """See that some process will take up a background run that is due. Workers elsewhere find theirs by themselves."""
+    """Make sure that a background run that is due has a process. Remote fleet workers find their runs themselves."""
     jobs = Jobs(sessions.store)
     for job in jobs.active(run=run):
         if job.leased:
@@ -90,7 +93,7 @@ def wake(sessions: Sessions, run: str) -> None:
 
 
 def start_fleet_worker(sessions: Sessions, batch: str, *, takes_queued: bool) -> None:
-    """A worker for a batch that brings its own. It leaves when the batch has nothing more for it."""
+    """Start the batch's own fleet worker. It exits when the batch has no more work for it."""
     if is_served_here(sessions, batch):
         unless_served = [] if takes_queued else [batch, Jobs(sessions.store).batch(batch).agent]
         kind = "batch" if takes_queued else "woken"
@@ -98,7 +101,7 @@ def start_fleet_worker(sessions: Sessions, batch: str, *, takes_queued: bool) ->
 
 
 def start_sleeper(sessions: Sessions, run: str) -> None:
-    """A small process that keeps this one's environment for a parked run."""
+    """Start a small process that keeps this one's environment while the run is parked."""
     start_process(sessions, run, [], ["sleeper", run], log_path(run))
 
 

@@ -1,4 +1,4 @@
-"""One run for each goal in a file: queueing them, giving them a worker, and taking them up again."""
+"""Submitting, resuming and stopping a batch, which has one run for each goal in a file."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Limits:
-    """For the whole batch."""
+    """Limits that apply to the batch as a whole."""
 
     concurrency: int | None = None
     max_tokens: int | None = None
@@ -50,7 +50,7 @@ def submit(
     own_fleet_worker: bool,
     warn: Callable[[str], None] = print,
 ) -> Batch:
-    """Queue every goal, or none: whatever can be found wrong without running is found first."""
+    """Queue all of the goals or none. Everything that can be checked without running them is checked first."""
     has_paths = bool(options.skills or options.mcp or options.workspace)
     if has_paths and not own_fleet_worker:
         raise LaunchError("--skills, --mcp and --workspace name files, so give them to `amph-tui worker` instead.")
@@ -63,7 +63,7 @@ def submit(
     if own_fleet_worker:
         _try_launch(sessions, each[0])
     name = f"b{sessions.store.new_run_id()[:7]}"
-    # Paths mean nothing elsewhere, so a batch that has some is for its own worker alone.
+    # Paths are valid only on this machine, so a batch that has any is served only by its own fleet worker.
     batch = Batch(name, name if has_paths else agent.name)
     batch = limits.apply_to(replace(batch, concurrency=SLOTS, host=platform.node()) if own_fleet_worker else batch)
     runs: dict[str, None] = {}
@@ -78,7 +78,7 @@ def submit(
 
 
 def resume(sessions: Sessions, batch: Batch, limits: Limits) -> Batch:
-    """Queue again whatever failed, ran out or was interrupted, and whatever parked with nothing for a person."""
+    """Requeue the runs that failed, are exhausted or were interrupted, and those parked with nothing in the inbox."""
     jobs, batch = Jobs(sessions.store), limits.apply_to(batch)
     jobs.set_limits(batch)
     waiting = {item.run.id for item in sessions.store.inbox()}
@@ -89,11 +89,11 @@ def resume(sessions: Sessions, batch: Batch, limits: Limits) -> Batch:
 
 
 def stop(sessions: Sessions, batch: Batch) -> None:
-    """For good. Runs in the queue go first, so that none starts in a slot that another has just left."""
+    """Stop every run permanently. Queued runs go first, so that none starts in a slot that has just been freed."""
     jobs = Jobs(sessions.store)
     for run in sorted(sessions.store.runs(batch=batch.id), key=lambda run: run.live):
         if run.status not in ("finished", "stopped") and not _stop_idle(sessions, jobs, run.id):
-            with contextlib.suppress(StoreError):  # it has stopped meanwhile
+            with contextlib.suppress(StoreError):  # The run has stopped in the meantime.
                 sessions.store.post(run.id, Stop())
 
 
@@ -106,7 +106,7 @@ def fleet_worker_for(
     serves = {batch.id: RunOptions(agent=job_spec.options.agent)}
     with FleetWorker(sessions, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
         yield worker
-    # A verdict that came as this worker left saw it on the roster, and started no other.
+    # A verdict that arrived while this fleet worker was exiting found it on the roster, and so started no other.
     if any(not (job.leased or job.queued) for job in jobs.active(batch=name, max_queued=0)):
         background.start_fleet_worker(sessions, name, takes_queued=False)
 

@@ -1,4 +1,4 @@
-"""A turn: one stretch of a background run in this process, until it ends or has waited long enough to park."""
+"""Executing a background run in this process, until it ends or has waited long enough to park."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from amph_tui.sessions.sessions import Sessions
 
 MAX_STARTS_WITHOUT_PROGRESS = 5
-"""A run that takes down every process that touches it must not be handed round for ever."""
+"""This stops a run that crashes its process from being retried for ever."""
 
 
 class JobExecution:
     def __init__(
         self, sessions: Sessions, run: str, delays: ParkingDelays, worker_options: RunOptions | None = None
     ) -> None:
-        """`own` are a worker's options: its agent is the one that runs, whatever the store names."""
+        """If `worker_options` are given, the fleet worker's agent file is loaded instead of the one in the job spec."""
         self._sessions, self._run, self._delays, self._worker_options = sessions, run, delays, worker_options
         self._jobs = Jobs(sessions.store)
         self._state = RunState()
@@ -40,12 +40,12 @@ class JobExecution:
         self._past_seq = 0
 
     def run(self) -> bool:
-        """False if the run was not due after all. A run that cannot be launched is marked as failed."""
+        """Return False if the run turns out not to be due. A run that cannot be launched is marked as failed."""
         try:
             return self._run_once()
         except StoreError:
             raise
-        except Exception as error:  # left queued, it would meet the same error for ever
+        except Exception as error:  # If the run stayed queued, it would hit the same error for ever.
             traceback.print_exc()
             return self._fail(f"It could not be run. {type(error).__name__}: {error}")
 
@@ -67,7 +67,7 @@ class JobExecution:
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(link.wait)
             cleanup.callback(link.close)
-            # Only with the lease in hand is it certain that nobody else has just done this turn, or filled the batch.
+            # Check again with the lease held, since another process may just have executed the run or filled the batch.
             if self._interrupted or self._handing_over or not jobs.wants_process(run) or self._batch_is_overfull():
                 return False
             if jobs.count_start(run) > MAX_STARTS_WITHOUT_PROGRESS:
@@ -80,23 +80,24 @@ class JobExecution:
             was_interrupted = link.closing.is_set()
         if self._parking:
             self._parking.cancel()
-        # A command that no turn can take up would otherwise wake the run for ever.
+        # The count is kept while a command goes unanswered, because that command would otherwise wake the run for ever.
         if self._state.finished and (self._answered or not jobs.wants_process(run)):
             jobs.reset_starts(run)
         if self._worker_options and was_interrupted:
             jobs.mark(run, "queued", only_from=["interrupted"])
-        if self._journal_failed or self._handing_over:  # it parked for the store's sake, or ours, and needs no person
+        # The run parked because of the store or a handover, so it needs no person.
+        if self._journal_failed or self._handing_over:
             jobs.mark(run, "queued", only_from=["parked"])
         return True
 
     def hand_over(self) -> None:
-        """From any thread: let the calls in flight finish, and then put the run back in the queue."""
+        """Let the calls in flight finish, then put the run back in the queue. Any thread may call this."""
         self._handing_over = True
         if self._link:
             park_for_handover(self._link)
 
     def interrupt(self) -> None:
-        """From any thread: interrupt the run. One in a batch goes back to the queue."""
+        """Interrupt the run. A run in a batch goes back to the queue. Any thread may call this."""
         self._interrupted = True
         if self._link:
             self._link.close()
@@ -143,7 +144,7 @@ class JobExecution:
     def _budget_spent(self) -> str | None:
         try:
             return self._batch and self._jobs.budget_spent(self._batch)
-        except StoreError:  # then nothing can be recorded either, which holds the run
+        except StoreError:  # The run cannot record anything either, so it will not get as far as a model call.
             return None
 
     def _on_events(self, events: list[ev.Event]) -> None:
@@ -168,5 +169,5 @@ class JobExecution:
             return 0
         timeouts = [asked.timeout for asked in state.questions.values() if asked.timeout is not None]
         waits = [timeout + 1 for timeout in timeouts if timeout <= delays.max_question_timeout]
-        # Not at once: a woken run announces its held call before it takes up the verdict that woke it.
+        # The minimum is not zero, because a woken run announces its held call before it reads the verdict that woke it.
         return max(0.1, delays.waiting, delays.after_command * self._was_commanded, *waits)

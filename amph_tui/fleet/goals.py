@@ -24,14 +24,14 @@ _JSON = (".jsonl", ".ndjson", ".json")
 class Goal:
     line: int
     text: str | None
-    """None leaves the agent's own goal."""
+    """None means that the agent's own goal is used."""
     fields: dict[str, Any] = field(default_factory=dict)
     delimiter: str = ""
-    """Set where the fields are a table's text, which may spell a number or a list."""
+    """The table's delimiter, if the fields are CSV cells. Their text may stand for a number or a list."""
 
 
 def read_goals(path: Path, warn: Callable[[str], None] = print) -> list[Goal]:
-    """The kind goes by the suffix. Raises `UserFileError`."""
+    """The file's suffix decides the format. Raises `UserFileError`."""
     text, suffix = read_text(path, MAX_BYTES), path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         goals = list(_table(text, path, warn))
@@ -85,7 +85,7 @@ def _table(text: str, path: Path, warn: Callable[[str], None]) -> Iterator[Goal]
     head = text.lstrip("\n").partition("\n")[0]
     # Spreadsheets write semicolons where the comma is the decimal mark.
     delimiter = "\t" if path.suffix.lower() == ".tsv" else max(",;\t", key=head.count)
-    if named := re.match(r"sep=(.)\n", text):  # Excel's own way to say so
+    if named := re.match(r"sep=(.)\n", text):  # Excel names the delimiter in a first line of this form.
         delimiter, text = named[1], text[len("sep=,") :]
     csv.field_size_limit(MAX_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)

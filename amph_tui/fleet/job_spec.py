@@ -1,4 +1,4 @@
-"""What the store keeps of a background run so that any process can launch it. Never a key."""
+"""What the store keeps of a background run so that any process can launch it. It never holds a key."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class JobSpec(BaseModel):
     downloads: list[str] = []
     """The models whose download a person has agreed to."""
     unpaused_at: int = 0
-    """The `seq` at which the run was sent to the background, which lifts the pauses before it."""
+    """The `seq` at which the run was sent to the background. Pauses before it no longer apply."""
 
     @classmethod
     def of(cls, sessions: Sessions, options: RunOptions) -> JobSpec:
@@ -53,7 +53,10 @@ class JobSpec(BaseModel):
 
 
 def merge_options(from_batch: RunOptions, worker_options: RunOptions) -> RunOptions:
-    """A batch's options over a worker's. The address of the worker's model is not that of another at a provider."""
+    """Merge a batch's options with a fleet worker's. The batch's take precedence.
+
+    The fleet worker's base URL is dropped if the batch names a different model at a provider.
+    """
     goes_elsewhere = (
         worker_options.model
         and from_batch.model

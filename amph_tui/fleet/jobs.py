@@ -1,4 +1,4 @@
-"""Runs that go on with no terminal: what each needs to be launched, which of them are due, and their batches."""
+"""The store's tables of background runs: their job specs, their batches, and which of them need a process."""
 
 from __future__ import annotations
 
@@ -23,25 +23,25 @@ class Job:
     agent: str
     goal: str
     job_spec: str
-    """How to launch it, as JSON that only the launcher reads."""
+    """A `JobSpec` as JSON. It is stored in the column `orders`."""
 
 
 @dataclass(frozen=True)
 class Batch:
     id: str
     agent: str
-    """The name by which a worker knows whether it has this agent."""
+    """The agent's name in the fleet, which a fleet worker matches against the agents that it serves."""
     concurrency: int | None = None
-    """Over all workers together."""
+    """The limit on runs at once, over all fleet workers."""
     max_tokens: int | None = None
     max_cost: float | None = None
     host: str | None = None
-    """Set for a batch that runs a worker of its own, to the machine where it does."""
+    """The machine of the batch's own fleet worker, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
 class ActiveJob:
-    """A run that has a process, or is due one."""
+    """A background run that has a process or needs one."""
 
     run: str
     batch: str | None
@@ -54,7 +54,7 @@ class Jobs:
         self._database = store.database
 
     def add(self, jobs: Sequence[Job], batch: Batch | None = None) -> None:
-        """All or none. A new run is queued; a stored one only gets its orders."""
+        """Add all of the jobs or none. A new run is queued, and an existing run only gets its job spec."""
         now = time.time()
 
         def add(connection: Connection) -> None:
@@ -85,7 +85,7 @@ class Jobs:
         return dict(self._database.rows(listed, batch))
 
     def active(self, *, run: str | None = None, batch: str | None = None, max_queued: int = 2**62) -> list[ActiveJob]:
-        """For one run, or one batch. Runs that have begun, or are about to, come before those in the queue."""
+        """List the active jobs of one run or one batch. Runs that have begun come before those in the queue."""
         listed = f"""SELECT id, batch, status, {LEASE_IS_CURRENT}, process, {_WANTS_A_PROCESS}, number FROM amph_runs
             JOIN amph_jobs ON amph_jobs.run = amph_runs.number WHERE {_OPEN} AND {"id" if run else "batch"} = ?"""
         in_queue = "status = 'queued' AND lease IS NULL"
@@ -102,22 +102,22 @@ class Jobs:
         ]
 
     def open_batches(self, name: str) -> list[str]:
-        """The batch with this id, or those of the agent with this name, oldest first, unless all their runs ended."""
+        """List the batches that have unfinished runs and whose id or agent is `name`, oldest first."""
         listed = f"""SELECT id FROM amph_batches WHERE (id = ? OR agent = ?)
             AND EXISTS (SELECT 1 FROM amph_runs WHERE batch = amph_batches.id AND {_OPEN}) ORDER BY created"""
         return [batch for (batch,) in self._database.rows(listed, name, name)]
 
     def count_leased(self, batch: str) -> int:
-        """How many of a batch's runs have a process."""
+        """Count the runs of a batch that have a process."""
         leased = f"SELECT {LEASE_IS_CURRENT}, process FROM amph_runs WHERE batch = ? AND lease IS NOT NULL AND {_OPEN}"
         return sum(is_held(current, process) for current, process in self._database.rows(leased, batch))
 
     def wants_process(self, run: str) -> bool:
-        """Whoever has its lease."""
+        """Return whether the run has work to do, whether or not a process holds its lease."""
         return bool(self._database.rows(f"SELECT 1 FROM amph_runs WHERE id = ? AND {_WANTS_A_PROCESS}", run))
 
     def mark(self, run: str, status: str, reason: str = "", *, only_from: Sequence[str] = ()) -> bool:
-        """Give a status that no event tells, unless a process has the run or it has ended for good."""
+        """Set a status without an event. Returns False if a process has the run, or it is finished or stopped."""
 
         def mark(connection: Connection) -> bool:
             number = number_of(connection, run, lock=True)
@@ -135,7 +135,7 @@ class Jobs:
         return self._database.transact(mark, durable=False)
 
     def count_start(self, run: str) -> int:
-        """Call before a turn. Returns how many in a row have now begun with no step gained and no orderly end."""
+        """Count the start of an execution. Returns how many in a row started with no new step and no orderly end."""
 
         def count(connection: Connection) -> int:
             number = number_of(connection, run)
@@ -154,7 +154,7 @@ class Jobs:
         self._database.run(lambda connection: connection.change(cleared, run))
 
     def batch(self, text: str) -> Batch:
-        """By its id, a unique prefix of it, or `last`."""
+        """Find a batch by its id, a unique prefix of its id, or `last`."""
         listed = "SELECT id, agent, concurrency, max_tokens, max_cost, host FROM amph_batches"
         if text == "last":
             rows = self._database.rows(f"{listed} ORDER BY created DESC LIMIT 1")
@@ -171,7 +171,7 @@ class Jobs:
         self._database.transact(lambda connection: connection.change(limits, *values))
 
     def budget_spent(self, batch_id: str) -> str | None:
-        """Why the batch may spend no more, if so."""
+        """Return the reason why the batch may spend no more, or None if it may."""
         for max_tokens, max_cost, tokens, cost in self._database.rows(
             """SELECT max_tokens, max_cost, sum(tokens), sum(cost) FROM amph_batches
             JOIN amph_runs ON batch = amph_batches.id

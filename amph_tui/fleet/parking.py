@@ -14,18 +14,18 @@ if TYPE_CHECKING:
     from amph_tui.sessions.local_run import LocalRun
 
 HANDOVER = "handover"
-"""The id of the pause that only brings a run to rest, to be moved to another process."""
+"""The id of a pause whose only purpose is to move the run to another process. It is stored in the journal."""
 
 
 @dataclass(frozen=True)
 class ParkingDelays:
-    """How many seconds a run that waits for a person keeps its process."""
+    """How many seconds a run that is waiting for a person keeps its process before it parks."""
 
     waiting: float
     after_command: float
-    """After a pause, an edit or a note, since more commands tend to follow."""
+    """The delay after a pause, an edit or a note, since more commands tend to follow."""
     max_question_timeout: float
-    """The longest time-out that is waited for. A parked run's clock stands still."""
+    """The longest time-out of a question that is waited out. A time-out does not run while the run is parked."""
 
 
 FLEET_WORKER_DELAYS = ParkingDelays(waiting=0, after_command=10, max_question_timeout=60)
@@ -36,16 +36,16 @@ DETACHED_DELAYS = ParkingDelays(waiting=600, after_command=600, max_question_tim
 
 
 def park_for_handover(link: LocalRun) -> None:
-    """Park a run once its calls in flight have finished, so that another process can go on with it."""
+    """Park a run once its calls in flight have finished, so that another process can continue it."""
     link.send(Pause(id=HANDOVER))
     link.hang_up()
 
 
 def was_paused(past: Sequence[ev.Event]) -> bool:
-    """A pause that a person wanted outlasts the process. One for a failing model is lifted, to try again."""
+    """Return whether the run resumes paused. A person's pause does, but one for a failing model is lifted to retry."""
     has_continued = False
     for event in reversed(past):
-        # A process that died while it replayed has lifted no pause. One that went on to record something has.
+        # A resume lifts a pause only if it recorded something new, and not if its process died during the replay.
         has_continued |= event.place is not None
         if isinstance(event, ev.Resumed) or (has_continued and isinstance(event, ev.RunResumed)):
             return False

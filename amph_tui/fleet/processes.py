@@ -23,16 +23,19 @@ _start_lock = threading.Lock()
 
 
 def fleet_worker_log_path(name: str) -> Path:
-    """A worker has several runs at once, so what they print goes to a log of its own."""
+    """A fleet worker has several runs at once, so what they print goes to one log for the whole process."""
     folder = data_folder() / "workers"
-    with contextlib.suppress(OSError):  # the store, in the same folder, says what is wrong
+    with contextlib.suppress(OSError):  # The store is in the same folder, and reports the error.
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
     return folder / f"{name}.txt"
 
 
 def start_process(sessions: Sessions, serves: str, unless_served: list[str], arguments: list[str], log: Path) -> None:
-    """Unless a process that serves one of `rivals` is there. Each looks for work once more after leaving the roster."""
+    """Start a process and put it on the roster, unless a live one already serves one of `unless_served`.
+
+    No work is missed, because every process checks for work once more after it leaves the roster.
+    """
     roster = Roster(sessions.store)
     with _start_lock:
         if unless_served and roster.alive(*unless_served):
@@ -50,7 +53,7 @@ def _spawn(log: Path, module: str, *arguments: str) -> int:
         log.parent.mkdir(mode=0o700, exist_ok=True)
         with open(log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as output, exempt_from_cleanup():
             process = subprocess.Popen(
-                # -P keeps the current folder off the import path, where a cloned project could stand in for us.
+                # -P keeps the current folder off the import path, so a cloned project cannot shadow amph_tui.
                 [sys.executable, "-P", "-m", f"amph_tui.fleet.{module}", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=output,

@@ -1,7 +1,7 @@
-"""The queue, which is DBOS's. A ticket says only that a run is due a turn: the journal says what has happened.
+"""The run queue, built on DBOS. An entry says only that a run needs a process, and the journal holds all progress.
 
-So DBOS never has anything to recover. The tickets of a worker that died are thrown away, and new ones are issued for
-the runs whose leases have lapsed. A ticket that is served twice finds the run taken, or no longer due.
+So DBOS never has anything to recover. The entries of a dead fleet worker are discarded, and new ones are added for the
+runs whose leases have expired. If an entry is served twice, the second execution finds the run leased or no longer due.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ SCHEMA = "amph_queue"
 WORKFLOW = "ticket"
 STEP = "turn"
 VERSION = "1"
-"""DBOS leaves work that was queued under another version where it is, so this does not follow our releases."""
+"""DBOS ignores work that was queued under another version, so this must not follow our releases."""
 POLL_SECONDS = 0.1
 _OUTSTANDING = ["ENQUEUED", "PENDING"]
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
@@ -46,7 +46,7 @@ def queue_name(serves: Collection[str], slots: int, *, takes_queued: bool) -> st
 
 
 class RunQueue:
-    """One for a process. Workers that serve the same things with as many slots share a queue."""
+    """Calls `execute` for each entry, in up to `slots` threads. DBOS is a singleton, so a process can have only one."""
 
     def __init__(self, store: Store, process: str, name: str, slots: int, execute: Callable[[str], None]):
         from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
@@ -92,7 +92,7 @@ class RunQueue:
             raise LaunchError(f"The queue in {where} cannot be opened: {cause}") from error
 
     def enqueue(self, runs: Sequence[str]) -> None:
-        """A ticket for each run that has none."""
+        """Add an entry for each of these runs that has none."""
         from dbos import SetEnqueueOptions, error
 
         if not runs:
@@ -107,9 +107,10 @@ class RunQueue:
         from dbos import DBOS
 
         taken = self._list(["PENDING"])
-        living = alive()  # asked after, so that a worker that has just started is in it
+        living = alive()  # This is read second, so that it includes a fleet worker that has only just started.
         orphans = {entry.workflow_id for entry in taken if entry.executor_id not in living}
-        # If the database goes away just as it hands over a ticket, that stays taken, and fills a slot, with no turn.
+        # If the connection drops while DBOS hands out an entry, the entry stays taken and fills a slot, but is never
+        # executed. Such an entry is cancelled when it is seen twice in a row.
         ours = [entry for entry in taken if entry.executor_id == self._process]
         unserved = {entry.workflow_id for entry in ours if entry.deduplication_id not in self._executing}
         stuck, self._unserved = unserved & self._unserved, unserved
@@ -135,7 +136,7 @@ def _sqlite_url() -> str:
     path = data_folder() / "journal" / "queue.db"
     with contextlib.suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    # So that a poll does not hold up a writer. If another worker is in the way, that one has seen to it.
+    # WAL mode keeps a poll from blocking a writer. If the file is locked, another fleet worker is already setting it.
     with contextlib.suppress(sqlite3.OperationalError), contextlib.closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode=WAL")
     return URL.create("sqlite", database=str(path)).render_as_string()

@@ -1,4 +1,4 @@
-"""Which workers are alive, and what each serves. A place on the roster is a lease, like a run's."""
+"""The background processes that are alive, and what each serves. An entry expires like a lease unless it is renewed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Roster:
         self._store = store
 
     def register(self, process: str, serves: Collection[str]) -> None:
-        """Call again to renew."""
+        """Add a process to the roster, or renew its entry."""
 
         def register(connection: Connection) -> None:
             connection.change("DELETE FROM amph_workers WHERE expires < {now} - 86400")
@@ -31,6 +31,6 @@ class Roster:
         self._store.database.run(lambda connection: connection.change(gone, process), patient=False)
 
     def alive(self, *serving: str) -> set[str]:
-        """The processes that serve any of these, or all if none is named."""
+        """Return the live processes that serve any of these names, or all live processes if no name is given."""
         rows = self._store.database.rows(f"SELECT process, serves, {LEASE_IS_CURRENT} FROM amph_workers")
         return {who for who, what, current in rows if (not serving or what in serving) and is_held(current, who)}

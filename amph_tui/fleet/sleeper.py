@@ -1,6 +1,6 @@
-"""What is left of a detached run while it is parked: its environment, in a process that has loaded no engine.
+"""A small process that keeps a parked run's environment, without loading the engine.
 
-So the run goes on with the keys that it was started with, whichever console, on whichever machine, answers it.
+The run then continues with the keys that it was started with, whichever console or machine answers it.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ POLL_SECONDS = 1.0
 
 
 def sleep_until_due(store: Store, run: str) -> bool:
-    """False once the run needs this process no more: it was resumed elsewhere, stopped or deleted."""
+    """Return True when the run is due, or False once it has been resumed elsewhere, stopped or deleted."""
     registered_at = -math.inf
     while run_home(run).is_dir():
         try:
@@ -31,11 +31,12 @@ def sleep_until_due(store: Store, run: str) -> bool:
             if Jobs(store).wants_process(run):
                 return True
             if not 0 <= time.time() - registered_at < store.lease_seconds / 3:
-                Roster(store).register(this_process(), [run])  # so that no console starts a process of its own
+                # While this entry is current, no console starts another process for the run.
+                Roster(store).register(this_process(), [run])
                 registered_at = time.time()
         except UnknownRunError:
             break
-        except StoreError:  # the server may well be back before the person is
+        except StoreError:  # The database server may be back before anyone answers the run.
             pass
         time.sleep(POLL_SECONDS)
     with contextlib.suppress(StoreError):

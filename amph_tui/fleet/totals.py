@@ -1,4 +1,4 @@
-"""Telling a spreadsheet's row of totals from a goal."""
+"""Recognising a spreadsheet's row of totals, so that it is not taken for a goal."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _LABEL = re.compile(r"(grand |sub[- ]?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def is_total(row: Cells, above: Sequence[Cells]) -> bool:
-    """The label decides only where a goal should be. Elsewhere it may be a firm's name, so a sum must bear it out."""
+    """A label such as "Total" is enough in a table of goals. Elsewhere it could be a name, so a sum must confirm it."""
     labels = [name for name, cell in row.items() if _LABEL.fullmatch(cell)]
     if not (labels and above):
         return False

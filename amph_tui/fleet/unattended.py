@@ -1,4 +1,4 @@
-"""The process that carries on a detached run, or a batch, with no terminal: `run ID`, `batch ID` or `woken ID`."""
+"""The background process for a detached run or a batch. Its arguments are `run ID`, `batch ID` or `woken ID`."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def run_detached(
             if not execution.run():
                 if _may_exit(sessions, run):
                     return
-                stopping.wait(1)  # its batch has no slot free
+                stopping.wait(1)  # The run's batch has no free slot.
         except UnknownRunError:
             return
         except StoreError as error:
@@ -54,7 +54,11 @@ def run_detached(
 
 
 def _may_exit(sessions: Sessions, run: str) -> bool:
-    """Whoever sends the next command starts a process, unless they could lack this one's keys, or its machine."""
+    """Leave the roster, and return whether this process may exit.
+
+    The sender of the next command normally starts a new process. If the sender could lack this process's keys or be on
+    another machine, a sleeper is started first.
+    """
     info = sessions.store.info(run)
     needs_sleeper = info.status == "parked" and not (info.batch or info.live) and bool(sessions.store.url or secrets())
     if needs_sleeper:
@@ -80,7 +84,7 @@ def main(kind: str, name: str) -> None:
     jobs = Jobs(store)
     job_spec = jobs.job_spec(name) if kind == "run" else next(iter(jobs.job_specs_in(name).values()), None)
     project = Path(JobSpec.parse(job_spec or "").project)
-    with contextlib.suppress(OSError):  # if the folder is gone, the run fails with a word on its agent's file
+    with contextlib.suppress(OSError):  # If the folder is gone, the run fails with a message about its agent file.
         os.chdir(project)
     sessions = Sessions(project)
     try:

@@ -1,4 +1,4 @@
-"""A process that takes turns at the runs of some agents, or of one batch."""
+"""A fleet worker, which executes the queued runs of some agents or of one batch."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ SLOTS = 4
 SWEEP_SECONDS = 0.4
 CLEANUP_SECONDS = 2.0
 MAX_ENQUEUED = 64
-"""Enough to keep every worker busy between sweeps, and few enough that a run that is woken soon has its turn."""
+"""Enough to keep every fleet worker busy between sweeps, and few enough that a woken run does not wait long."""
 
 
 class FleetWorker:
-    """At work from `__enter__` to `__exit__`, which puts the runs in hand back in the queue.
+    """Works from `__enter__` until `__exit__`, which puts its current runs back in the queue.
 
     `serves` maps each agent's name in the fleet, or a batch's id, to the options that launch that agent here.
     """
@@ -91,7 +91,7 @@ class FleetWorker:
         return [job for job in active if job.leased or self._takes_queued or not job.queued]
 
     def _due(self) -> list[str]:
-        """The runs that want a process, as far as their batches' limits and budgets allow. Woken ones come first."""
+        """List the runs that need a process, within their batches' limits and budgets. Woken runs come first."""
         max_due, due = max(MAX_ENQUEUED, 2 * self._slots), []
         for batch in self._batches():
             active = self._active_jobs(batch, max_due)
@@ -116,7 +116,7 @@ class FleetWorker:
                     cleaned_at = time.monotonic()
                 self._queue.enqueue(self._due())
                 last_error = None
-            except Exception as error:  # whatever the database is going through, the worker outlasts it
+            except Exception as error:  # A fleet worker must survive any failure of the database.
                 cause = str(error).partition("\n")[0]
                 if cause != last_error and not self._stopping:
                     self._warn(f"Still trying: {cause}")
@@ -131,7 +131,7 @@ class FleetWorker:
                 info = self._sessions.store.info(run)
                 self._report(f"{run}  {info.status}  {info.reason}".partition("\n")[0].rstrip())
                 self._wake_up.set()
-        except UnknownRunError:  # deleted while it was queued
+        except UnknownRunError:  # The run was deleted while it was queued.
             pass
         except StoreError as error:
             self._warn(f"Run {run} is put back: {error}")

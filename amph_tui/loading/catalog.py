@@ -45,7 +45,7 @@ def sample_files() -> dict[str, Path]:
 
 
 def list_agents(project: Path) -> list[AgentEntry]:
-    """The project's own agents, then the samples."""
+    """List the project's own agents, then the samples."""
     entries = [
         entry for file in _candidates(project) for entry in _entries_in(file, _relative(file, project), "project")
     ]
@@ -56,7 +56,7 @@ def list_agents(project: Path) -> list[AgentEntry]:
 
 
 def list_models(settings: Settings) -> list[ModelEntry]:
-    """The default first, then the others that the settings name, then whatever else could be used now."""
+    """List the default model, then the others in the settings, then any others that are ready to use."""
     from amph_tui.models.providers import usable_models
 
     notes = {settings.model: "your default"} if settings.model else {}
@@ -72,7 +72,7 @@ def list_models(settings: Settings) -> list[ModelEntry]:
 
 
 def _entries_in(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
-    """The agents that a file seems to hold."""
+    """List the agents that a file appears to define. An unreadable file has none."""
     try:
         return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)
     except READ_ERRORS:
@@ -112,7 +112,7 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
         return []
     try:
         module = parse_source(source)
-    except SyntaxError as error:  # listed, so that choosing it says what is wrong
+    except SyntaxError as error:  # The file is still listed, so that choosing it shows the error.
         return [AgentEntry(spec, file.stem, f"Has a syntax error on line {error.lineno}.", "", kind, needs_model=False)]
     classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
     agents = [node for node in classes if any("AmphibiousAutoma" in ast.unparse(base) for base in node.bases)]

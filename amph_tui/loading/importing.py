@@ -1,7 +1,7 @@
-"""Running an agent's Python file, and the modules beside it, from their source as it is now.
+"""Importing an agent's Python file, and the modules beside it, always from their current source.
 
-Python trusts a `.pyc` whose source has the same size and the same second, which is wrong for people who change a word
-of a prompt and fork at once.
+Python reuses a `.pyc` if the source has the same size and was modified in the same second. That would miss the edit of
+someone who changes one word of a prompt and forks at once.
 """
 
 from __future__ import annotations
@@ -63,7 +63,7 @@ def _forget_earlier_loads() -> None:
 
 @contextlib.contextmanager
 def _importable(folders: list[Path]) -> Iterator[None]:
-    """The folders come first while the file loads, and last after it, so that an `email.py` cannot break litellm."""
+    """Put the folders first on `sys.path` during the load and last after it, so an `email.py` cannot break litellm."""
     if _find_fresh not in sys.path_hooks:
         sys.path_hooks.insert(0, _find_fresh)
     _roots.update(folders)

@@ -1,4 +1,4 @@
-"""How an agent file says that its agent is to be started."""
+"""`Launch`, with which an agent file says how to start its agent."""
 
 from __future__ import annotations
 

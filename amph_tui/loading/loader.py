@@ -1,4 +1,4 @@
-"""From an agent file to its `Launch`."""
+"""Loading an agent file and finding its `Launch`."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _load_lock = threading.RLock()
 
 
 class WatchCalled(BaseException):
-    """Ends the loading of a script at its call to `watch`, which has said all that a `Launch` would."""
+    """Raised by `watch` to stop a script that is being loaded. The call's arguments make up the `Launch`."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
@@ -44,7 +44,7 @@ def load(source: AgentSource, project: Path) -> LoadedAgent:
 
         with running_user_code(source):
             return load_toml_agent(source)
-    with _load_lock:  # a worker loads in many threads, and Python 3.11's `ast.parse` cannot bear two
+    with _load_lock:  # A fleet worker loads agents in many threads, and Python 3.11's `ast.parse` is not thread-safe.
         how, line = (None if source.name or source.sample else find_script_start(source.path)) or ("", 0)
     as_script = source.as_script or how == "watch"
     try:
@@ -68,7 +68,7 @@ def load(source: AgentSource, project: Path) -> LoadedAgent:
 
 @contextmanager
 def running_user_code(source: AgentSource | None) -> Iterator[None]:
-    """Turns whatever the user's code raises into a `LaunchError` with their own frames."""
+    """Convert any exception from the user's code into a `LaunchError` that shows only the user's frames."""
     forbidden_token, loading_token = forbidden.set(NO_ARUN), loading.set(True)
     where = source.path if source else "The agent"
     try:

@@ -27,14 +27,14 @@ def read_source(path: str | os.PathLike[str]) -> str:
 
 
 def find_script_start(file: Path) -> tuple[str, int] | None:
-    """How a Python file with no `Launch` starts its agent as a script: by "watch" or by "arun", and on which line."""
+    """Find where a file without a `Launch` starts its agent as a script. Returns "watch" or "arun", and the line."""
     try:
         module = parse_source(read_source(file))
     except READ_ERRORS:
         return None
     if any(is_call_to(value, "Launch") for value in top_level_assignments(module).values()):
         return None
-    # A tool or a hook may run another agent, which is not how this one starts.
+    # Calls inside classes are skipped, because a tool or a hook there may run a different agent.
     outside_agents = [node for top in module.body if not isinstance(top, ast.ClassDef) for node in ast.walk(top)]
     ours = {"amph_tui.watch"} | {
         alias.asname or "watch"

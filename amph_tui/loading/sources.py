@@ -1,4 +1,4 @@
-"""What an AGENT argument stands for. Nothing here runs the agent's code."""
+"""Resolving an AGENT argument to a file. Nothing here runs the agent's code."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class AgentSource:
 
 
 def refuse_unless_agent(source: AgentSource, project: Path, who: str) -> None:
-    """For a file that a stranger's export names, which could be any script in reach, such as one that deploys."""
+    """Check a file that an untrusted export names. It could be any script in the project, such as one that deploys."""
     if source.sample:
         return
     if not source.path.is_relative_to(project):
@@ -42,7 +42,7 @@ def refuse_unless_agent(source: AgentSource, project: Path, who: str) -> None:
 
 
 def find_agent(spec: str, project: Path) -> AgentSource:
-    """A bare name is always a sample, so that a cloned folder cannot put its own code behind `assistant`."""
+    """A bare name always means a sample, so that a cloned folder cannot replace `assistant` with its own code."""
     samples = sample_files()
     if spec in samples:
         return AgentSource(samples[spec], sample=spec)

@@ -128,7 +128,7 @@ def _agent_class(file: AgentFile, name: str) -> type[AmphibiousAutoma[CognitiveC
 
 
 def _phase_goal(text: str, goal: str) -> str:
-    """A phase's goal replaces the run's in the prompt, so it carries that along unless it says where that goes."""
+    """A phase's goal replaces the run's in the prompt, so the run's goal is put at `{goal}`, or else appended."""
     if "{goal}" in text:
         return text.replace("{goal}", goal)
     return f"{text}\nThis is a part of: {goal}" if goal else text

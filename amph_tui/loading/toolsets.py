@@ -36,7 +36,7 @@ def default_skill_folders(*projects: Path) -> list[Path]:
 
 
 def load_skills(folders: Iterable[Path], warnings: list[str]) -> list[Skill]:
-    """Of two skills with one name, the one in the earlier folder counts."""
+    """If two skills have the same name, the one in the earlier folder is used."""
     skills: dict[str, Skill] = {}
     for folder in folders:
         found, problems = find_skills(folder)
@@ -47,7 +47,7 @@ def load_skills(folders: Iterable[Path], warnings: list[str]) -> list[Skill]:
 
 
 def load_servers(files: Iterable[Path], warnings: list[str], *, named: bool = False) -> list[ServerConfig]:
-    """A file that the user has just `named` and that gives nothing but faults is refused."""
+    """If the files were `named` on the command line, one that has errors and no valid server raises `LaunchError`."""
     servers: list[ServerConfig] = []
     for file in files:
         from amph_tui.toolkits import read_mcp_file

@@ -1,4 +1,4 @@
-"""From a `Launch` to an agent with its model, and the keywords to run it with."""
+"""Building an agent from its `Launch`, with its model and the keywords for `arun`."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from amph_tui.tools.spec import ToolSpec
 
 Agent = AmphibiousAutoma[Any]
 ModelChooser = Callable[[Model | None, bool], Model | None]
-"""Given the model that the agent's code brings, and whether it needs one, the model that it gets."""
+"""Takes the model that the agent's code brings and whether the agent needs one, and returns the model to use."""
 
 _NOT_FIELDS = ("context", "mode", "max_consecutive_fallbacks", "trace_running", "approver")
 
@@ -47,7 +47,7 @@ def make_agent(loaded: LoadedAgent, choose: ModelChooser) -> Agent:
 def make_keywords(
     loaded: LoadedAgent, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
 ) -> dict[str, Any]:
-    """The keywords of `arun`, with a whole `context`. The agent's own skills outrank those that were `found`."""
+    """Return the keywords for `arun`, with a complete `context`. The agent's own skills override `found` ones."""
     with running_user_code(loaded.source):
         fields = fresh_keywords(loaded.launch.keywords) | origin.fields
         if origin.goal is not None:
@@ -78,7 +78,7 @@ def tool_names(keywords: dict[str, Any]) -> list[str]:
 
 
 def _key_variables(agent: Agent) -> list[str]:
-    """The variables that hold a key of the agent's models, whatever they are called."""
+    """Return the names of the environment variables whose value is a key of one of the agent's models."""
     keys = {key for model in (agent.llm, *worker_models(type(agent))) if model for key in model.secrets}
     return [name for name, value in os.environ.items() if value.strip() in keys and len(value) >= MIN_SECRET_LENGTH]
 
@@ -94,7 +94,7 @@ def _checked(made: object) -> Agent:
 
 
 def _wants_model(maker: Callable[..., Any]) -> bool:
-    """Whether the user's own constructor takes `llm`, and so may pass it on to workers."""
+    """Return whether the user's constructor takes `llm`, which it may pass on to its workers."""
     if getattr(maker, "__init__", None) is AmphibiousAutoma.__init__:
         return False
     return "llm" in inspect.signature(maker).parameters
@@ -110,5 +110,5 @@ def has_workflow(kind: type) -> bool:
 
 
 def _needs_model(kind: object) -> bool:
-    """A workflow runs without one, and so does an agent whose workers all bring their own."""
+    """A workflow needs no model, and neither does an agent whose workers all have their own."""
     return not isinstance(kind, type) or (not has_workflow(kind) and None in worker_models(kind))

@@ -28,7 +28,7 @@ from amph_tui.state.run_state import RunState
 
 
 def check(file: Path, agent: str | Launch | None, here: Path, report: Callable[[str], None]) -> RunFinished:
-    """Ends `finished` if every request matches, and otherwise `failed`, with the diff in `detail`."""
+    """The result is `finished` if every request matches. Otherwise it is `failed`, with the diff in `detail`."""
     with translate_store_errors():
         export = read_export(file)
     for warning in export.warnings:
@@ -71,7 +71,7 @@ def check(file: Path, agent: str | Launch | None, here: Path, report: Callable[[
 
 
 def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource, Path]:
-    """Looks in this folder, then beside the export and above it, as far as the root of its repository."""
+    """Look in the current folder, then in the export's folder and its parents up to the repository's root."""
     projects = [here]
     for folder in Path(os.path.abspath(file)).parents:
         projects.append(folder)
@@ -87,7 +87,7 @@ def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource
 
 
 def _is_own_run(origin: Origin) -> bool:
-    """Whether this user's own store has the run, launched in the same way."""
+    """Return whether the user's own store has this run, with the same project and agent."""
     from amph_tui.config.folders import files_folder
     from amph_tui.journal.store import StoreError
 

@@ -8,7 +8,7 @@ _exempt: set[int] = set()
 
 @contextlib.contextmanager
 def exempt_from_cleanup() -> Iterator[None]:
-    """Processes that start inside this block are meant to outlive this one."""
+    """`end_children` leaves alone the processes that start inside this block."""
     import psutil
 
     before = {child.pid for child in psutil.Process().children()}

@@ -1,4 +1,4 @@
-"""A run's MCP servers: how long it waits for them, and how the slow ones join it later."""
+"""Connecting a run to its MCP servers. The run waits for a limited time, and slow servers join it later."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 STRAGGLER_SECONDS = 2.0
 """How long a run waits for the other servers once one is ready."""
 START_SECONDS = 15.0
-"""How long it waits while none is ready, or for tools that it cannot do without."""
+"""How long a run waits while no server is ready, or for tools that it needs."""
 GIVE_UP_SECONDS = 120.0
-"""A first `npx` or `uvx` downloads its server."""
+"""This is long because the first run of `npx` or `uvx` downloads the server."""
 
 
 @contextlib.asynccontextmanager
@@ -33,7 +33,10 @@ async def connected(
     *,
     needs_all: bool,
 ) -> AsyncIterator[list[ToolSpec]]:
-    """The tools that are there in time. Later ones are offered to the run. A resumed run waits for those it `had`."""
+    """Yield the tools that are ready in time, and offer later ones to the run as they arrive.
+
+    A resumed run waits for its `recorded` tools.
+    """
     async with start_servers(configs, log_path(link.run), taken, GIVE_UP_SECONDS, link.config.secrets) as servers:
         try:
             tools = await _wait_for_tools(link, servers, None if needs_all else recorded)
@@ -73,7 +76,7 @@ async def _offer_late_tools(link: LocalRun, servers: Servers, recorded: Sequence
     while servers.starting:
         await servers.wait()
         arrived = servers.take()
-        # The run has stand-ins for the tools that it had before, and keeps them.
+        # The run already has stand-ins for its recorded tools, and keeps them.
         link.seam.offer_tools({tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in recorded})
         for problem in arrived.problems:
             link.seam.warn(problem)

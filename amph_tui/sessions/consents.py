@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def consents_for(sessions: Sessions, options: RunOptions, kind: str | None) -> list[Consent]:
     try:
         source = find_agent(options.agent, sessions.project) if options.agent else None
-    except LaunchError:  # starting the run says so
+    except LaunchError:  # Starting the run reports this error.
         return []
     if source and source.sample == "tour":
         return []
@@ -44,7 +44,7 @@ def project_consent(sessions: Sessions) -> Consent | None:
 
 
 def agent_consent(source: AgentSource) -> Consent | None:
-    """For an agent that is picked from a list. One that is named on the command line is the user's own choice."""
+    """This is asked for an agent that is picked from a list. Naming one on the command line counts as consent."""
     contents = agreements.file_digest(source.path)
     if source.sample or agreements.has_agreed(source.path, contents):
         return None

@@ -1,4 +1,4 @@
-"""A run in this process: the engine on an event loop and a thread of its own, under a lease."""
+"""A run in this process. It holds the run's lease, and runs the engine on its own thread and event loop."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     from amph_tui.journal.writer import Writer
 
 BACKLOG = 1000
-"""Events that the run may be ahead of whoever follows it."""
+"""The run blocks when this many events are waiting to be delivered."""
 COALESCE_SECONDS = 0.005
-"""Events come in bursts, and waking the follower for each costs the run more than recording it does."""
+"""Events come in bursts. Waking the follower for each one would cost more than recording it."""
 GRACE_SECONDS = 1.5
-"""How long an interrupted run has to end by itself. Agent code that blocks its loop never hears the interrupt."""
+"""How long an interrupted run has to end by itself. Agent code that blocks its loop never gets the interrupt."""
 CLEANUP_SECONDS = 6.0
 
 
@@ -46,7 +46,7 @@ class LocalRun:
         self.run, self.config = config.run, config
         self._past = list(past)
         self.past_event_count = len(self._past) - bool(self._past and isinstance(self._past[-1], RunForked))
-        """How many of the delivered events are from before this process took up the run, or from a fork's parent."""
+        """How many of the delivered events were recorded by an earlier process, or copied from a fork's parent."""
         services = replace(services, append=self._append, listeners=[*services.listeners, self._on_event])
         self.finished: RunFinished | None = None
         self.cleanup = contextlib.ExitStack()
@@ -98,7 +98,7 @@ class LocalRun:
         self.seam.refuse(reason, command_id)
 
     def hang_up(self) -> None:
-        """No more commands will come, so the run parks when it needs a person."""
+        """Tell the run that no more commands will come, so that it parks when it needs a person."""
         self.seam.hang_up()
 
     def progress(self, message: str) -> None:
@@ -116,7 +116,7 @@ class LocalRun:
             self._end()
 
     def wait(self) -> RunFinished | None:
-        """Until the run has ended and its lease is free."""
+        """Wait until the run has ended and its lease is released."""
         self._ended.wait()
         return self.finished
 
@@ -130,7 +130,7 @@ class LocalRun:
     def _on_event(self, event: Event) -> None:
         is_last = isinstance(event, RunFinished)
         if is_last:
-            self._release()  # before anyone is told, since they may resume the run at once
+            self._release()  # The lease is released first, because a listener may resume the run at once.
         with self._changed:
             self._changed.wait_for(lambda: len(self._undelivered) < BACKLOG or self.closing.is_set())
             if self.finished is None:
@@ -151,7 +151,8 @@ class LocalRun:
         async def work() -> None:
             try:
                 outcome = await self._work(self)
-                if isinstance(outcome, RunFinished) and self.finished is None:  # it could not be recorded
+                # The end could not be recorded, so no listener has seen it.
+                if isinstance(outcome, RunFinished) and self.finished is None:
                     self._on_event(outcome)
             except asyncio.CancelledError:
                 self._finish("interrupted" if self.closing.is_set() else "failed", "The run was cancelled.")
@@ -179,7 +180,7 @@ class LocalRun:
             self._end()
 
     def _finish(self, status: Status, reason: str, detail: str = "") -> None:
-        """Record the end of a run whose engine has not."""
+        """Record the end of the run, unless the engine has already done so."""
         with self._writing:
             if self._writer is None:
                 return

@@ -38,7 +38,7 @@ def select_model(request: LaunchRequest, settings: Settings, own: Model | None, 
 
 
 def _earlier_choice(request: LaunchRequest, settings: Settings, name: str) -> ModelChoice:
-    """The model that the run had, at the address that it had, unless the user has since given it another."""
+    """Return the run's earlier model at its earlier address, unless the user has since given another address."""
     origin, flag = request.origin, request.options.base_url
     if request.imported and name != settings.model:
         raise LaunchError(f"This run was imported, and names the model {name}. Choose one with --model.")

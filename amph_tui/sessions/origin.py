@@ -16,7 +16,7 @@ from amph_tui.protocol.events import Event, RunResumed, RunStarted
 
 
 class Origin(BaseModel):
-    """Paths inside the project are relative to it, so that they hold in another checkout. Never a key."""
+    """This is stored, so it never holds a key. Paths inside the project are relative, to work in another checkout."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -26,10 +26,10 @@ class Origin(BaseModel):
     folder: str = ""
     workspace: str = "."
     goal: str | None = None
-    """Set where the operator gave one, in place of the agent file's."""
+    """The goal that the operator gave in place of the agent file's, if any."""
     fields: dict[str, Any] = {}
     model: str | None = None
-    """Set where the model did not come from the agent's own code."""
+    """The model, unless it came from the agent's own code."""
     base_url: str | None = None
     model_by_flag: bool = False
     reply_style: Literal["decision", "action"] | None = None
@@ -56,7 +56,7 @@ class Origin(BaseModel):
         return path.relative_to(self.project).as_posix() if path.is_relative_to(self.project) else str(path)
 
     def find(self, projects: Sequence[Path]) -> tuple[AgentSource, Path]:
-        """The agent's file, and the first of `projects` that has it."""
+        """Return the agent's file, and the first of `projects` that has it."""
         if not self.agent:
             raise LaunchError("This run does not say which file its agent is in. Name it with --agent FILE.")
         for project in projects:
@@ -70,7 +70,7 @@ class Origin(BaseModel):
         )
 
     def locate(self, here: Path, imported: bool) -> AgentSource:
-        """The agent's file. If the project has moved to `here`, this follows it."""
+        """Return the agent's file. If the project has moved to `here`, update `project` to match."""
         source, project = self.find([Path(self.project), here])
         if imported:
             refuse_unless_agent(source, project, "This imported run")
@@ -79,7 +79,7 @@ class Origin(BaseModel):
 
 
 def recorded_origin(events: Sequence[Event], here: Path, imported: bool) -> Origin:
-    """An imported run is a stranger's word, so it does not choose the folder, the servers or the model's address."""
+    """Return a run's latest origin. An imported one is untrusted, so its folders, servers and base URL are dropped."""
     starts = (event for event in reversed(events) if isinstance(event, RunStarted | RunResumed) and event.origin)
     origin = Origin.of(next((event.origin for event in starts), {}))
     if imported or not os.path.isdir(origin.project):

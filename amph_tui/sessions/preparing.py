@@ -1,4 +1,4 @@
-"""Wiring a loaded agent to its model, tools, skills, rules and journal."""
+"""Connecting a loaded agent to its model, tools, skills, rules and journal."""
 
 from __future__ import annotations
 
@@ -99,7 +99,8 @@ def prepare(
             if servers:
                 from amph_tui.sessions.connecting import connected
 
-                needs_all = has_workflow(type(agent))  # it calls tools by name, and cannot wait for one
+                # A workflow calls tools by name, so they must all be there at the start.
+                needs_all = has_workflow(type(agent))
                 connecting = connected(link, servers, tool_names(keywords), recorded, needs_all=needs_all)
                 live = await stack.enter_async_context(connecting)
             first, later = (
@@ -109,7 +110,7 @@ def prepare(
                 link.seam.extend_origin(mcp_tools=[tool.tool_name for tool in first])
             add_tools(keywords, first)
             link.seam.offer_tools(later)
-            request.past = ()  # the seam has read them, and a long run's are many
+            request.past = ()  # The seam has read these events. Dropping them frees a lot of memory in a long run.
             return await run_agent(agent, link.seam, **keywords)
 
     link = LocalRun(writer, config, services, request.past, work)
@@ -157,7 +158,7 @@ def _skills(request: LaunchRequest, settings: Settings, warnings: list[str]) -> 
             raise LaunchError(f"There is no folder of skills at {folder}.")
         if find_skills(folder) == ([], []):
             warnings.append(f"There is no SKILL.md in {folder}, or below it.")
-    if request.past:  # a skill that was installed since must not change what the run's model saw
+    if request.past:  # A skill that was installed later must not change the prompts of a recorded run.
         files = {name: project / file if file else None for name, file in request.origin.skills.items()}
         skills = [
             *restoring.restore_skills(files, request.past),
@@ -171,7 +172,7 @@ def _skills(request: LaunchRequest, settings: Settings, warnings: list[str]) -> 
 def _servers(request: LaunchRequest, settings: Settings, warnings: list[str]) -> list[ServerConfig]:
     named = [Path(os.path.abspath(file)) for file in request.options.mcp]
     project = Path(request.origin.project)
-    # Read again: a project's file may have changed, and so lost its trust, while the launcher was open.
+    # The settings are read again, because a project's file may have changed and lost its trust since they were loaded.
     defaults = load_settings(project).mcp if settings.mcp and settings.layers else settings.mcp
     others = dict.fromkeys([*(project / file for file in request.origin.mcp), *defaults])
     return [

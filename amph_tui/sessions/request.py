@@ -28,5 +28,5 @@ class LaunchRequest:
 
     @property
     def is_tour(self) -> bool:
-        """The tour is scripted, so none of the user's skills, servers or rules may change its course."""
+        """The tour is scripted, so the user's skills, servers and rules must not affect it."""
         return self.origin.agent == "tour"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def restore_skills(files: dict[str, Path | None], past: Sequence[Event]) -> list[Skill]:
-    """The skills that a run began with: from their files as they are today, or as recorded where a file is gone."""
+    """Load the skills that a run began with from their current files, or from the journal if a file is gone."""
     recorded = _first_recorded_items(past, "skills") if files else {}
     skills = []
     for name, file in files.items():
@@ -36,7 +36,7 @@ def restore_skills(files: dict[str, Path | None], past: Sequence[Event]) -> list
 
 
 class AbsentTool(ToolSpec):
-    """An MCP tool as a run recorded it, for a replay in which its server is not there."""
+    """A stand-in for a recorded MCP tool whose server is not connected."""
 
     def __init__(self, item: Item) -> None:
         try:
@@ -55,7 +55,10 @@ class AbsentTool(ToolSpec):
 def restore_mcp_tools(
     names: Sequence[str], connected: Sequence[ToolSpec], past: Sequence[Event]
 ) -> tuple[list[ToolSpec], dict[str, ToolSpec]]:
-    """The MCP tools that a run began with, and those that joined it or are new. So no server strands it."""
+    """Return the MCP tools that a run began with, and separately those that joined it later or are new.
+
+    A recorded tool whose server is missing gets a stand-in, so that the run can still be replayed.
+    """
     tools = {tool.tool_name: tool for tool in connected}
     if absent := [name for name in (*names, *joined_tool_names(past)) if name not in tools]:
         recorded = _first_recorded_items(past, "tools")

@@ -30,7 +30,7 @@ _PROVIDERS = {
 
 
 class Tracer:
-    """One `invoke_agent` span for each process that works on a run. What is replayed makes no span."""
+    """Makes one `invoke_agent` span for each process that works on a run. Replayed operations make no spans."""
 
     def __init__(self, provider: TracerProvider, past: Sequence[ev.Event], *, content: bool) -> None:
         self._provider, self._tracer = provider, provider.get_tracer("amph_tui")
@@ -76,7 +76,7 @@ class Tracer:
                 self._finish(event)
 
     def close(self) -> None:
-        """A collector that is down must not hold up the exit."""
+        """Flush for a limited time, so that a collector that is down does not delay the exit."""
         for span in filter(None, [*self._open.values(), self._root]):
             span.end()
         flushing = threading.Thread(target=self._provider.shutdown, name="amph-traces", daemon=True)
@@ -120,7 +120,8 @@ class Tracer:
         if span := self._open.pop(key, None):
             if error:
                 span.set_attribute("error.type", error)
-                span.set_status(StatusCode.ERROR, text if self._state else None)  # an error's text is content too
+                # An error's text counts as content, so it is sent only if content is captured.
+                span.set_status(StatusCode.ERROR, text if self._state else None)
             span.end(int(event.time * 1e9))
 
     def _content(self, span: Span, name: str, value: Any) -> None:

@@ -1,4 +1,4 @@
-"""Starting, resuming and forking: everything between a person's options and a run that is ready to begin."""
+"""Starting, resuming and forking: the steps from a person's options to a run that is ready to begin."""
 
 from __future__ import annotations
 
@@ -82,7 +82,8 @@ class RunStarter:
             raise LaunchError(str(error)) from None
         with self._claimed(run) as writer:
             request = self._request_from_past(run, parent, past, events, options)
-            if request.imported:  # the fork is this user's own, so it must not carry a stranger's address or servers
+            # The fork counts as the user's own run, so it must not keep an untrusted base URL or servers.
+            if request.imported:
                 for event in past:
                     if isinstance(event, ev.RunStarted | ev.RunResumed):
                         event.origin = request.origin.model_dump(exclude_defaults=True)
@@ -135,12 +136,12 @@ class RunStarter:
             return LoadedAgent(launch, source)
         assert source is not None
         if terminal.runs_one_agent():
-            os.chdir(origin.project)  # so that the agent's relative paths mean what they meant when the run began
+            os.chdir(origin.project)  # The agent's relative paths must resolve as they did when the run began.
         return load(source, Path(origin.project))
 
     @contextmanager
     def _claimed(self, run: str) -> Iterator[Writer]:
-        """The lease and the log of a run. If the launch fails, a run that had not begun leaves nothing behind."""
+        """Take a run's lease and open its log. If the launch fails, a run that had not begun leaves nothing behind."""
         writer = self.store.claim(run)
         try:
             try:

@@ -33,7 +33,7 @@ _shared_log: Path | None = None
 
 
 def runs_one_agent() -> bool:
-    """Whether this process exists to run one agent at a time, so that its folder and its streams are ours to set."""
+    """Return whether this process runs one agent at a time, so that a launch may change its working directory."""
     return _log_pipe is not None and _shared_log is None
 
 
@@ -46,7 +46,7 @@ def log_to(path: Path, secrets: Sequence[str] = ()) -> None:
 
 
 def use_shared_log(path: Path, secrets: Sequence[str] = ()) -> None:
-    """One log for a process that has many runs at once."""
+    """Send all later output to one log. This is for a process that has many runs at once."""
     global _shared_log
     _shared_log = path if _log_pipe else None
     log_to(path, secrets)
@@ -54,26 +54,30 @@ def use_shared_log(path: Path, secrets: Sequence[str] = ()) -> None:
 
 @contextlib.contextmanager
 def redirected(*, screen: bool = False) -> Iterator[Terminal]:
-    """With `screen`, the terminal is also left in `sys.__stdin__` and its siblings, where Textual looks for it."""
+    """Redirect the standard streams to the log, and yield the original ones.
+
+    With `screen`, the originals are also left in `sys.__stdin__` and its siblings, where Textual looks for them.
+    """
     global _log_pipe, _diverted, _shared_log
     before = {name: getattr(sys, name) for name in _STREAMS}
     _flush(sys.stdout, sys.stderr)
     for descriptor in range(3):
         try:
             os.fstat(descriptor)
-        except OSError:  # started with it closed: the lowest free number is this one
+        except OSError:  # The descriptor is closed. It is the lowest free number, so `open` fills it.
             os.open(os.devnull, os.O_RDWR)
     saved = [os.dup(descriptor) for descriptor in range(3)]
     encoding = getattr(sys.__stdout__, "encoding", None) or "utf-8"
     real = Terminal(_open(saved[0], "r", encoding), _open(saved[1], "w", encoding), _open(saved[2], "w", encoding))
     _log_pipe = log_pipe = LogPipe()
-    if not (screen and os.name == "nt"):  # there the screen reads the console's own input handle
+    if not (screen and os.name == "nt"):  # On Windows, Textual reads the console's own input handle.
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
     os.dup2(log_pipe.sink, 1)
     os.dup2(log_pipe.sink, 2)
     _diverted = (_open(1, "w", "utf-8"), _open(2, "w", "utf-8"))
-    # Textual swaps these two while it runs, and reports its own crash on what it swaps back.
+    # Textual replaces these two while it runs. It restores them before it prints a crash, which must reach the
+    # terminal.
     sys.stdout, sys.stderr = (real.output, real.errors) if screen else _diverted
     if screen:
         vars(sys).update(__stdin__=real.input, __stdout__=real.output, __stderr__=real.errors)
@@ -88,7 +92,8 @@ def redirected(*, screen: bool = False) -> Iterator[Terminal]:
         log_pipe.close()
         # The copy of standard input stays open, since a thread may be blocked on it.
         for stream in (real.output, real.errors):
-            with contextlib.suppress(OSError):  # text that a full disk refused must not be offered again at exit
+            # Closing discards text that a full disk refused, which Python would otherwise retry at exit.
+            with contextlib.suppress(OSError):
                 stream.close()
         os.close(saved[1])
         os.close(saved[2])

@@ -87,9 +87,9 @@ async def run_ours(task: Task, llm: LLM, server: Server, *, verbose: bool) -> Ou
 
 def run_peer(task: Task, python: Path, model: str, server: Server) -> Outcome:
     spent, model = server.cpu_seconds(), model.removeprefix("openai/")
-    order = json.dumps({"task": task.name, "model": model, "base_url": server.base_url, "key": server.key or "none"})
+    request = json.dumps({"task": task.name, "model": model, "base_url": server.base_url, "key": server.key or "none"})
     command = [str(python), "-m", "benchmarks.tasks.on_bridgic"]
-    done = subprocess.run(command, input=order, stdout=subprocess.PIPE, encoding="utf-8", cwd=peers.ROOT, check=True)
+    done = subprocess.run(command, input=request, stdout=subprocess.PIPE, encoding="utf-8", cwd=peers.ROOT, check=True)
     told = json.loads(done.stdout.splitlines()[-1])
     return Outcome(PEER, task, told["fault"], told["seconds"], server.cpu_seconds() - spent)
 

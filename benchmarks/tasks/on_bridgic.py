@@ -1,4 +1,4 @@
-"""A task, run by bridgic-amphibious in the peers' interpreter. The order comes on standard input as JSON."""
+"""A task, run by bridgic-amphibious in the peers' interpreter. The request comes on standard input as JSON."""
 
 import asyncio
 import json
@@ -25,10 +25,10 @@ class Solver(AmphibiousAutoma[CognitiveContext]):  # type: ignore[misc]
 
 
 async def main() -> None:
-    order = json.load(sys.stdin)
-    task = TASKS[order["task"]]
-    sampling = OpenAIConfiguration(model=order["model"], temperature=0, max_tokens=MAX_TOKENS)
-    agent = Solver(llm=OpenAILlm(order["key"], order["base_url"], sampling, timeout=3600))
+    request = json.load(sys.stdin)
+    task = TASKS[request["task"]]
+    sampling = OpenAIConfiguration(model=request["model"], temperature=0, max_tokens=MAX_TOKENS)
+    agent = Solver(llm=OpenAILlm(request["key"], request["base_url"], sampling, timeout=3600))
     began = time.monotonic()
     try:
         await agent.arun(goal=task.goal, tools=[FunctionToolSpec.from_raw(function) for function in task.tools])

@@ -1,4 +1,4 @@
-"""The command in a process that is forked from a warm one, which spares it the imports. POSIX only."""
+"""Running the command in a fork of a process that has already done the imports. POSIX only."""
 
 import multiprocessing
 import os

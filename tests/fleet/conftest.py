@@ -56,7 +56,7 @@ class FleetProject:
         for process in self.processes:
             process.kill()
             process.communicate()
-        # Background processes have no parent here, but the store that only this test has knows each by its id.
+        # Background processes are not children of this one, but this test's own store has the id of each.
         known = "SELECT process FROM amph_workers UNION SELECT process FROM amph_runs WHERE process IS NOT NULL"
         for (name,) in self.client.store.database.rows(known):
             with contextlib.suppress(psutil.Error):

@@ -42,7 +42,7 @@ def test_two_consoles_on_a_detached_run_and_the_first_verdict_wins(either, fleet
 
 
 def park_detached(fleet):
-    """The run, and the processes that are left for it once its own has tired of waiting."""
+    """Park a detached run at once, and return the processes that are left for it."""
     store, job_spec = (
         fleet.client.store,
         JobSpec.of(fleet.client, RunOptions(agent="shipping.py", goal="parcel 1-ship")),

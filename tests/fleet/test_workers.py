@@ -50,7 +50,7 @@ def test_forty_runs_outlast_a_killed_worker_and_a_crash_of_the_database(shared, 
     doomed, survivor = (fleet.start("worker", "shipping.py") for _ in range(2))
     batch = fleet.start("batch", "shipping.py", "goals.txt", "--json")
 
-    # Each blow falls while every slot is inside a tool that has had its effect, however slow or fast the machine is.
+    # Each failure comes while every slot is inside a tool that has had its effect, whatever the machine's speed.
     eventually(lambda: sum("gate" in line for line in fleet.effects()) == 8)
     cut_off = {run.id for run in held_by(fleet, doomed)}
     doomed.kill()

@@ -16,4 +16,4 @@ def _open_client(project, monkeypatch):  # noqa: F811
 
 
 client = pytest.fixture(_open_client, name="client")
-desk = pytest.fixture(_open_client, name="desk")  # the name that tests/state imports
+desk = pytest.fixture(_open_client, name="desk")  # tests/state imports it by this name
