@@ -38,7 +38,9 @@ class FleetAgent:
         self.title: str = agent.name
         self.own_goal = str(keywords.get("goal") or "")
         self.needs_goal = loaded.needs_goal and not self.own_goal
-        self._context: type[Context] = type(keywords["context"]) if keywords.get("context") else context_class(agent)
+        self._context: type[Context] = (
+            type(keywords["context"]) if keywords.get("context") else context_class(type(agent))
+        )
         self._adapters: dict[str, TypeAdapter[Any] | None] = {}
         # The path differs between machines, so the file's name is used. The agent's name tells two `agent.py` apart.
         portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"

@@ -54,7 +54,7 @@ def make_keywords(
             fields["goal"] = origin.goal
         keywords = {name: fields.pop(name) for name in _NOT_FIELDS if name in fields}
         choose_mode(agent, keywords.get("mode", RunMode.AUTO))
-        context = keywords["context"] = make_context(context_class(agent), keywords.get("context"), fields)
+        context = keywords["context"] = make_context(context_class(type(agent)), keywords.get("context"), fields)
         add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace, _key_variables(agent)))
         taken = {skill.name for skill in context.skills}
         added = [skill for skill in found if skill.name not in taken]
@@ -64,7 +64,7 @@ def make_keywords(
         return keywords
 
 
-def context_class(agent: Agent) -> type[CognitiveContext]:
+def context_class(agent: type[Agent]) -> type[CognitiveContext]:
     return agent._context_class
 
 
