@@ -7,13 +7,13 @@ from amph_tui.protocol.events import Event, Progressed
 
 
 class Progress:
-    """One line that is rewritten on a terminal, and a line for each tenth elsewhere."""
+    """On a terminal, this rewrites one line. Elsewhere it prints a line for every 10%."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream, self._rewrites = stream, stream.isatty()
         self._shown: tuple[str, int | None] | None = None
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if not isinstance(event, Progressed) or not event.message:
             if self._shown and self._rewrites:
                 self._write("\r\x1b[K")

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
     from amph_tui.client import RunClient
 
 INTERRUPTED = 130
@@ -18,24 +20,24 @@ LAST_CHANCE_SECONDS = 5.0
 
 
 class Interrupted(KeyboardInterrupt):
-    """asyncio lets this kind out of its loop, and no `except Exception` in an agent's file swallows it."""
+    """As a KeyboardInterrupt, it is propagated by asyncio and is not caught by an agent's `except Exception`."""
 
 
 @contextlib.contextmanager
-def interrupting(desk: RunClient) -> Iterator[None]:
-    """The first signal interrupts the desk's runs and raises `Interrupted` in the main thread. Later ones wait."""
+def interrupting(client: RunClient) -> Iterator[None]:
+    """The first signal interrupts the client's runs and raises `Interrupted` in the main thread. Others are ignored."""
     signalled, left = threading.Event(), threading.Event()
 
-    def wind_up() -> None:
-        desk.close()
-        if not left.wait(LAST_CHANCE_SECONDS):  # the main thread is writing to a terminal or a pipe that is gone
+    def shut_down() -> None:
+        client.close()
+        if not left.wait(LAST_CHANCE_SECONDS):  # The main thread is blocked on a terminal or a pipe that is gone.
             end_children()
             os._exit(INTERRUPTED)
 
     def handle(number: int, frame: object) -> None:
         if not signalled.is_set():
             signalled.set()
-            threading.Thread(target=wind_up, name="amph-interrupt", daemon=True).start()
+            threading.Thread(target=shut_down, name="amph-interrupt", daemon=True).start()
             _between_callbacks(_raise)
 
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
@@ -51,12 +53,12 @@ def interrupting(desk: RunClient) -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
-def close_runs(desk: RunClient) -> None:
-    """Wait until they are recorded as ended, even if the first signal comes now."""
+def close_runs(client: RunClient) -> None:
+    """Interrupt the client's runs and wait until their ends are recorded, even if a signal arrives meanwhile."""
     try:
-        desk.close()
+        client.close()
     except Interrupted:
-        desk.close()
+        client.close()
 
 
 def end_children() -> None:
@@ -65,15 +67,22 @@ def end_children() -> None:
     children.end_children()
 
 
+def running_loop() -> AbstractEventLoop | None:
+    """This does not import asyncio, because a signal can arrive while the main thread is importing it."""
+    get_running_loop = getattr(sys.modules.get("asyncio"), "get_running_loop", lambda: None)
+    try:
+        return get_running_loop()
+    except RuntimeError:
+        return None
+
+
 def _raise() -> None:
     raise Interrupted
 
 
 def _between_callbacks(action: Callable[[], None]) -> None:
-    """Raised in the middle of a widget's work, an exception could leave the terminal half restored."""
-    asyncio = sys.modules.get("asyncio")
-    loop = getattr(asyncio, "_get_running_loop", lambda: None)()
-    if loop:
+    """Run `action` between the event loop's callbacks. An exception inside a widget could leave the terminal broken."""
+    if loop := running_loop():
         loop.call_soon_threadsafe(action)
     else:
         action()

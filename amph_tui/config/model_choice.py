@@ -7,15 +7,17 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from amph_tui.config.base_urls import check_base_url, without_credentials
 from amph_tui.config.options import LaunchError, RunOptions
-from amph_tui.config.settings import ENVIRONMENT, Settings, SettingsFile, check_base_url, without_credentials
+from amph_tui.config.settings import ENVIRONMENT, Settings
+from amph_tui.config.settings_file import SettingsFile
 
 if TYPE_CHECKING:
     from amph_tui.models.base import Model
 
 _SECRET_NAME = re.compile(r"(?i)(api_?key|_token|_secret|_secret_key|_access_key|password)$")
-SHORTEST_SECRET = 8
-"""A shorter key is a dummy such as "none", and hiding that would blot out ordinary words."""
+MIN_SECRET_LENGTH = 8
+"""A shorter key is a placeholder such as "none". Redacting it would remove ordinary words."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class ModelChoice:
 
     @property
     def address(self) -> str | None:
-        """The base URL, fit to be shown or recorded."""
+        """The base URL without credentials, which is safe to show and to record."""
         return self.base_url and without_credentials(self.base_url)
 
     def make(self) -> Model:
@@ -56,7 +58,7 @@ def settings_choice(options: RunOptions, settings: Settings) -> ModelChoice | No
 
 
 def address_for(name: str, settings: Settings, flag: str | None = None) -> str | None:
-    """A base URL that is set beside another model counts only for a name that its server could know.
+    """Return a model's base URL. One that is set for another model applies only if its server could have this one.
 
     So `--model anthropic/...` goes to Anthropic, and not to the local server in the user's settings.
     """
@@ -75,7 +77,7 @@ def address_for(name: str, settings: Settings, flag: str | None = None) -> str |
 
 
 def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None:
-    """With an address and no name, the one model that the server there has."""
+    """If there is a base URL but no model name, ask the server for its models and choose the only one."""
     import json
     import urllib.request
 
@@ -99,7 +101,7 @@ def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None
 def secrets(*models: Model | None) -> list[str]:
     found = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
     found += [secret for model in models if model for secret in model.secrets]
-    return sorted({value.strip() for value in found if len(value.strip()) >= SHORTEST_SECRET}, key=len, reverse=True)
+    return sorted({value.strip() for value in found if len(value.strip()) >= MIN_SECRET_LENGTH}, key=len, reverse=True)
 
 
 def is_at_provider(name: str) -> bool:

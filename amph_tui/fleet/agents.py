@@ -1,4 +1,4 @@
-"""What a batch and a worker must agree on about an agent: its name in the fleet, and the fields that it takes."""
+"""What a batch and a fleet worker must agree on about an agent: its name in the fleet, and its fields."""
 
 from __future__ import annotations
 
@@ -19,20 +19,20 @@ from amph_tui.formats.values import explain, suggest
 from amph_tui.loading.loader import load
 from amph_tui.loading.sources import find_agent
 from amph_tui.models.scripted import ScriptedLLM
-from amph_tui.sessions.assembling import make_agent
+from amph_tui.sessions.assembling import context_class, make_agent
 
 if TYPE_CHECKING:
-    from amph_tui.client import RunClient
+    from amph_tui.sessions.sessions import Sessions
 
 _POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
 class FleetAgent:
-    """Loads the agent's file, so it raises `LaunchError`. No model is needed for that."""
+    """The constructor loads the agent's file, so it may raise `LaunchError`. It needs no model."""
 
-    def __init__(self, desk: RunClient, spec: str) -> None:
-        source = find_agent(spec, desk.project)
-        loaded = load(source, desk.project)
+    def __init__(self, sessions: Sessions, spec: str) -> None:
+        source = find_agent(spec, sessions.project)
+        loaded = load(source, sessions.project)
         agent = make_agent(loaded, lambda own, needed: own or ScriptedLLM([]))
         keywords = loaded.launch.keywords
         self.spec = source.sample or str(source)
@@ -43,12 +43,12 @@ class FleetAgent:
             type(keywords["context"]) if keywords.get("context") else context_class(type(agent))
         )
         self._adapters: dict[str, TypeAdapter[Any] | None] = {}
-        # Machines keep their checkouts in different places. With the agent's own name, two `agent.py` stay apart.
+        # The path differs between machines, so the file's name is used. The agent's name tells two `agent.py` apart.
         portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"
-        self.name = source.sample or (portable if desk.store.url else self.spec)
+        self.name = source.sample or (portable if sessions.store.url else self.spec)
 
     def fields_of(self, goal: Goal, path: Path) -> dict[str, Any]:
-        """The goal's fields, checked against the context's types before anything is queued."""
+        """Return the goal's fields, checked against the context's types before anything is queued."""
         if goal.text is None and self.needs_goal:
             raise UserFileError(path, "this agent needs a `goal`, and none is given here", goal.line)
         known = custom_fields(self._context)
@@ -73,7 +73,7 @@ class FleetAgent:
         if name not in self._adapters:
             field = self._context.model_fields[name]
             self._adapters[name] = None
-            with contextlib.suppress(PydanticUserError):  # only the context itself can judge such a type
+            with contextlib.suppress(PydanticUserError):  # Such a type can be validated only by the context itself.
                 constrained: Any = Annotated[(field.annotation, *field.metadata, name)]
                 self._adapters[name] = TypeAdapter(constrained)
         if (adapter := self._adapters[name]) is None:
@@ -81,20 +81,21 @@ class FleetAgent:
         try:
             read = adapter.validate_python(value)
         except ValidationError:
-            if not (delimiter and (spelt := _as_json(value)) is not None):
+            if not (delimiter and (parsed := _as_json(value)) is not None):
                 raise
-            adapter.validate_python(spelt)
-            return spelt
-        # Where semicolons part the cells, a point parts the thousands. Nobody writes a whole number as 2.000 either.
-        is_doubtful = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
-        if delimiter and is_doubtful and _POINT_OR_THOUSANDS.fullmatch(value):
+            adapter.validate_python(parsed)
+            return parsed
+        # Locales that separate cells with semicolons use a point for thousands. 2.000 is ambiguous for any integer
+        # field too.
+        is_ambiguous = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
+        if delimiter and is_ambiguous and _POINT_OR_THOUSANDS.fullmatch(value):
             number = value + "0" if value[-1] != "0" else f"{float(value):g}"
             raise ValueError(f"{value} can be read in two ways. Write {value.replace('.', '')}, or {number}")
         return value
 
 
 def _as_heading(name: str) -> str:
-    """`Due date` heads the column for `due_date`."""
+    """Normalise a column heading, so that `Due date` matches the field `due_date`."""
     return "_".join(name.lower().split())
 
 

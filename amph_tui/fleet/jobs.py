@@ -1,4 +1,4 @@
-"""Runs that go on with no terminal: what each needs to be launched, which of them are due, and their batches."""
+"""The store's tables of background runs: their job specs, their batches, and which of them need a process."""
 
 from __future__ import annotations
 
@@ -22,30 +22,30 @@ class Job:
     run: str
     agent: str
     goal: str
-    orders: str
-    """How to launch it, as JSON that only the launcher reads."""
+    job_spec: str
+    """A `JobSpec` as JSON. It is stored in the column `orders`."""
 
 
 @dataclass(frozen=True)
 class Batch:
     id: str
     agent: str
-    """The name by which a worker knows whether it has this agent."""
+    """The agent's name in the fleet, which a fleet worker matches against the agents that it serves."""
     concurrency: int | None = None
-    """Over all workers together."""
+    """The limit on runs at once, over all fleet workers."""
     max_tokens: int | None = None
     max_cost: float | None = None
     host: str | None = None
-    """Set for a batch that runs a worker of its own, to the machine where it does."""
+    """The machine of the batch's own fleet worker, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
-class Demand:
-    """A run that has a process, or is due one."""
+class ActiveJob:
+    """A background run that has a process or needs one."""
 
     run: str
     batch: str | None
-    held: bool
+    leased: bool
     queued: bool
 
 
@@ -54,7 +54,7 @@ class Jobs:
         self._database = store.database
 
     def add(self, jobs: Sequence[Job], batch: Batch | None = None) -> None:
-        """All or none. A new run is queued; a stored one only gets its orders."""
+        """Add all of the jobs or none. A new run is queued, and an existing run only gets its job spec."""
         now = time.time()
 
         def add(connection: Connection) -> None:
@@ -71,53 +71,53 @@ class Jobs:
             connection.change_many(
                 "INSERT INTO amph_jobs (run, orders) SELECT number, ? FROM amph_runs WHERE id = ? "
                 "ON CONFLICT (run) DO UPDATE SET orders = excluded.orders",
-                [(job.orders, job.run) for job in jobs],
+                [(job.job_spec, job.run) for job in jobs],
             )
 
         self._database.transact(add)
 
-    def orders(self, run: str) -> str | None:
+    def job_spec(self, run: str) -> str | None:
         found = self._database.rows("SELECT orders FROM amph_jobs JOIN amph_runs ON number = run WHERE id = ?", run)
         return found[0][0] if found else None
 
-    def orders_in(self, batch: str) -> dict[str, str]:
+    def job_specs_in(self, batch: str) -> dict[str, str]:
         listed = "SELECT id, orders FROM amph_jobs JOIN amph_runs ON number = run WHERE batch = ? ORDER BY number"
         return dict(self._database.rows(listed, batch))
 
-    def demand(self, *, run: str | None = None, batch: str | None = None, most_queued: int = 2**62) -> list[Demand]:
-        """For one run, or one batch. Runs that have begun, or are about to, come before those in the queue."""
+    def active(self, *, run: str | None = None, batch: str | None = None, max_queued: int = 2**62) -> list[ActiveJob]:
+        """List the active jobs of one run or one batch. Runs that have begun come before those in the queue."""
         listed = f"""SELECT id, batch, status, {LEASE_IS_CURRENT}, process, {_WANTS_A_PROCESS}, number FROM amph_runs
             JOIN amph_jobs ON amph_jobs.run = amph_runs.number WHERE {_OPEN} AND {"id" if run else "batch"} = ?"""
         in_queue = "status = 'queued' AND lease IS NULL"
         rows = self._database.rows(
             f"""{listed} AND NOT ({in_queue}) AND (lease IS NOT NULL OR {_WANTS_A_PROCESS})
             UNION ALL SELECT * FROM ({listed} AND {in_queue} ORDER BY number LIMIT ?) AS head""",
-            *(run or batch, run or batch, most_queued),
+            *(run or batch, run or batch, max_queued),
         )
         rows.sort(key=lambda row: (row[2] == "queued", row[-1]))
         return [
-            Demand(run, batch, held, status == "queued")
+            ActiveJob(run, batch, leased, status == "queued")
             for run, batch, status, current, process, wants, _ in rows
-            if (held := is_held(current, process)) or wants
+            if (leased := is_held(current, process)) or wants
         ]
 
     def open_batches(self, name: str) -> list[str]:
-        """The batch with this id, or those of the agent with this name, oldest first, unless all their runs ended."""
+        """List the batches that have unfinished runs and whose id or agent is `name`, oldest first."""
         listed = f"""SELECT id FROM amph_batches WHERE (id = ? OR agent = ?)
             AND EXISTS (SELECT 1 FROM amph_runs WHERE batch = amph_batches.id AND {_OPEN}) ORDER BY created"""
         return [batch for (batch,) in self._database.rows(listed, name, name)]
 
-    def at_work(self, batch: str) -> int:
-        """How many of a batch's runs have a process."""
+    def count_leased(self, batch: str) -> int:
+        """Count the runs of a batch that have a process."""
         leased = f"SELECT {LEASE_IS_CURRENT}, process FROM amph_runs WHERE batch = ? AND lease IS NOT NULL AND {_OPEN}"
         return sum(is_held(current, process) for current, process in self._database.rows(leased, batch))
 
     def wants_process(self, run: str) -> bool:
-        """Whoever has its lease."""
+        """Return whether the run has work to do, whether or not a process holds its lease."""
         return bool(self._database.rows(f"SELECT 1 FROM amph_runs WHERE id = ? AND {_WANTS_A_PROCESS}", run))
 
     def mark(self, run: str, status: str, reason: str = "", *, only_from: Sequence[str] = ()) -> bool:
-        """Give a status that no event tells, unless a process has the run or it has ended for good."""
+        """Set a status without an event. Returns False if a process has the run, or it is finished or stopped."""
 
         def mark(connection: Connection) -> bool:
             number = number_of(connection, run, lock=True)
@@ -134,8 +134,8 @@ class Jobs:
 
         return self._database.transact(mark, durable=False)
 
-    def count_attempt(self, run: str) -> int:
-        """Call before a turn. Returns how many in a row have now begun with no step gained and no orderly end."""
+    def count_start(self, run: str) -> int:
+        """Count the start of an execution. Returns how many in a row started with no new step and no orderly end."""
 
         def count(connection: Connection) -> int:
             number = number_of(connection, run)
@@ -149,12 +149,12 @@ class Jobs:
 
         return self._database.transact(count, durable=False)
 
-    def clear_attempts(self, run: str) -> None:
+    def reset_starts(self, run: str) -> None:
         cleared = "UPDATE amph_jobs SET setbacks = 0 WHERE run IN (SELECT number FROM amph_runs WHERE id = ?)"
         self._database.run(lambda connection: connection.change(cleared, run))
 
     def batch(self, text: str) -> Batch:
-        """By its id, a unique prefix of it, or `last`."""
+        """Find a batch by its id, a unique prefix of its id, or `last`."""
         listed = "SELECT id, agent, concurrency, max_tokens, max_cost, host FROM amph_batches"
         if text == "last":
             rows = self._database.rows(f"{listed} ORDER BY created DESC LIMIT 1")
@@ -171,7 +171,7 @@ class Jobs:
         self._database.transact(lambda connection: connection.change(limits, *values))
 
     def budget_spent(self, batch_id: str) -> str | None:
-        """Why the batch may spend no more, if so."""
+        """Return the reason why the batch may spend no more, or None if it may."""
         for max_tokens, max_cost, tokens, cost in self._database.rows(
             """SELECT max_tokens, max_cost, sum(tokens), sum(cost) FROM amph_batches
             JOIN amph_runs ON batch = amph_batches.id

@@ -1,4 +1,4 @@
-"""Which workers are alive, and what each serves. A place on the roster is a lease, like a run's."""
+"""The background processes that are alive, and what each serves. An entry expires like a lease unless it is renewed."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ class Roster:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def enter(self, process: str, serves: Collection[str]) -> None:
-        """Call again to renew."""
+    def register(self, process: str, serves: Collection[str]) -> None:
+        """Add a process to the roster, or renew its entry."""
 
-        def enter(connection: Connection) -> None:
+        def register(connection: Connection) -> None:
             connection.change("DELETE FROM amph_workers WHERE expires < {now} - 86400")
             connection.change_many(
                 "INSERT INTO amph_workers VALUES (?, ?, {now} + ?) "
@@ -24,13 +24,13 @@ class Roster:
                 [(process, name, self._store.lease_seconds) for name in serves],
             )
 
-        self._store.database.transact(enter, durable=False)
+        self._store.database.transact(register, durable=False)
 
-    def leave(self, process: str) -> None:
+    def unregister(self, process: str) -> None:
         gone = "DELETE FROM amph_workers WHERE process = ?"
         self._store.database.run(lambda connection: connection.change(gone, process), patient=False)
 
     def alive(self, *serving: str) -> set[str]:
-        """The processes that serve any of these, or all if none is named."""
+        """Return the live processes that serve any of these names, or all live processes if no name is given."""
         rows = self._store.database.rows(f"SELECT process, serves, {LEASE_IS_CURRENT} FROM amph_workers")
         return {who for who, what, current in rows if (not serving or what in serving) and is_held(current, who)}

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import ast
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from amph_tui.config.base_urls import without_credentials
 from amph_tui.config.folders import bundled
-from amph_tui.config.settings import PROJECT_FILE, Settings, without_credentials
-from amph_tui.formats.user_files import UserFileError, read_text, read_toml
+from amph_tui.config.settings import Settings
+from amph_tui.config.settings_file import PROJECT_FILE
+from amph_tui.formats.user_files import read_toml
+from amph_tui.loading.python_source import READ_ERRORS, is_call_to, parse_source, read_source, top_level_assignments
 
 Kind = Literal["sample", "project"]
 
 MAX_FILES = 400
 _AGENT_FOLDERS = (".", "agents")
-_UNREADABLE = (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError)
 _FIRST = ("order_desk", "assistant")
 
 
@@ -44,16 +45,18 @@ def sample_files() -> dict[str, Path]:
 
 
 def list_agents(project: Path) -> list[AgentEntry]:
-    """The project's own agents, then the samples."""
-    entries = [entry for file in _candidates(project) for entry in _peek(file, _relative(file, project), "project")]
+    """List the project's own agents, then the samples."""
+    entries = [
+        entry for file in _candidates(project) for entry in _entries_in(file, _relative(file, project), "project")
+    ]
     samples = sample_files()
     for name in sorted(samples.keys() - {"tour"}, key=lambda name: ((*_FIRST, name).index(name), name)):
-        entries += _peek(samples[name], name, "sample")[:1]
+        entries += _entries_in(samples[name], name, "sample")[:1]
     return entries
 
 
 def list_models(settings: Settings) -> list[ModelEntry]:
-    """The default first, then the others that the settings name, then whatever else could be used now."""
+    """List the default model, then the others in the settings, then any others that are ready to use."""
     from amph_tui.models.providers import usable_models
 
     notes = {settings.model: "your default"} if settings.model else {}
@@ -68,40 +71,11 @@ def list_models(settings: Settings) -> list[ModelEntry]:
     return [ModelEntry(name, note) for name, note in notes.items()]
 
 
-def own_start(file: Path) -> tuple[str, int] | None:
-    """How a Python file with no `Launch` starts its agent as a script: by "watch" or by "arun", and on which line."""
-    try:
-        module = _parse(read_text(file))
-    except _UNREADABLE:
-        return None
-    if any(_calls(value, "Launch") for value in _assignments(module).values()):
-        return None
-    # A tool or a hook may run another agent, which is not how this one starts.
-    outside_agents = [node for top in module.body if not isinstance(top, ast.ClassDef) for node in ast.walk(top)]
-    ours = {"amph_tui.watch"} | {
-        alias.asname or "watch"
-        for node in outside_agents
-        if isinstance(node, ast.ImportFrom) and node.module == "amph_tui"
-        for alias in node.names
-        if alias.name in ("watch", "*")
-    }
-    calls = [node for node in outside_agents if isinstance(node, ast.Call)]
-    starts = [("watch", call.lineno) for call in calls if ast.unparse(call.func) in ours]
-    starts += [("arun", call.lineno) for call in calls if _calls(call, "arun") and call.keywords]
-    return next(iter(starts), None)
-
-
-def _parse(source: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(source)
-
-
-def _peek(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
-    """The agents that a file seems to hold."""
+def _entries_in(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
+    """List the agents that a file appears to define. An unreadable file has none."""
     try:
         return _toml_entries(file, spec, kind) if file.suffix.lower() == ".toml" else _python_entries(file, spec, kind)
-    except _UNREADABLE:
+    except READ_ERRORS:
         return []
 
 
@@ -133,17 +107,17 @@ def _toml_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
 
 
 def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
-    source = read_text(file)
+    source = read_source(file)
     if "Launch" not in source and "AmphibiousAutoma" not in source:
         return []
     try:
-        module = _parse(source)
-    except SyntaxError as error:  # listed, so that choosing it says what is wrong
+        module = parse_source(source)
+    except SyntaxError as error:  # The file is still listed, so that choosing it shows the error.
         return [AgentEntry(spec, file.stem, f"Has a syntax error on line {error.lineno}.", "", kind, needs_model=False)]
     classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
     agents = [node for node in classes if any("AmphibiousAutoma" in ast.unparse(base) for base in node.bases)]
-    values = _assignments(module)
-    launches = {name: value for name, value in values.items() if _calls(value, "Launch")}
+    values = top_level_assignments(module)
+    launches = {name: value for name, value in values.items() if is_call_to(value, "Launch")}
     calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)]
     has_workflow = any(getattr(item, "name", "") == "on_workflow" for node in agents for item in node.body)
     has_own_model = any(keyword.arg == "llm" for call in calls for keyword in call.keywords)
@@ -151,7 +125,7 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
 
     def entry(suffix: str, launch: ast.expr | None) -> AgentEntry:
         goals = [keyword.value for keyword in getattr(launch, "keywords", []) if keyword.arg == "goal"]
-        goal = _text(goals[0], values) if goals else ""
+        goal = _string_value(goals[0], values) if goals else ""
         needs_model = not (has_workflow or has_own_model)
         return AgentEntry(spec + suffix, file.stem + suffix, about.partition("\n")[0], goal, kind, needs_model)
 
@@ -162,20 +136,6 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     return [entry("" if len(agents) == 1 else f":{node.name}", None) for node in agents]
 
 
-def _assignments(module: ast.Module) -> dict[str, ast.expr]:
-    values = {}
-    for node in module.body:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if isinstance(target, ast.Name):
-                values[target.id] = node.value
-    return values
-
-
-def _calls(node: ast.expr, name: str) -> bool:
-    return isinstance(node, ast.Call) and name in (getattr(node.func, "id", ""), getattr(node.func, "attr", ""))
-
-
-def _text(node: ast.expr, values: dict[str, ast.expr]) -> str:
+def _string_value(node: ast.expr, values: dict[str, ast.expr]) -> str:
     node = values.get(node.id, node) if isinstance(node, ast.Name) else node
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

@@ -1,7 +1,7 @@
-"""Running an agent's Python file, and the modules beside it, from their source as it is now.
+"""Importing an agent's Python file, and the modules beside it, always from their current source.
 
-Python trusts a `.pyc` whose source has the same size and the same second, which is wrong for people who change a word
-of a prompt and fork at once.
+Python reuses a `.pyc` if the source has the same size and was modified in the same second. That would miss the edit of
+someone who changes one word of a prompt and forks at once.
 """
 
 from __future__ import annotations
@@ -17,9 +17,9 @@ from importlib import machinery, util
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from amph_tui.formats.user_files import read_text
+from amph_tui.loading.python_source import read_source
 
-_OURS = Path(__file__).resolve().parent.parent
+_PACKAGE_FOLDER = Path(__file__).resolve().parent.parent
 _roots: set[Path] = set()
 _loaded: set[str] = set()
 
@@ -27,7 +27,7 @@ _loaded: set[str] = set()
 class _FreshLoader(machinery.SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         _loaded.add(fullname)
-        source = read_text(self.path)
+        source = read_source(self.path)
         linecache.cache[self.path] = (len(source), None, source.splitlines(keepends=True), self.path)
         return compile(source, self.path, "exec", dont_inherit=True)
 
@@ -63,7 +63,7 @@ def _forget_earlier_loads() -> None:
 
 @contextlib.contextmanager
 def _importable(folders: list[Path]) -> Iterator[None]:
-    """The folders come first while the file loads, and last after it, so that an `email.py` cannot break litellm."""
+    """Put the folders first on `sys.path` during the load and last after it, so an `email.py` cannot break litellm."""
     if _find_fresh not in sys.path_hooks:
         sys.path_hooks.insert(0, _find_fresh)
     _roots.update(folders)
@@ -82,7 +82,7 @@ def _importable(folders: list[Path]) -> Iterator[None]:
 
 def _find_fresh(entry: str) -> machinery.FileFinder:
     folder = Path(os.path.abspath(entry))
-    is_installed = {"site-packages", "dist-packages"} & set(folder.parts) or folder.is_relative_to(_OURS)
+    is_installed = {"site-packages", "dist-packages"} & set(folder.parts) or folder.is_relative_to(_PACKAGE_FOLDER)
     is_standard = folder.is_relative_to(os.path.dirname(os.__file__))
     if is_installed or is_standard or not folder.is_dir() or not any(map(folder.is_relative_to, _roots)):
         raise ImportError("not beside an agent file")

@@ -1,4 +1,4 @@
-"""From an agent file to its `Launch`."""
+"""Loading an agent file and finding its `Launch`."""
 
 from __future__ import annotations
 
@@ -6,19 +6,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from amph_tui.config.options import LaunchError
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.running import forbidden
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import suggest
-from amph_tui.loading.catalog import own_start
 from amph_tui.loading.importing import run_file
 from amph_tui.loading.launch import Launch
+from amph_tui.loading.loaded_agent import LoadedAgent
+from amph_tui.loading.python_source import find_script_start
 from amph_tui.loading.sources import AgentSource
 from amph_tui.runtime.failures import describe
 
@@ -29,47 +28,36 @@ NO_ARUN = (
 )
 
 loading: ContextVar[bool] = ContextVar("loading", default=False)
-_one_at_a_time = threading.RLock()
+_load_lock = threading.RLock()
 
 
-class Watched(BaseException):
-    """Ends the loading of a script at its call to `watch`, which has said all that a `Launch` would."""
+class WatchCalled(BaseException):
+    """Raised by `watch` to stop a script that is being loaded. The call's arguments make up the `Launch`."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
 
 
-@dataclass
-class Loaded:
-    launch: Launch
-    source: AgentSource | None = None
-    mcp: list[Any] = field(default_factory=list)
-    """The MCP servers that a TOML agent names."""
-    warnings: list[str] = field(default_factory=list)
-    needs_goal: bool = False
-    """Whether the agent has nothing to do unless it is given a goal."""
-
-
-def load(source: AgentSource, project: Path) -> Loaded:
+def load(source: AgentSource, project: Path) -> LoadedAgent:
     if source.path.suffix.lower() == ".toml":
         from amph_tui.loading.toml_agents import load_toml_agent
 
-        with users_code(source):
+        with running_user_code(source):
             return load_toml_agent(source)
-    with _one_at_a_time:  # a worker loads in many threads, and Python 3.11's `ast.parse` cannot bear two
-        how, line = (None if source.name or source.sample else own_start(source.path)) or ("", 0)
+    with _load_lock:  # A fleet worker loads agents in many threads, and Python 3.11's `ast.parse` is not thread-safe.
+        how, line = (None if source.name or source.sample else find_script_start(source.path)) or ("", 0)
     as_script = source.as_script or how == "watch"
     try:
-        with _one_at_a_time, users_code(source):
+        with _load_lock, running_user_code(source):
             module = run_file(source.path, project, as_script=as_script)
-    except Watched as watched:
-        return Loaded(watched.launch, source)
+    except WatchCalled as watched:
+        return LoadedAgent(watched.launch, source)
     if as_script:
         raise LaunchError(
             f"{source.path} ended without calling watch(). It is run with no arguments.",
             'Say how to start its agent with: launch = Launch(YourAgent, goal="...", tools=[...])',
         )
-    loaded = Loaded(_pick(module, source), source)
+    loaded = LoadedAgent(_pick(module, source), source)
     if how == "arun":
         loaded.warnings.append(
             f"The agent does not get what {source.path.name}:{line} gives to arun(), since that line is not run. "
@@ -79,9 +67,9 @@ def load(source: AgentSource, project: Path) -> Loaded:
 
 
 @contextmanager
-def users_code(source: AgentSource | None) -> Iterator[None]:
-    """Turns whatever the user's code raises into a `LaunchError` with their own frames."""
-    no_arun, is_loading = forbidden.set(NO_ARUN), loading.set(True)
+def running_user_code(source: AgentSource | None) -> Iterator[None]:
+    """Convert any exception from the user's code into a `LaunchError` that shows only the user's frames."""
+    forbidden_token, loading_token = forbidden.set(NO_ARUN), loading.set(True)
     where = source.path if source else "The agent"
     try:
         yield
@@ -100,8 +88,8 @@ def users_code(source: AgentSource | None) -> Iterator[None]:
             line = NO_ARUN
         raise LaunchError(f"{where} could not be loaded. {line}", frames) from None
     finally:
-        forbidden.reset(no_arun)
-        loading.reset(is_loading)
+        forbidden.reset(forbidden_token)
+        loading.reset(loading_token)
 
 
 def _pick(module: ModuleType, source: AgentSource) -> Launch:

@@ -1,4 +1,4 @@
-"""What an AGENT argument stands for. Nothing here runs the agent's code."""
+"""Resolving an AGENT argument to a file. Nothing here runs the agent's code."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from pathlib import Path
 from amph_tui.config.options import LaunchError
 from amph_tui.formats.user_files import UserFileError, read_text
 from amph_tui.loading.catalog import sample_files
+from amph_tui.loading.python_source import read_source
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,22 @@ class AgentSource:
 
 
 def refuse_unless_agent(source: AgentSource, project: Path, who: str) -> None:
-    """For a file that a stranger's export names, which could be any script in reach, such as one that deploys."""
+    """Check a file that an untrusted export names. It could be any script in the project, such as one that deploys."""
     if source.sample:
         return
     if not source.path.is_relative_to(project):
         raise LaunchError(f"{who} names {source}, outside this project. To run that, pass it as --agent.")
+    is_python = source.path.suffix.lower() == ".py"
     try:
-        text = read_text(source.path)
+        text = read_source(source.path) if is_python else read_text(source.path)
     except UserFileError as error:
         raise LaunchError(str(error)) from None
-    if source.path.suffix.lower() == ".py" and ("amph_tui" not in text or (source.as_script and "watch(" not in text)):
+    if is_python and ("amph_tui" not in text or (source.as_script and "watch(" not in text)):
         raise LaunchError(f"{who} names {source}, which does not look like an agent. To run it, pass it as --agent.")
 
 
 def find_agent(spec: str, project: Path) -> AgentSource:
-    """A bare name is always a sample, so that a cloned folder cannot put its own code behind `assistant`."""
+    """A bare name always means a sample, so that a cloned folder cannot replace `assistant` with its own code."""
     samples = sample_files()
     if spec in samples:
         return AgentSource(samples[spec], sample=spec)

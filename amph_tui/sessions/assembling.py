@@ -1,4 +1,4 @@
-"""From a `Launch` to an agent with its model, and the keywords to run it with."""
+"""Building an agent from its `Launch`, with its model and the keywords for `arun`."""
 
 from __future__ import annotations
 
@@ -8,28 +8,30 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from amph_tui.config.model_choice import SHORTEST_SECRET
+from amph_tui.config.model_choice import MIN_SECRET_LENGTH
+from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import choose_mode, context_class, fresh_keywords, make_context
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.units import ThinkUnit
-from amph_tui.loading.loader import Loaded, users_code
+from amph_tui.loading.loaded_agent import LoadedAgent
+from amph_tui.loading.loader import running_user_code
 from amph_tui.loading.toolsets import toolkit_tools
 from amph_tui.models.base import Model
 from amph_tui.sessions.origin import Origin
 from amph_tui.tools.spec import ToolSpec
 
 Agent = AmphibiousAutoma[Any]
-Chooser = Callable[[Model | None, bool], Model | None]
-"""Given the model that the agent's code brings, and whether it needs one, the model that it gets."""
+ModelChooser = Callable[[Model | None, bool], Model | None]
+"""Takes the model that the agent's code brings and whether the agent needs one, and returns the model to use."""
 
 _NOT_FIELDS = ("context", "mode", "max_consecutive_fallbacks", "trace_running", "approver")
 
 
-def make_agent(loaded: Loaded, choose: Chooser) -> Agent:
+def make_agent(loaded: LoadedAgent, choose: ModelChooser) -> Agent:
     launch, maker = loaded.launch, loaded.launch.agent
-    with users_code(loaded.source):
+    with running_user_code(loaded.source):
         if not isinstance(maker, AmphibiousAutoma) and _wants_model(maker):
             model = choose(launch.llm, _needs_model(maker))
             agent = _checked(maker(llm=model))
@@ -43,10 +45,10 @@ def make_agent(loaded: Loaded, choose: Chooser) -> Agent:
 
 
 def make_keywords(
-    loaded: Loaded, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
+    loaded: LoadedAgent, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
 ) -> dict[str, Any]:
-    """The keywords of `arun`, with a whole `context`. The agent's own skills outrank those that were `found`."""
-    with users_code(loaded.source):
+    """Return the keywords for `arun`, with a complete `context`. The agent's own skills override `found` ones."""
+    with running_user_code(loaded.source):
         fields = fresh_keywords(loaded.launch.keywords) | origin.fields
         if origin.goal is not None:
             fields["goal"] = origin.goal
@@ -62,6 +64,10 @@ def make_keywords(
         return keywords
 
 
+def context_class(agent: type[Agent]) -> type[CognitiveContext]:
+    return agent._context_class
+
+
 def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:
     for tool in tools:
         keywords["context"].tools.add(tool)
@@ -72,9 +78,9 @@ def tool_names(keywords: dict[str, Any]) -> list[str]:
 
 
 def _key_variables(agent: Agent) -> list[str]:
-    """The variables that hold a key of the agent's models, whatever they are called."""
-    keys = {key for model in (agent.llm, *workers_models(type(agent))) if model for key in model.secrets}
-    return [name for name, value in os.environ.items() if value.strip() in keys and len(value) >= SHORTEST_SECRET]
+    """Return the names of the environment variables whose value is a key of one of the agent's models."""
+    keys = {key for model in (agent.llm, *worker_models(type(agent))) if model for key in model.secrets}
+    return [name for name, value in os.environ.items() if value.strip() in keys and len(value) >= MIN_SECRET_LENGTH]
 
 
 def _file_of(skill: Skill, origin: Origin) -> str | None:
@@ -88,13 +94,13 @@ def _checked(made: object) -> Agent:
 
 
 def _wants_model(maker: Callable[..., Any]) -> bool:
-    """Whether the user's own constructor takes `llm`, and so may pass it on to workers."""
+    """Return whether the user's constructor takes `llm`, which it may pass on to its workers."""
     if getattr(maker, "__init__", None) is AmphibiousAutoma.__init__:
         return False
     return "llm" in inspect.signature(maker).parameters
 
 
-def workers_models(kind: type) -> list[Model | None]:
+def worker_models(kind: type) -> list[Model | None]:
     members = {name: value for base in reversed(kind.__mro__) for name, value in vars(base).items()}
     return [unit.worker.llm for unit in members.values() if isinstance(unit, ThinkUnit)]
 
@@ -104,5 +110,5 @@ def has_workflow(kind: type) -> bool:
 
 
 def _needs_model(kind: object) -> bool:
-    """A workflow runs without one, and so does an agent whose workers all bring their own."""
-    return not isinstance(kind, type) or (not has_workflow(kind) and None in workers_models(kind))
+    """A workflow needs no model, and neither does an agent whose workers all have their own."""
+    return not isinstance(kind, type) or (not has_workflow(kind) and None in worker_models(kind))

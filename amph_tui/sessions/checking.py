@@ -9,36 +9,37 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from amph_tui.client import store_faults
 from amph_tui.engine.running import run_agent
 from amph_tui.journal.transfer import read_export
-from amph_tui.loading import toolsets
 from amph_tui.loading.launch import Launch
-from amph_tui.loading.loader import Loaded, load
+from amph_tui.loading.loaded_agent import LoadedAgent
+from amph_tui.loading.loader import load
 from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agent
 from amph_tui.models.base import Model
 from amph_tui.models.scripted import ScriptedLLM
 from amph_tui.protocol.events import RunFinished
 from amph_tui.runtime.config import RunConfig, Services
 from amph_tui.runtime.seam import Seam
+from amph_tui.sessions import restoring
 from amph_tui.sessions.assembling import add_tools, make_agent, make_keywords
 from amph_tui.sessions.origin import Origin
+from amph_tui.sessions.storage import open_user_store, translate_store_errors
 from amph_tui.state.run_state import RunState
 
 
-def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[str], None]) -> RunFinished:
-    """Ends `finished` if every request matches, and otherwise `failed`, with the diff in `detail`."""
-    with store_faults():
+def check(file: Path, agent: str | Launch | None, here: Path, report: Callable[[str], None]) -> RunFinished:
+    """The result is `finished` if every request matches. Otherwise it is `failed`, with the diff in `detail`."""
+    with translate_store_errors():
         export = read_export(file)
     for warning in export.warnings:
-        tell(warning)
+        report(warning)
     past, state = export.events, RunState.of(export.events)
     origin = Origin.of(state.origin)
     if isinstance(agent, Launch):
-        loaded, project = Loaded(agent), here
+        loaded, project = LoadedAgent(agent), here
     else:
         source, project = (find_agent(agent, here), here) if agent else _recorded_agent(origin, file, here)
-        tell(f"Loading {source}")
+        report(f"Loading {source}")
         loaded = load(source, project)
     origin.project = str(project)
 
@@ -52,8 +53,8 @@ def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[st
     files = {name: _inside(project, path) for name, path in origin.skills.items()}
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
         origin.folder = scratch
-        keywords = make_keywords(loaded, instance, origin, Path(scratch), toolsets.skills_again(files, past))
-        first, later = toolsets.mcp_tools_again(origin.mcp_tools, [], past)
+        keywords = make_keywords(loaded, instance, origin, Path(scratch), restoring.restore_skills(files, past))
+        first, later = restoring.restore_mcp_tools(origin.mcp_tools, [], past)
         add_tools(keywords, first)
         config = RunConfig(
             run=state.run,
@@ -70,7 +71,7 @@ def check(file: Path, agent: str | Launch | None, here: Path, tell: Callable[[st
 
 
 def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource, Path]:
-    """Looks in this folder, then beside the export and above it, as far as the root of its repository."""
+    """Look in the current folder, then in the export's folder and its parents up to the repository's root."""
     projects = [here]
     for folder in Path(os.path.abspath(file)).parents:
         projects.append(folder)
@@ -86,15 +87,15 @@ def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource
 
 
 def _is_own_run(origin: Origin) -> bool:
-    """Whether this user's own store has the run, launched in the same way."""
-    from amph_tui.config.folders import data_folder, files_folder
-    from amph_tui.journal.store import StoreError, open_store
+    """Return whether the user's own store has this run, with the same project and agent."""
+    from amph_tui.config.folders import files_folder
+    from amph_tui.journal.store import StoreError
 
     run = Path(origin.folder).parent.name
     if str(files_folder(run)) != origin.folder or not files_folder(run).parent.is_dir():
         return False
     try:
-        with open_store(data_folder(), os.environ.get("AMPH_DATABASE_URL")) as store:
+        with open_user_store() as store:
             ours = Origin.of(RunState.of(store.events(run)).origin)
             return not store.info(run).imported and (ours.project, ours.agent) == (origin.project, origin.agent)
     except StoreError:

@@ -1,4 +1,4 @@
-"""How a run's end becomes an exit status, and a line that says how to go on."""
+"""The exit status for a run's end, and the message that says how to continue."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 EXIT_STATUS = {"finished": 0, "failed": 1, "stopped": 1, "parked": 3, "exhausted": 4, "interrupted": 130}
 
 
-def attached_status(desk: RunClient, run: str) -> tuple[int, str]:
-    """For whoever followed a run in another process: the exit status, and why they are not staying, if it goes on."""
+def attached_status(client: RunClient, run: str) -> tuple[int, str]:
+    """For a run that was followed in another process, return the exit status and a message if it needs a person."""
     try:
-        status = desk.info(run).status
-    except LaunchError:  # it was deleted meanwhile
+        status = client.info(run).status
+    except LaunchError:  # The run was deleted in the meantime.
         return 1, ""
     if status in ("waiting", "paused"):
         return EXIT_STATUS["parked"], f"Run {run} needs a person. Attach, on a terminal, with: amph-tui open {run}"
     return 1 if status == "crashed" else EXIT_STATUS.get(status, 0), ""
 
 
-def way_on(end: RunFinished) -> str:
+def next_steps(end: RunFinished) -> str:
     resume = f"amph-tui resume {end.run}"
     if not end.seq:  # it ended before anything was recorded
         return ""
@@ -49,4 +49,4 @@ def summary(end: RunFinished) -> str:
         "interrupted": "was interrupted",
     }
     first = f"Run {end.run} {verb.get(end.status, end.status)}." + (f" {end.reason}" if end.reason else "")
-    return "\n".join(filter(None, [first, end.detail.rstrip(), way_on(end)]))
+    return "\n".join(filter(None, [first, end.detail.rstrip(), next_steps(end)]))
