@@ -19,7 +19,7 @@ from amph_tui.formats.values import explain, suggest
 from amph_tui.loading.loader import load
 from amph_tui.loading.sources import find_agent
 from amph_tui.models.scripted import ScriptedLLM
-from amph_tui.sessions.assembling import context_class, make_agent
+from amph_tui.sessions.assembling import make_agent
 
 if TYPE_CHECKING:
     from amph_tui.sessions.sessions import Sessions

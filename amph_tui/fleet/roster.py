@@ -28,7 +28,7 @@ class Roster:
 
     def unregister(self, process: str) -> None:
         gone = "DELETE FROM amph_workers WHERE process = ?"
-        self._store.database.run(lambda connection: connection.change(gone, process), patient=False)
+        self._store.database.run(lambda connection: connection.change(gone, process), retry=False)
 
     def alive(self, *serving: str) -> set[str]:
         """Return the live processes that serve any of these names, or all live processes if no name is given."""

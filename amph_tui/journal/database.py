@@ -88,7 +88,7 @@ class Database(ABC):
     @abstractmethod
     def explain(self, error: Exception) -> str: ...
 
-    def run(self, work: Callable[[Connection], T], *, patient: bool = True) -> T:
+    def run(self, work: Callable[[Connection], T], *, retry: bool = True) -> T:
         """Run `work` outside a transaction. It is retried after a transient error, so it must be idempotent."""
         deadline, wait = None, 0.01
         while True:
@@ -96,7 +96,7 @@ class Database(ABC):
                 return self._attempt(work)
             except self.failure as error:
                 deadline = deadline or time.monotonic() + self.retry_seconds
-                if not (patient and self.is_transient(error) and time.monotonic() < deadline):
+                if not (retry and self.is_transient(error) and time.monotonic() < deadline):
                     raise StoreError(self.explain(error)) from error
             time.sleep(wait)
             wait = min(wait * 2, 0.5)

@@ -46,7 +46,7 @@ class PostgresDatabase(Database):
         self.name = f"postgresql://{host}/{given.get('dbname', '')}"
         if "@" in str(given.get("host", ""))[1:]:
             raise StoreError("AMPH_DATABASE_URL has more than one @. In a password, write it as %40.")
-        if self.run(lambda connection: pending_migrations(self, connection), patient=False):
+        if self.run(lambda connection: pending_migrations(self, connection), retry=False):
             migrate(self)
 
     def translator(self) -> Callable[[str], str]:

@@ -81,7 +81,7 @@ class Writer:
     def commands(self) -> list[Command]:
         """The posted commands that no event has answered and no earlier call has returned, oldest first."""
         pending = "SELECT id, body FROM amph_commands WHERE run = ? AND done = 0 ORDER BY number"
-        rows = self._database.run(lambda connection: connection.rows(pending, self._number), patient=False)
+        rows = self._database.run(lambda connection: connection.rows(pending, self._number), retry=False)
         commands = []
         for command_id, body in rows:
             if command_id not in self._fetched:
@@ -176,4 +176,4 @@ class Writer:
 
     def _renew(self) -> bool:
         values = (self._lease_seconds, self._number, self._lease)
-        return self._database.run(lambda connection: connection.change(_RENEW, *values), patient=False) > 0
+        return self._database.run(lambda connection: connection.change(_RENEW, *values), retry=False) > 0

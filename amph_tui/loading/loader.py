@@ -84,8 +84,6 @@ def running_user_code(source: AgentSource | None) -> Iterator[None]:
         raise LaunchError(f"{where} called sys.exit({error.code!r}) while it loaded.", describe(error)[1]) from None
     except Exception as error:
         line, frames = describe(error)
-        if NO_ARUN in str(error):
-            line = NO_ARUN
         raise LaunchError(f"{where} could not be loaded. {line}", frames) from None
     finally:
         forbidden.reset(forbidden_token)

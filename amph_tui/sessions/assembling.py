@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from amph_tui.config.model_choice import MIN_SECRET_LENGTH
-from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import choose_mode, context_class, fresh_keywords, make_context
@@ -62,10 +61,6 @@ def make_keywords(
             context.skills.add(skill)
         origin.skills = {skill.name: _file_of(skill, origin) for skill in added}
         return keywords
-
-
-def context_class(agent: type[Agent]) -> type[CognitiveContext]:
-    return agent._context_class
 
 
 def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:

@@ -1,2 +1,2 @@
 from tests.cli.conftest import project  # noqa: F401
-from tests.sessions.conftest import desk  # noqa: F401
+from tests.sessions.conftest import client  # noqa: F401

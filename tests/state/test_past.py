@@ -17,9 +17,9 @@ def quick_tour(monkeypatch):
     monkeypatch.setenv("AMPH_TOUR_DELAY", "0")
 
 
-def meddled_tour(desk):
+def meddled_tour(client):
     """The tour, with old steps rewritten, an undo and a note while its call is held."""
-    link = desk.tour()
+    link = client.tour()
 
     def hear(events):
         for event in events:
@@ -29,11 +29,11 @@ def meddled_tour(desk):
                     link.send(command)
 
     link.follow(hear)
-    return desk.store.events(link.run)
+    return client.store.events(link.run)
 
 
-def test_every_state_equals_one_reduced_from_the_start_in_any_order(desk, monkeypatch):
-    events = meddled_tour(desk)
+def test_every_state_equals_one_reduced_from_the_start_in_any_order(client, monkeypatch):
+    events = meddled_tour(client)
     assert [event.type for event in events].count("context_edited") == 4
     for stride, most in ((1, 1000), (3, 1000), (2, 8)):
         monkeypatch.setattr(past_module, "MOST_CHECKPOINTS", most)
@@ -50,10 +50,10 @@ def test_every_state_equals_one_reduced_from_the_start_in_any_order(desk, monkey
             assert checkpoint == RunState.of(events[:done])
 
 
-def test_a_position_is_what_a_fork_there_keeps(desk):
-    link = desk.tour(RunOptions(yes=True))
+def test_a_position_is_what_a_fork_there_keeps(client):
+    link = client.tour(RunOptions(yes=True))
     link.follow(lambda events: None)
-    events, past = desk.store.events(link.run), Past()
+    events, past = client.store.events(link.run), Past()
     past.extend(events)
     for steps in range(1, 10):
         assert past.cut(steps) == len(fork_events(events, steps, "fork")) - 1
