@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 MODEL_SETTINGS = ("AMPH_MODEL", "MODEL_NAME", "BASE_URL", "API_KEY", "AMPH_DATABASE_URL", "NO_COLOR")
@@ -14,3 +16,10 @@ def amph_home(request, tmp_path_factory, monkeypatch):
         monkeypatch.setenv("HOME", str(home))
         monkeypatch.setenv("USERPROFILE", str(home))
     return home
+
+
+def pytest_sessionfinish():
+    # pytest collects garbage five times as it exits. On a heap this large that takes seconds, and xdist then
+    # interrupts the worker, which prints a KeyboardInterrupt traceback.
+    gc.collect()
+    gc.freeze()

@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-import json
-from typing import Any
-
 from amph_tui.cli.printing import clip
+from amph_tui.formats.display import signature
 from amph_tui.formats.values import as_text, clip_middle
 from amph_tui.protocol import events as ev
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView
 
 WIDTH = 200
-
-
-def signature(tool: str, arguments: dict[str, Any]) -> str:
-    return (
-        f"{tool}({', '.join(f'{name}={json.dumps(value, ensure_ascii=False)}' for name, value in arguments.items())})"
-    )
 
 
 def labelled(label: str, text: str) -> str:

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from amph_tui.formats.display import HIDDEN, escaped
+from amph_tui.formats.display import escaped, escaped_json
 
 if TYPE_CHECKING:
     from amph_tui.config.options import LaunchError
@@ -61,8 +61,6 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Collect
 
 def json_line(line: str) -> bytes:
     """Encode JSON as UTF-8, escaping every character that could be read as a line end or a terminal control code."""
-    import json
-
     if not line.isascii() or "\x7f" in line:
-        line = HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), line)
+        line = escaped_json(line)
     return line.encode() + b"\n"

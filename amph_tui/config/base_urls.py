@@ -1,12 +1,6 @@
-"""Checking the base URL of a model's server, and removing credentials from it."""
+"""Checking the base URL of a model's server."""
 
-import re
-
-_CREDENTIALS = re.compile(r"(?i)(?<=://)[^/]*@|[?&][\w-]*(?:key|token|secret)=[^&]*")
-
-
-def without_credentials(url: str) -> str:
-    return _CREDENTIALS.sub("", url)
+from amph_tui.formats.redaction import without_credentials
 
 
 def check_base_url(url: str, *, may_hold_key: bool = False) -> str:

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from amph_tui.config.base_urls import check_base_url, without_credentials
+from amph_tui.config.base_urls import check_base_url
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.config.settings import ENVIRONMENT, Settings
 from amph_tui.config.settings_file import SettingsFile
+from amph_tui.formats.redaction import known_secrets, without_credentials
 
 if TYPE_CHECKING:
     from amph_tui.models.base import Model
-
-_SECRET_NAME = re.compile(r"(?i)(api_?key|_token|_secret|_secret_key|_access_key|password)$")
-MIN_SECRET_LENGTH = 8
-"""A shorter key is a placeholder such as "none". Redacting it would remove ordinary words."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +95,7 @@ def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None
 
 
 def secrets(*models: Model | None) -> list[str]:
-    found = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-    found += [secret for model in models if model for secret in model.secrets]
-    return sorted({value.strip() for value in found if len(value.strip()) >= MIN_SECRET_LENGTH}, key=len, reverse=True)
+    return known_secrets(secret for model in models if model for secret in model.secrets)
 
 
 def is_at_provider(name: str) -> bool:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from amph_tui.config.base_urls import without_credentials
 from amph_tui.config.settings_file import PROJECT_FILE, SettingsFile, read_settings, user_settings_path
 from amph_tui.config.trust import ProjectPermissions
+from amph_tui.formats.redaction import without_credentials
 from amph_tui.formats.user_files import (
     UserFileError,
     line_of,

@@ -11,6 +11,7 @@ from typing import Any
 
 from amph_tui.config.agreements import agree, contents_of, digest, has_agreed
 from amph_tui.config.settings_file import PROJECT_FILE, SettingsFile, read_settings, user_settings_path
+from amph_tui.formats.redaction import is_secret_in_trust_record
 from amph_tui.formats.user_files import UserFileError, read_json, read_toml
 
 PROJECT_RULES = "amph-rules.toml"
@@ -82,8 +83,8 @@ def _without_secrets(server: dict[str, Any]) -> dict[str, Any]:
     def masked(table: Any) -> Any:
         if not isinstance(table, dict):
             return table
-        secret = re.compile(r"(?i)key|token|secret|password|authorization")
-        return {name: "…" if secret.search(name) and "$" not in str(text) else text for name, text in table.items()}
+        hidden = [name for name, text in table.items() if is_secret_in_trust_record(name) and "$" not in str(text)]
+        return table | dict.fromkeys(hidden, "…")
 
     return {key: masked(value) for key, value in server.items()}
 

@@ -10,7 +10,8 @@ from typing import Any, Generic, Self, TypeVar, overload
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import core_schema
 
-from amph_tui.formats.values import as_text, one_line, to_json_or_text
+from amph_tui.formats.display import one_line
+from amph_tui.formats.values import as_text, to_json_or_text
 
 T = TypeVar("T")
 

@@ -13,6 +13,7 @@ from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.fleet.job_spec import JobSpec, merge_options
 from amph_tui.fleet.jobs import Jobs
 from amph_tui.fleet.parking import ParkingDelays, park_for_handover, was_paused
+from amph_tui.formats.redaction import mask
 from amph_tui.journal.store import RunBusyError, StoreError
 from amph_tui.protocol import events as ev
 from amph_tui.state.run_state import RunState
@@ -130,10 +131,8 @@ class JobExecution:
         return link
 
     def _fail(self, reason: str) -> bool:
-        for secret in secrets():
-            reason = reason.replace(secret, "***")
         self._jobs.reset_starts(self._run)
-        return self._jobs.mark(self._run, "failed", reason)
+        return self._jobs.mark(self._run, "failed", mask(reason, secrets()))
 
     def _batch_is_overfull(self) -> bool:
         if self._batch is None:

@@ -7,7 +7,9 @@ import re
 import typing
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from amph_tui.formats.display import one_line
 from amph_tui.formats.file_errors import Source, UserFileError, line_at
+from amph_tui.formats.redaction import is_secret_name
 from amph_tui.formats.text_files import ODD_SPACES, read_text
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ def validated(model: type[Model], data: Any, path: Source, *keys: str | int, tex
     """Validate `data` as a `model`. `keys` give its location in the file, if it is not the whole file."""
     from pydantic import ValidationError
 
-    from amph_tui.formats.values import one_line, suggest
+    from amph_tui.formats.values import suggest
 
     try:
         return model.model_validate(data)
@@ -57,7 +59,7 @@ def validated(model: type[Model], data: Any, path: Source, *keys: str | int, tex
     elif problem["type"] == "missing":
         cause = "this field is required"
     elif problem["type"] != "value_error":
-        secret = re.search(r"(?i)key|token|secret|password|env|header", " ".join(map(str, location)))
+        secret = any(is_secret_name(str(part)) or re.search("(?i)env|header", str(part)) for part in location)
         cause += "" if secret or isinstance(given, dict | list) else f", not {one_line(repr(given), 60)}"
         if isinstance(given, str) and problem["type"] in ("literal_error", "enum"):
             cause += "." + suggest(given, re.findall(r"'([^']*)'", problem["msg"]))

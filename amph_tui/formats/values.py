@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import difflib
-import functools
 import json
 import math
 import re
@@ -12,6 +11,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
+
+from amph_tui.formats.display import one_line
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class NoJsonFormError(ValueError):
 
 
 def storable(text: str) -> str:
-    """Spell out lone surrogates, which no file or database takes."""
+    """The text with lone surrogates written as escapes, since no file or database accepts them."""
     return text if text.isascii() or not _SURROGATE.search(text) else text.encode(errors="backslashreplace").decode()
 
 
@@ -92,7 +93,7 @@ def _with_sets(value: Any, plain: Any) -> Any:
 
 
 def own_copy(value: Any) -> Any:
-    """A copy that later changes to `value` leave alone. What has no JSON form, such as a client, is shared."""
+    """A copy that later changes to `value` do not affect. What has no JSON form, such as a client, is shared."""
     try:
         return _copied(value)
     except RecursionError:
@@ -133,16 +134,6 @@ def clip_middle(text: str, limit: int, how_to_get: str = "") -> str:
     head = limit * 2 // 3
     cut = f"{len(text) - limit:,} characters cut" + (f"; {how_to_get}" if how_to_get else "")
     return f"{text[:head]}\n[... {cut} ...]\n{text[len(text) - (limit - head) :]}"
-
-
-def one_line(text: str, limit: int) -> str:
-    return _one_line(text[: limit * 2 + 1], limit)
-
-
-@functools.lru_cache(maxsize=512)  # a step is put this way again for each request that lists it
-def _one_line(text: str, limit: int) -> str:
-    line = " ".join(text[: limit * 2].split())
-    return line if len(line) <= limit and len(text) <= limit * 2 else line[: limit - 1] + "…"
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

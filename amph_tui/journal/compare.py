@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from amph_tui.journal.wording import as_text, brief, counted, signature
+from amph_tui.formats.display import counted, one_line, signature, value_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import NotePath, parse_path
 from amph_tui.protocol.prompts import to_text
@@ -35,9 +35,9 @@ class StepLine:
     def text(self) -> str:
         lines = [self.content] if self.content else []
         for call in self.calls:
-            outcome = as_text(call.result) if call.success else f"failed: {call.error}"
-            lines.append(f"{signature(call)} → {outcome}")
-        return "\n".join(lines if self.result is None else [*lines, f"→ {as_text(self.result)}"])
+            outcome = value_text(call.result) if call.success else f"failed: {call.error}"
+            lines.append(f"{signature(call.tool, call.arguments)} → {outcome}")
+        return "\n".join(lines if self.result is None else [*lines, f"→ {value_text(self.result)}"])
 
     @property
     def comparison_key(self) -> str:
@@ -122,7 +122,7 @@ def compare(a_events: Sequence[ev.Event], b_events: Sequence[ev.Event]) -> Compa
 def describe(comparison: Comparison) -> str:
     """The comparison as plain text. Control characters from the runs are not escaped."""
     a, b = comparison.a, comparison.b
-    parts = [[f"{mark} {side.run}  {side.agent}  {brief(side.goal)}" for mark, side in (("-", a), ("+", b))]]
+    parts = [[f"{mark} {side.run}  {side.agent}  {one_line(side.goal, 80)}" for mark, side in (("-", a), ("+", b))]]
     parts.append([comparison.parting, *comparison.causes])
     if diff := comparison.prompt_diff.splitlines():
         shown = _at_most([line[:240] for line in diff], _MAX_DIFF_LINES_SHOWN, "line")
@@ -189,7 +189,8 @@ def _causes(one: RunState, other: RunState) -> Iterator[str]:
     a, b = _side(one), _side(other)
     for name, left, right in (("agent", a.agent, b.agent), ("goal", a.goal, b.goal), ("model", a.model, b.model)):
         if left != right:
-            yield f"The {name} differs: {brief(left or 'none')} in {a.run}, {brief(right or 'none')} in {b.run}."
+            in_a, in_b = one_line(left or "none", 80), one_line(right or "none", 80)
+            yield f"The {name} differs: {in_a} in {a.run}, {in_b} in {b.run}."
     for state, counterpart in ((one, other), (other, one)):
         if state.forked and state.forked.parent == counterpart.run:
             yield f"{state.run} is a fork of {counterpart.run} at step {state.forked.at}."
@@ -205,7 +206,7 @@ def _interventions(state: RunState) -> list[str]:
         for change in edit.event.changes:
             is_note = isinstance(parse_path(change.field), NotePath)
             what = "left the note" if is_note else f"set {change.field} to"
-            actions.append(f"{what} “{brief(change.value)}” before step {edit.before_step}")
+            actions.append(f"{what} “{one_line(value_text(change.value), 80)}” before step {edit.before_step}")
     for call in state.calls:
         if call.verdict and call.verdict.by == "operator" and call.verdict.verdict != "approved":
             actions.append(f"{call.verdict.verdict} {call.tool} in cycle {call.cycle}")

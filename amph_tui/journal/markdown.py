@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from amph_tui.journal.wording import as_text, brief, counted, signature, visible
+from amph_tui.formats.display import counted, escaped, one_line, signature, value_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import NotePath, parse_path
-from amph_tui.protocol.records import CallData, ResultData
+from amph_tui.protocol.records import ResultData
 from amph_tui.state.run_state import RunState
 
 MAX_BLOCK_LENGTH = 20_000
@@ -59,9 +59,9 @@ def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
             if step.result is not None:
                 yield from ("Result:", _block(step.result))
         case ev.PhaseEntered():
-            yield f"### Phase: {_span(brief(event.goal, 300))}"
+            yield f"### Phase: {_span(one_line(event.goal, 300))}"
         case ev.PhaseExited():
-            yield f"The phase {_span(brief(event.goal))} {'failed' if event.error else 'ended'}."
+            yield f"The phase {_span(one_line(event.goal, 80))} {'failed' if event.error else 'ended'}."
         case ev.PolicyFired(policy="acquiring"):
             items = ", ".join(_span(item.name or f"{item.field}[{item.index}]") for item in event.acquired)
             yield f"The model acquired {items or 'nothing'}."
@@ -110,7 +110,7 @@ def _call(call: ResultData, state: RunState) -> Iterator[str]:
     view = state.calls_by_id.get(call.call)
     if view and (verdict := view.verdict):
         line += f", {verdict.verdict} by {_span(verdict.who) if verdict.who else _VERDICT_SOURCES[verdict.by]}"
-    yield from (line, _block(signature(call)))
+    yield from (line, _block(signature(call.tool, call.arguments)))
     yield from ("Result:", _block(call.result)) if call.success else ("Error:", _block(call.error or ""))
 
 
@@ -118,25 +118,26 @@ def _waiting(state: RunState) -> Iterator[str]:
     if state.held or state.questions:
         yield "## Waiting for a person"
     for call in state.held:
-        yield _block(signature(CallData(tool=call.tool, arguments=call.arguments)))
+        yield _block(signature(call.tool, call.arguments))
     for question in state.questions.values():
         yield _block(question.prompt)
 
 
 def _span(text: str) -> str:
-    text = visible(" ".join(text.split()))
+    text = escaped(" ".join(text.split()))
     ticks = _more_ticks_than(text, 1)
     padding = " " if "`" in text or not text else ""
     return f"{ticks}{padding}{text}{padding}{ticks}"
 
 
 def _block(value: Any, *, whole: bool = False) -> str:
-    text = as_text(value, indent=2)
+    text = value_text(value, indent=2)
     if not whole and (extra := len(text) - MAX_BLOCK_LENGTH) > 0:
         half = MAX_BLOCK_LENGTH // 2
         text = f"{text[:half]}\n[… {extra:,} characters are only in the JSON Lines export …]\n{text[-half:]}"
     ticks = _more_ticks_than(text, 3)
-    return f"{ticks}{'text' if isinstance(value, str) else 'json'}\n{visible(text)}\n{ticks}"
+    shown = escaped(text.replace("\r\n", "\n"))
+    return f"{ticks}{'text' if isinstance(value, str) else 'json'}\n{shown}\n{ticks}"
 
 
 def _more_ticks_than(text: str, at_least: int) -> str:

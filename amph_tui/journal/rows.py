@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import gc
 import json
 from collections.abc import Iterable, Iterator
@@ -11,15 +10,9 @@ from collections.abc import Iterable, Iterator
 from amph_tui.journal.database import Row
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import SEQ_BITS
-from amph_tui.protocol.events import Event, TransientEvent
+from amph_tui.protocol.events import Event, event_kinds
 
 _IN_COLUMNS = {"type", "run", "seq", "time"}
-
-
-@functools.cache
-def event_kinds() -> dict[str, type[Event]]:
-    kinds = [kind for kind in Event.__subclasses__() + TransientEvent.__subclasses__() if kind is not TransientEvent]
-    return {kind.model_fields["type"].default: kind for kind in kinds}
 
 
 def to_row(number: int, event: Event) -> Row:

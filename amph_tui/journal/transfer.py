@@ -12,9 +12,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from amph_tui.formats.display import escaped_json
 from amph_tui.journal.errors import BadExportError
 from amph_tui.journal.markdown import export_markdown
-from amph_tui.journal.rows import collector_off, event_kinds
+from amph_tui.journal.rows import collector_off
 from amph_tui.journal.store import RUN_ID, Store
 from amph_tui.protocol import events as ev
 from amph_tui.state.run_state import RunState
@@ -46,7 +47,7 @@ class Imported:
 def export_jsonl(events: Iterable[ev.Event]) -> Iterator[str]:
     """One event a line, without line ends. The first also has the `format`."""
     for position, event in enumerate(events):
-        line = _ESCAPED.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), ev.dump_event(event))
+        line = escaped_json(ev.dump_event(event), _ESCAPED)
         yield line if position else f'{line[:-1]},"format":{EXPORT_FORMAT}}}'
 
 
@@ -132,10 +133,10 @@ def _parse(line: str, *, first: bool) -> ev.Event | None:
         )
     if not isinstance(name := plain.get("type"), str):
         raise ValueError("this is not an event: it has no `type`")
-    if name not in event_kinds():
+    if name not in ev.event_kinds():
         raise ValueError(f"no event has the type {name!r:.60}. A newer amph-tui may have written it")
     try:
-        return event_kinds()[name].model_validate_json(line)
+        return ev.event_kinds()[name].model_validate_json(line)
     except ValidationError as error:
         problem = error.errors(include_url=False)[0]
         raise ValueError(f"bad {name} event: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None

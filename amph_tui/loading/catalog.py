@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from amph_tui.config.base_urls import without_credentials
 from amph_tui.config.folders import bundled
 from amph_tui.config.settings import Settings
 from amph_tui.config.settings_file import PROJECT_FILE
+from amph_tui.formats.redaction import without_credentials
 from amph_tui.formats.user_files import read_toml
 from amph_tui.loading.python_source import READ_ERRORS, is_call_to, parse_source, read_source, top_level_assignments
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -58,14 +59,7 @@ class Reject(Command):
 
 
 class Change(_Strict):
-    """A new value for a field of the context, or for one of these paths:
-
-    worker.instructions, run.model (a name, or {"name", "base_url"}), run.notes.N (null removes it),
-    steps.N.content, steps.N.result, steps.N.results.M, steps.N.omitted, steps.N.pinned,
-    history.compressed_summary, history.working_memory_size, history.short_term_size, history.compress_threshold,
-    history.compress (true), skills.add (a path), skills.NAME (null removes it), skills.NAME.disclosed,
-    skills.NAME.description, skills.NAME.content, tools.NAME.enabled, FIELD.N.disclosed
-    """
+    """A new value at an edit path. `paths.py` defines the paths."""
 
     field: str
     value: Any
@@ -73,7 +67,7 @@ class Change(_Strict):
 
 
 class Edit(Command):
-    """One change (`field`, `value`) or several (`changes`), all or nothing. A dry run of none gives the next prompt."""
+    """One change (`field`, `value`) or several (`changes`), all or nothing. An empty dry run gives the next prompt."""
 
     type: Literal["edit"] = "edit"
     field: str | None = None
@@ -83,7 +77,7 @@ class Edit(Command):
     dry_run: bool = False
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _is_not_empty(self) -> Self:
         if self.field is not None and "value" not in self.model_fields_set:
             raise ValueError("an edit of a field needs a value")
         if self.field is None and not self.changes and not self.dry_run:
@@ -112,7 +106,7 @@ class Answer(Command):
 
 
 class Configure(Command):
-    """Change the controls that are named, and leave the others. Null lifts a budget."""
+    """Change the controls that are named, and leave the others. Null removes a budget."""
 
     type: Literal["configure"] = "configure"
     rehearse: bool | None = None
@@ -144,7 +138,7 @@ class Grant(Command):
 
 
 class FollowUp(Command):
-    """A goal for the agent to take up, on the same context, once it has finished."""
+    """A goal for the agent to work on, with the same context, once it has finished."""
 
     type: Literal["follow_up"] = "follow_up"
     goal: str = Field(pattern=r"\S")
@@ -169,8 +163,6 @@ def _by_type() -> dict[str, type[Command]]:
 
 
 def parse_command(line: str) -> Command:
-    import json
-
     try:
         data = to_json_or_text(json.loads(line))
     except (ValueError, RecursionError) as error:
@@ -189,5 +181,5 @@ def parse_command(line: str) -> Command:
 
 
 def dump_command(command: Command) -> str:
-    """The line that `parse_command` reads back. It keeps "not given" apart from null."""
+    """The line that `parse_command` reads back. A field that was not given is left out, which differs from null."""
     return command.model_dump_json(include=command.model_fields_set | {"type"})

@@ -1,4 +1,4 @@
-"""The operator's standing orders for a run: rehearsal mode, breakpoints and budgets."""
+"""The settings that an operator can change during a run: rehearsal mode, breakpoints and budgets."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How a screen holds on to a run, wherever that run is."""
+"""A screen's connection to a run, whether the run is in this process, in another, or only stored."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -21,11 +21,11 @@ class RunLink(Protocol):
     def follow(self, deliver: Callable[[list[Event]], None]) -> None:
         """Deliver the run's past events, then new ones, until it ends or `close` is called.
 
-        This blocks, so it wants a thread. A `deliver` that blocks holds back a run in this process.
+        This blocks, so call it in a thread. A `deliver` that blocks holds back a run in this process.
         """
 
     def send(self, command: Command) -> None:
         """From any thread, without blocking. An event or a refusal answers it."""
 
     def close(self) -> None:
-        """From any thread, without blocking: interrupt a run in this process, or let go of one in another."""
+        """From any thread, without blocking: interrupt a run in this process, or disconnect from one in another."""

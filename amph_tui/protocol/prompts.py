@@ -15,11 +15,12 @@ SCHEMA_ROLE = "schema"
 Heading: TypeAlias = tuple[str, str]
 Line: TypeAlias = str | Heading
 Delta: TypeAlias = list[str | tuple[int, int] | tuple[int, int, str] | Heading]
-"""A line of text, a (start, stop) range of the base's lines, a line that is (which line of the base, how many of its
-characters, the rest), or the (name, role) that opens a section."""
+"""Each part is one of: a new line of text; a (start, stop) range of the base's lines; a line that begins like one of
+the base's, as (that line's number, how many characters it shares, the rest); or the (name, role) that opens a section.
+"""
 
 _OPENING = 48
-"""Two lines that open with so many characters in common are worth comparing."""
+"""Two lines are compared further if this many of their first characters are the same."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,10 +60,10 @@ class AppliedChange(Data):
 
 
 class Raised(Data):
-    """An exception, by name, so that a replay can raise its like."""
+    """An exception, recorded by the name of its class so that a replay can raise an equivalent one."""
 
     module: str
     name: str
     message: str
     attributes: dict[str, str | int | float | bool] = Field(default_factory=dict)
-    """Those that hold one plain value, such as a status code."""
+    """The attributes that hold one plain value, such as a status code."""

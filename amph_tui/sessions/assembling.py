@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from amph_tui.config.model_choice import MIN_SECRET_LENGTH
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import choose_mode, context_class, fresh_keywords, make_context
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.units import ThinkUnit
+from amph_tui.formats.redaction import MIN_SECRET_LENGTH
 from amph_tui.loading.loaded_agent import LoadedAgent
 from amph_tui.loading.loader import running_user_code
 from amph_tui.loading.toolsets import toolkit_tools

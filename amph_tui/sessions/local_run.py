@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from amph_tui.formats.redaction import mask
 from amph_tui.protocol.commands import Command
 from amph_tui.protocol.events import Event, Progressed, RunFinished, RunForked
 from amph_tui.protocol.records import Status
@@ -184,8 +185,7 @@ class LocalRun:
         with self._writing:
             if self._writer is None:
                 return
-            for secret in self.config.secrets:
-                reason, detail = reason.replace(secret, "***"), detail.replace(secret, "***")
+            reason, detail = mask(reason, self.config.secrets), mask(detail, self.config.secrets)
             end = RunFinished(
                 status=status, reason=reason, detail=detail, run=self.run, seq=self._seq + 1, time=time.time()
             )

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterable
 from typing import BinaryIO
 
+from amph_tui.formats.redaction import StreamMasker
+
 _EARLY_LIMIT = 1 << 20
 
 
@@ -18,14 +20,14 @@ class LogPipe:
         self._source, self.sink = os.pipe()
         self._lock = threading.Lock()
         self._log: BinaryIO | None = None
-        self._secrets: list[bytes] = []
+        self._masker = StreamMasker()
         self._unwritten = b""
         self._thread = threading.Thread(target=self._copy, name="amph-log", daemon=True)
         self._thread.start()
 
     def hide(self, secrets: Iterable[str]) -> None:
         with self._lock:
-            self._secrets = sorted({*self._secrets, *map(os.fsencode, secrets)}, key=len, reverse=True)
+            self._masker.add(secrets)
 
     def lead_to(self, path: str | os.PathLike[str]) -> None:
         log = open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
@@ -53,11 +55,6 @@ class LogPipe:
             if self._log is None:
                 self._unwritten = data[-_EARLY_LIMIT:]
                 return
-            for secret in self._secrets:
-                data = data.replace(secret, b"***")
-            # An end that could be the start of a secret waits for the rest.
-            starts = (n for secret in self._secrets for n in range(1, len(secret)) if data.endswith(secret[:n]))
-            cut = len(data) - (0 if last else max(starts, default=0))
-            self._unwritten = data[cut:]
+            data, self._unwritten = self._masker.split(data, last=last)
             with contextlib.suppress(OSError):  # a full disk must not block whoever prints
-                self._log.write(data[:cut])
+                self._log.write(data)

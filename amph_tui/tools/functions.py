@@ -123,7 +123,7 @@ def as_spec(item: ToolSpec | Callable[..., Any]) -> ToolSpec:
 
 
 def _named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """The parameters that the model fills. What a partial has bound is the program's choice, and stays so."""
+    """The parameters that the model fills. Those that a partial has bound are left out."""
     bound = function.keywords if isinstance(function, functools.partial) else {}
     parameters = inspect.signature(function).parameters.values()
     return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name not in bound]

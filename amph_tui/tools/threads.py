@@ -15,7 +15,7 @@ MOST_IDLE = 4
 
 _Jobs = queue.SimpleQueue[Callable[[], None]]
 _idle: list[_Jobs] = []
-"""One for each thread that has done its job and waits for another."""
+"""The queue of each thread that has finished its job and is waiting for another."""
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
@@ -28,7 +28,7 @@ def is_async(function: Callable[..., Any]) -> bool:
 async def call_off_loop(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await an async function, or run a sync one in a thread.
 
-    The thread is a daemon, where `asyncio.to_thread` would keep the program from exiting until a stuck tool returned.
+    The thread is a daemon, because `asyncio.to_thread` would keep the program from exiting until a stuck tool returned.
     """
     if is_async(function):
         return await function(*args, **kwargs)

@@ -18,8 +18,8 @@ import amph_tui.toolkits
 
 # The only imports in this package that are not public. Change them when these names move.
 from amph_tui.cli.main import cli
-from amph_tui.journal.rows import event_kinds
 from amph_tui.protocol.commands import AnyCommand
+from amph_tui.protocol.events import event_kinds
 
 REQUIRED = "required"
 PROTOCOLS = ("__call__", "__getitem__", "__iter__", "__len__")

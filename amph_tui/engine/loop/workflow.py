@@ -9,7 +9,7 @@ from typing import Any
 from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
 from amph_tui.context.data import ActionStepResult, ToolResult, calls_of
 from amph_tui.context.history import CognitiveHistory
-from amph_tui.context.step_text import signature
+from amph_tui.context.step_text import call_text
 from amph_tui.engine.base import BaseWorker
 from amph_tui.engine.hooks import awaited
 from amph_tui.engine.loop.agent_run import AgentRun
@@ -116,7 +116,7 @@ async def _repair(run: AgentRun, item: ActionCall, failed: ActionStepResult) -> 
     """What the workflow gets in place of the failed call: the model's successful call to that tool, if it made one."""
     history, answer = run.history, run.agent.final_answer
     before, purpose = len(history), f" ({item.description})" if item.description else ""
-    goal = f"Repair the step {signature(failed, 400)}{purpose}, which failed: {(failed.error or '')[:600]}"
+    goal = f"Repair the step {call_text(failed, 400)}{purpose}, which failed: {(failed.error or '')[:600]}"
     async with in_phase(run, {"goal": goal}):
         await run_unit(run, UnitSpec(BaseWorker.inline(REPAIR), max_attempts=REPAIR_ATTEMPTS, name="repair"))
     run.status.answer, run.ran_out = answer, None

@@ -10,9 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
-_KEY_IN_QUERY = re.compile(r"(?i)(?<=[?&])([\w-]*(?:key|token|secret)=)[^&\s'\"]+")
-_SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|authorization|credentials)$")
+from amph_tui.formats.redaction import MIN_SECRET_LENGTH, is_secret_name, mask, mask_urls
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Endpoint:
     @property
     def url(self) -> str:
         """The base URL to call. Its user and password travel in `headers`."""
-        return _USERINFO.sub("", self.base or "", count=1)
+        return re.sub(r"(?<=://)[^/\s]*@", "", self.base or "", count=1)
 
     @property
     def headers(self) -> dict[str, str]:
@@ -70,11 +68,7 @@ class Endpoint:
         secrets = {
             re.sub(r"^(Bearer|Basic) ", "", value.strip())
             for name, value in named
-            if isinstance(value, str) and len(value) >= 8 and _SECRET_NAME.search(name)
+            if isinstance(value, str) and len(value) >= MIN_SECRET_LENGTH and is_secret_name(name)
         }
         password = urlsplit(self.base or "").password or ""
-        for secret in sorted({*secrets, self.key or "", password, unquote(password)} - {""}, key=len, reverse=True):
-            # A dummy key such as "x" must not blot out every word that has that letter.
-            pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-            text = re.sub(pattern, "***", text)
-        return _KEY_IN_QUERY.sub(r"\1***", _USERINFO.sub("", text))
+        return mask_urls(mask(text, [*secrets, self.key or "", password, unquote(password)]))

@@ -1,4 +1,4 @@
-"""Everything that a run reports. Stored events leave out their defaults, so a default never changes."""
+"""Everything that a run reports. Stored events leave out their defaults, so a default must never change."""
 
 import functools
 import operator
@@ -18,7 +18,7 @@ from amph_tui.protocol.events.calls import (
     ToolStarted,
     ToolStreamed,
 )
-from amph_tui.protocol.events.knowledge import (
+from amph_tui.protocol.events.contexts import (
     CompressionStarted,
     ContextChanged,
     DisclosureChanged,
@@ -28,6 +28,16 @@ from amph_tui.protocol.events.knowledge import (
     StepAdded,
     StepChanged,
     StepsDemoted,
+)
+from amph_tui.protocol.events.control import (
+    Accepted,
+    CommandRefused,
+    ContextEdited,
+    ControlsChanged,
+    EditPreviewed,
+    Paused,
+    Resumed,
+    RulesChanged,
 )
 from amph_tui.protocol.events.lifetime import (
     AttemptsGranted,
@@ -49,16 +59,6 @@ from amph_tui.protocol.events.lifetime import (
     UnitFinished,
     UnitStarted,
     Warned,
-)
-from amph_tui.protocol.events.steering import (
-    Accepted,
-    CommandRefused,
-    ContextEdited,
-    ControlsChanged,
-    EditPreviewed,
-    Paused,
-    Resumed,
-    RulesChanged,
 )
 from amph_tui.protocol.events.thinking import (
     CallRepeated,
@@ -134,13 +134,14 @@ __all__ = [
     "UnitStarted",
     "Warned",
     "dump_event",
+    "event_kinds",
     "is_unwinding",
     "parse_event",
 ]
 
 
 def is_unwinding(event: Event) -> bool:
-    """Whether this is an error on its way out. When a run has failed of one, a resume tries that part again."""
+    """Whether this records an error as it propagates. If that error fails the run, a resume retries that part."""
     if isinstance(event, PhaseExited | UnitFinished | ContextClosed):
         return event.error
     if isinstance(event, Cancelled):
@@ -149,9 +150,15 @@ def is_unwinding(event: Event) -> bool:
 
 
 @functools.cache
-def _adapter() -> TypeAdapter[Event]:
+def event_kinds() -> dict[str, type[Event]]:
+    """Every class of event, by its `type`."""
     kinds = [kind for kind in Event.__subclasses__() + TransientEvent.__subclasses__() if kind is not TransientEvent]
-    union: Any = Annotated[functools.reduce(operator.or_, kinds), Field(discriminator="type")]
+    return {kind.model_fields["type"].default: kind for kind in kinds}
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Event]:
+    union: Any = Annotated[functools.reduce(operator.or_, event_kinds().values()), Field(discriminator="type")]
     return TypeAdapter(union)
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from amph_tui.protocol.records import (
-    Data,
-)
+from amph_tui.protocol.records import Data
 
 
 class Event(Data):
@@ -22,4 +20,4 @@ class Event(Data):
 
 
 class TransientEvent(Event):
-    """Shown as it comes, and never journalled. Its `seq` is that of the last event that was."""
+    """Passed to listeners but never stored. Its `seq` is that of the last stored event."""

@@ -8,11 +8,7 @@ from pydantic import Field, model_validator
 
 from amph_tui.protocol import format_1
 from amph_tui.protocol.events.base import Event, TransientEvent
-from amph_tui.protocol.records import (
-    CallData,
-    CallKind,
-    Raised,
-)
+from amph_tui.protocol.records import CallData, CallKind, Raised
 from amph_tui.protocol.rules import Rule
 from amph_tui.tools.spec import Preview
 

@@ -8,10 +8,7 @@ from pydantic import Field, model_validator
 
 from amph_tui.protocol import format_1
 from amph_tui.protocol.events.base import Event
-from amph_tui.protocol.records import (
-    Raised,
-    Status,
-)
+from amph_tui.protocol.records import Raised, Status
 
 
 class RunStarted(Event):
@@ -159,7 +156,7 @@ class Observed(Event):
 
 
 class Cancelled(Event):
-    """The agent's own code cancelled what was under way here, as its own time-out does."""
+    """The agent's own code cancelled the operation at this place, for example with `asyncio.timeout`."""
 
     type: Literal["cancelled"] = "cancelled"
     call: str | None = None

@@ -1,4 +1,4 @@
-"""Model calls, and what comes of their replies."""
+"""Model calls, and what the engine does with their replies."""
 
 from __future__ import annotations
 
@@ -9,11 +9,7 @@ from pydantic import Field
 from amph_tui.models.base import NativeCall, Purpose, ReplyStyle, Usage
 from amph_tui.protocol.events.base import Event, TransientEvent
 from amph_tui.protocol.prompts import Delta
-from amph_tui.protocol.records import (
-    CallData,
-    Disclosure,
-    Policy,
-)
+from amph_tui.protocol.records import CallData, Disclosure, Policy
 
 
 class ModelRequested(Event):
@@ -90,7 +86,7 @@ class CallRepeated(Event):
 
 
 class ModelStreamed(TransientEvent):
-    """More of the model's reasoning, as words. With `restart`, what came before is void."""
+    """The next piece of the model's reasoning. With `restart`, it replaces the earlier pieces."""
 
     type: Literal["model_streamed"] = "model_streamed"
     request: int

@@ -7,7 +7,8 @@ import inspect
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from amph_tui.formats.values import as_text, one_line
+from amph_tui.formats.display import one_line
+from amph_tui.formats.values import as_text
 from amph_tui.protocol import commands as cmd
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallData

@@ -23,7 +23,7 @@ def judge(rules: Iterable[Rule], spec: ToolSpec, arguments: dict[str, Any]) -> R
     relevant = [rule for rule in rules if fnmatchcase(spec.tool_name, rule.tool)]
     if not relevant:
         return None
-    views = _views(spec, arguments)
+    views = _spellings(spec, arguments)
     suspected = [_with_defaults(spec, arguments), *views]
     with contextlib.suppress(Exception):  # the tool gets True for "yes", and a rule against `true` must see that
         suspected.append(to_json_or_text(spec.validate(arguments)))
@@ -37,7 +37,7 @@ def judge(rules: Iterable[Rule], spec: ToolSpec, arguments: dict[str, Any]) -> R
 
 def propose_rule(spec: ToolSpec, arguments: dict[str, Any]) -> Rule | None:
     """The narrowest useful rule that allows this call, or None if no allow rule could."""
-    view, options = _views(spec, arguments)[0], spec.options
+    view, options = _spellings(spec, arguments)[0], spec.options
     by_path = options.path_arguments and not options.command_argument
     patterns = {}
     for name, value in view.items():
@@ -45,7 +45,7 @@ def propose_rule(spec: ToolSpec, arguments: dict[str, Any]) -> Rule | None:
             words = shell_syntax.simple_words(argument_text(value)) or []
             patterns[name] = _escaped(" ".join(words)) + (f" {_NO_ARGUMENTS}" if len(words) == 1 else "")
         elif name in options.path_arguments and isinstance(value, str):
-            patterns[name] = _escaped(_tidy(value))
+            patterns[name] = _escaped(_normalized(value))
         elif not by_path or name in options.path_arguments or name not in _declared(spec):
             patterns[name] = _escaped(argument_text(value))
     return judge([Rule(effect="allow", tool=_escaped(spec.tool_name), arguments=patterns)], spec, arguments)
@@ -60,7 +60,7 @@ def _with_defaults(spec: ToolSpec, arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: schema.get("default") if isinstance(schema, dict) else None for name, schema in declared} | arguments
 
 
-def _views(spec: ToolSpec, arguments: dict[str, Any]) -> list[dict[str, Any]]:
+def _spellings(spec: ToolSpec, arguments: dict[str, Any]) -> list[dict[str, Any]]:
     return [_with_defaults(spec, view) for view in spec.rule_views(arguments) or [arguments]]
 
 
@@ -99,8 +99,10 @@ def _covers_value(value: Any, pattern: str, is_path: bool) -> bool:
         return isinstance(value, list) and bool(value) and all(_covers_value(v, pattern, is_path) for v in value)
     if not is_path:
         return _fits(argument_text(value), pattern)
-    path = _tidy(argument_text(value))
-    return any(_fits(path, shape) and _way_out(path) == _way_out(shape) for shape in _path_patterns(pattern))
+    path = _normalized(argument_text(value))
+    return any(
+        _fits(path, shape) and _escape_prefix(path) == _escape_prefix(shape) for shape in _path_patterns(pattern)
+    )
 
 
 def _covers_command(command: Any, pattern: str) -> bool:
@@ -150,7 +152,7 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 def _catches_path(path: str, pattern: str) -> bool:
     """A path is caught by its own name or a folder's, in any case, since many file systems ignore case."""
-    parts = _tidy(path.replace("\\", "/")).casefold().split("/")
+    parts = _normalized(path.replace("\\", "/")).casefold().split("/")
     names = [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
     shapes = _path_patterns(pattern.strip().replace("\\", "/").casefold())
     return any(_fits(name, shape) or _fits(name + "/", shape) for name in names for shape in shapes)
@@ -176,16 +178,16 @@ def _catches_command(text: str, pattern: str) -> bool:
     return False
 
 
-def _tidy(path: str) -> str:
+def _normalized(path: str) -> str:
     return posixpath.normpath(path.replace(os.sep, "/"))
 
 
 def _path_patterns(pattern: str) -> set[str]:
-    shape = _tidy(pattern + "*" if pattern.endswith("/") else pattern)
+    shape = _normalized(pattern + "*" if pattern.endswith("/") else pattern)
     return {shape, shape.replace("**/", "")}
 
 
-def _way_out(path: str) -> str:
-    """How a path leaves the current folder. A wildcard never stands for that part."""
+def _escape_prefix(path: str) -> str:
+    """The start by which a path leaves the current folder, such as `../` or `/`. A wildcard never matches it."""
     found = re.match(r"(?:\.\.(?:/|$))+|/|~|[A-Za-z]:", path)
     return found[0] if found else ""

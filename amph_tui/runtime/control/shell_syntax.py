@@ -1,4 +1,4 @@
-"""Reading a shell command for rules, in two ways: allowing needs certainty, and denying needs suspicion."""
+"""Parsing a shell command for rules. An allow rule needs what it certainly runs, and a deny rule what it might."""
 
 import os
 import re

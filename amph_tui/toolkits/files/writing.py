@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from amph_tui.formats.display import one_line
 from amph_tui.formats.text_files import with_plain_line_ends
 from amph_tui.formats.user_files import write_atomically
-from amph_tui.formats.values import one_line
 from amph_tui.toolkits.files.diffs import diff_hunks
 from amph_tui.toolkits.files.workspace import TextFile, Workspace, version_of
 from amph_tui.tools.spec import Preview, ToolError, current_call

@@ -11,11 +11,11 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from amph_tui.formats.redaction import MASK, is_secret_name, mask_urls
 from amph_tui.formats.user_files import Source, UserFileError, line_of, parse_json, read_text, validated
 from amph_tui.formats.values import suggest
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}")
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|auth|cookie|credential")
 _SHORTEST_SECRET = 6
 _SECTIONS = ("mcpServers", "servers", "mcp_servers")
 _ALIASES = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
@@ -66,21 +66,21 @@ class ServerConfig(BaseModel):
     def describe(self) -> str:
         """What connecting would do, for a person to approve. Variables are shown by name, and secrets are hidden."""
         given = self.headers if self.url else self.env
-        shown = [f"{k}={'***' if _SECRET_NAME.search(k) and '${' not in v else v}" for k, v in given.items()]
+        shown = [f"{k}={MASK if is_secret_name(k) and '${' not in v else v}" for k, v in given.items()]
         extras = f" with {', '.join(shown)}" if shown else ""
         if self.url:
-            return f"{self.name}: connects to {_without_secrets(self.url)}{extras}"
+            return f"{self.name}: connects to {mask_urls(self.url)}{extras}"
         folder = f" in {self.cwd}" if self.cwd else ""
         return f"{self.name}: runs {shlex.join([self.command or '', *self.args])}{folder}{extras}"
 
     def secrets(self) -> list[str]:
         """The values to redact, longest first: settings named like a key, and variables in the URL or headers."""
         settings = self.env | self.headers
-        found = [text for name, text in settings.items() if _SECRET_NAME.search(name)]
+        found = [text for name, text in settings.items() if is_secret_name(name)]
         private = [self.url or "", *self.headers.values(), *found]
         for text in (*private, *settings.values(), *self.args):
             for name, default in _VARIABLE.findall(text):
-                if text in private or _SECRET_NAME.search(name):
+                if text in private or is_secret_name(name):
                     found.append(os.environ.get(name) or default)
         found += [text.rpartition(" ")[2] for text in found]  # the token of "Bearer TOKEN"
         return sorted({text for text in found if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
@@ -161,8 +161,3 @@ def _own_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
             or difflib.get_close_matches(key.lower(), absent, cutoff=0.8)
         )
     }
-
-
-def _without_secrets(url: str) -> str:
-    url = re.sub(r"(?<=://)(?:(?!\$\{)[^/@?#\\])+@", "***@", url)
-    return re.sub(r"([?&]([^=&]+)=)([^&$]+)(?=&|$)", lambda m: m[1] + "***" if _SECRET_NAME.search(m[2]) else m[0], url)

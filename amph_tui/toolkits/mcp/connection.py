@@ -16,7 +16,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import SessionNotFoundError
 from mcp.types import CallToolResult, Tool
 
-from amph_tui.formats.values import one_line
+from amph_tui.formats.display import one_line
+from amph_tui.formats.redaction import mask
 from amph_tui.toolkits.mcp.config import ServerConfig
 from amph_tui.tools.spec import OutcomeUnknownError, ToolError, current_call
 
@@ -155,9 +156,7 @@ class Connection:
             cause = f"HTTP {self._http_status}: {error}"
         else:
             cause = str(error) or type(error).__name__
-        for secret in self.config.secrets():
-            cause = cause.replace(secret, "***").replace(repr(secret)[1:-1], "***")
-        return one_line(cause, 500).rstrip(".")
+        return one_line(mask(cause, self.config.secrets()), 500).rstrip(".")
 
 
 def _first_error(error: BaseException) -> BaseException:

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from amph_tui.formats.display import one_line
 from amph_tui.formats.user_files import Source
-from amph_tui.formats.values import one_line
 from amph_tui.toolkits.log_pipe import LogPipe
 from amph_tui.toolkits.mcp.config import ServerConfig
 from amph_tui.tools.spec import ToolSpec

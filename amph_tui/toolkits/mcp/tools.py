@@ -8,7 +8,8 @@ import referencing
 from mcp import types
 from referencing.exceptions import Unresolvable
 
-from amph_tui.formats.values import one_line, suggest
+from amph_tui.formats.display import one_line
+from amph_tui.formats.values import suggest
 from amph_tui.toolkits.mcp.connection import Connection
 from amph_tui.tools.spec import ArgumentError, ToolError, ToolOptions, ToolSpec
 

@@ -4,13 +4,13 @@ import asyncio
 import codecs
 import contextlib
 import os
-import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from amph_tui.formats.redaction import is_provider_variable
 from amph_tui.formats.user_files import Source
 from amph_tui.toolkits.files.workspace import existing_folder
 from amph_tui.tools.functions import FunctionToolSpec
@@ -20,13 +20,6 @@ from amph_tui.tools.threads import call_off_loop
 KEPT_AT_EACH_END = 30_000
 MAX_STREAMED = 1_000_000
 
-_KEYS = re.compile(
-    r"(.*_)?API_?(KEY|TOKEN|SECRET)(_.*)?|AMPH_DATABASE_URL|PGPASSWORD|HF_TOKEN|HUGGING_?FACE_.*TOKEN|OTEL_.*_HEADERS"
-    r"|AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)|AZURE_(.*_)?(KEY|TOKEN|SECRET|PASSWORD)"
-    r"|(ANTHROPIC|COHERE|DATABRICKS|LITELLM|OPENAI|OPENROUTER|REPLICATE|TOGETHERAI|VERTEXAI|WATSONX)_(.*_)?"
-    r"(KEY|TOKEN|CREDENTIALS)",
-    re.I,
-)
 _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -71,7 +64,9 @@ def _check(command: str) -> None:
 
 def _environment(hidden: set[str]) -> dict[str, str]:
     names = {name.upper() for name in hidden}
-    withheld = {name: value for name, value in os.environ.items() if name.upper() in names or _KEYS.fullmatch(name)}
+    withheld = {
+        name: value for name, value in os.environ.items() if name.upper() in names or is_provider_variable(name)
+    }
     copies = {value for value in withheld.values() if len(value) >= 16}
     kept = {name: value for name, value in os.environ.items() if name not in withheld and value not in copies}
     return kept | _UNATTENDED

@@ -11,7 +11,7 @@ from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.prompting.tool_effects import only_reads
 from amph_tui.engine.prompting.tool_text import arguments_schema, type_text
 from amph_tui.engine.styles import sections as parts
-from amph_tui.engine.styles.action.examples import EXAMPLES, FINISH, call_text
+from amph_tui.engine.styles.action.examples import EXAMPLES, FINISH, call_as_json
 from amph_tui.engine.styles.action.offers import fields_with_more, offer, required_opening
 from amph_tui.engine.styles.action.relevance import excerpt
 from amph_tui.engine.styles.action.review import review
@@ -151,7 +151,7 @@ def _disclosed(inputs: PromptInputs) -> tuple[list[Section], list[Section]]:
     texts, turns = [], []
     for field, index, text in inputs.text.disclosed:
         if field == HISTORY and index < inputs.progress.unit_start:
-            call = call_text("acquire", {"field": field, "index": index})
+            call = call_as_json("acquire", {"field": field, "index": index})
             turns += [Section("disclosures", "assistant", call), Section("disclosures", "user", f"Result: {text}")]
         else:
             texts.append(text)
@@ -165,7 +165,7 @@ def _as_turns(inputs: PromptInputs, index: int) -> list[Section]:
         return [Section("working", "user", step_text.detailed(index, step, budget))]
     turns = []
     for call in calls_of(step):
-        made = call_text(call.tool_name, to_json_or_text(call.tool_arguments))
+        made = call_as_json(call.tool_name, to_json_or_text(call.tool_arguments))
         turns.append(Section("working", "assistant", clip_middle(made, budget)))
         turns.append(Section("working", "user", f"Result: {_outcome(inputs, index, call)}"))
     return turns + parts.section("working", "user", "", [step.content, *step_text.remarks(step)])
@@ -178,7 +178,7 @@ def _as_facts(inputs: PromptInputs, steps: list[int]) -> list[Section]:
         if not calls_of(step):
             lines.append(step_text.detailed(index, step, budget))
             continue
-        lines += [f"{step_text.signature(c, budget)} -> {_outcome(inputs, index, c)}" for c in calls_of(step)]
+        lines += [f"{step_text.call_text(c, budget)} -> {_outcome(inputs, index, c)}" for c in calls_of(step)]
         lines += [step.content, *step_text.remarks(step)]
     replaced = inputs.progress.replaced_goal_steps and not inputs.rounds.closing
     heading = "Results for a goal that has since been replaced:" if replaced else "Results so far:"

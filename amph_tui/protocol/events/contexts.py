@@ -8,11 +8,7 @@ from pydantic import Field
 
 from amph_tui.context.tiers import HistoryShape
 from amph_tui.protocol.events.base import Event
-from amph_tui.protocol.records import (
-    Disclosure,
-    Item,
-    StepData,
-)
+from amph_tui.protocol.records import Disclosure, Item, StepData
 
 
 class ContextChanged(Event):
@@ -63,7 +59,7 @@ class StepChanged(Event):
 
 
 class StepsDemoted(Event):
-    """Steps leave their tiers early, or disclosures give way, because the prompt would not fit the model's window."""
+    """Steps leave their tiers early, or disclosures are hidden, because the prompt would not fit the model's window."""
 
     type: Literal["steps_demoted"] = "steps_demoted"
     history: int = 0

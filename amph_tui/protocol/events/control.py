@@ -10,9 +10,7 @@ from amph_tui.protocol import format_1
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.events.base import Event
 from amph_tui.protocol.prompts import Delta
-from amph_tui.protocol.records import (
-    AppliedChange,
-)
+from amph_tui.protocol.records import AppliedChange
 from amph_tui.protocol.rules import Rule
 
 
@@ -58,7 +56,7 @@ class ContextEdited(Event):
     phase: int | None = None
     changes: list[AppliedChange]
     undoes: int | None = None
-    """The `seq` of the edit that this takes back."""
+    """The `seq` of the edit that this one undoes."""
 
 
 class EditPreviewed(Event):
