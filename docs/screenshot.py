@@ -14,8 +14,8 @@ async def photograph(folder: Path) -> str:
     from amph_tui.client import RunClient
     from amph_tui.console.app import ConsoleApp
 
-    desk = RunClient(folder)
-    app = ConsoleApp(desk, desk.tour, theme="dark")
+    client = RunClient(folder)
+    app = ConsoleApp(client, client.tour, theme="dark")
     try:
         async with app.run_test(size=SIZE) as pilot, asyncio.timeout(180):
             while not (app.run_screen and app.run_screen.card.call):
@@ -23,7 +23,7 @@ async def photograph(folder: Path) -> str:
             await pilot.pause(0.5)
             return app.export_screenshot(title="amph-tui tour", simplify=True)
     finally:
-        desk.close()
+        client.close()
 
 
 def main() -> None:

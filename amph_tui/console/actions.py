@@ -1,27 +1,36 @@
-"""Actions that live in screens of their own, which are imported only when their key is pressed."""
+"""Finds and runs the function behind a key of the run screen. Its module is imported when the key is first pressed."""
 
 from __future__ import annotations
 
-import importlib
 import inspect
-from typing import Any
+from collections.abc import Awaitable, Callable
+from types import ModuleType
 
-from textual.app import App
+from amph_tui.console.handle import RunHandle
 
-_MODULES = {
-    "debugger.actions": ("edit", "prompt", "search", "breakpoints", "grant", "rules", "undo", "rethink", "model"),
-    "runs.actions": ("fork", "timeline", "earlier", "later", "diff", "runs"),
-    "screens.verdicts": ("always", "modify", "reject", "decide_all", "open_card"),
-    "screens.steering": (
-        "pause", "step", "note", "answer", "rehearsal", "continue", "warnings", "stop", "quit", "launcher",
-    ),
-}  # fmt: skip
-MODULE_OF = {action: module for module, actions in _MODULES.items() for action in actions}
+_DEBUGGER = ("edit", "prompt", "search", "breakpoints", "grant", "rules", "undo", "rethink", "model")
+_RUNS = ("fork", "diff")
+_STEERING = ("pause", "step", "note", "rehearsal", "continue", "warnings", "stop", "quit", "launcher")
+KEY_IDS = (*_DEBUGGER, *_RUNS, *_STEERING)
 
 
-def perform(app: App[Any], action: str, subject: object) -> None:
-    """Call the action's function with the run's handle (`runs` takes the app). A coroutine goes on in a worker."""
-    module = importlib.import_module(f"amph_tui.console.{MODULE_OF[action]}")
-    outcome = getattr(module, "carry_on" if action == "continue" else action)(subject)
-    if inspect.isawaitable(outcome):
-        app.run_worker(outcome, group="actions")
+def perform(run: RunHandle, key_id: str) -> None:
+    """Call the function that is named after the key's id. A coroutine continues in a Textual worker."""
+    name = "continue_run" if key_id == "continue" else key_id
+    function: Callable[[RunHandle], Awaitable[None] | None] = getattr(_module_of(key_id), name)
+    if inspect.isawaitable(outcome := function(run)):
+        run.app.run_action_worker(outcome)
+
+
+def _module_of(key_id: str) -> ModuleType:
+    if key_id in _DEBUGGER:
+        from amph_tui.console.debugger import actions as debugger
+
+        return debugger
+    if key_id in _RUNS:
+        from amph_tui.console.runs import actions as runs
+
+        return runs
+    from amph_tui.console.steering import actions as steering
+
+    return steering

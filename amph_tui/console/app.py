@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import time
-import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from rich.text import Text
-from textual import events
-from textual.app import App
+from textual import events, on
 from textual.binding import Binding
 from textual.command import Provider
-from textual.filter import LineFilter, NoColor
-from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
-from textual.theme import BUILTIN_THEMES
 
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.config.settings import remember
-from amph_tui.console.actions import perform
-from amph_tui.console.keyboard import Keyboard
-from amph_tui.console.keys import bind, check_keymap, key_names
-from amph_tui.console.text import safe, safe_line, visible
-from amph_tui.console.theming import DEFAULT_THEME, load_themes
+from amph_tui.console.base_app import BaseApp
+from amph_tui.console.keys import bind
+from amph_tui.console.messages import DecideCall, SelectCall, SelectStep, ShowLauncher, ShowRun, ShowText
 
 if TYPE_CHECKING:
     from amph_tui.client import RunClient
@@ -33,16 +24,15 @@ if TYPE_CHECKING:
     from amph_tui.protocol.link import RunLink
 
 LETTING_GO_SECONDS = 10.0
-_PUSH_TITLE, _POP_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 
 
 def _commands() -> type[Provider]:
-    from amph_tui.console.screens.help import Commands
+    from amph_tui.console.dialogs.palette import Commands
 
     return Commands
 
 
-class ConsoleApp(App[None]):
+class ConsoleApp(BaseApp):
     TITLE = "amph-tui"
     CSS_PATH = "console.tcss"
     COMMANDS = {_commands}
@@ -56,7 +46,7 @@ class ConsoleApp(App[None]):
 
     def __init__(
         self,
-        desk: RunClient,
+        client: RunClient,
         first: Callable[[], RunLink] | None = None,
         *,
         theme: str | None = None,
@@ -64,82 +54,59 @@ class ConsoleApp(App[None]):
         screen: Callable[[ConsoleApp], object] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        super().__init__()
-        self.desk, self.options, self.clock = desk, options, clock
+        super().__init__(client, theme, options, clock)
         self.run_screen: RunScreen | None = None
-        self.detached: str | None = None
-        """The run that the operator has just left going in the background."""
-        self._first, self._at_start, self._terminal_title = first, screen, ""
-        self.keyboard = Keyboard(self, self._handle_key)
-        self.last_key_at = 0.0
-        self.animation_level = "none"
-        self.no_color = bool(os.environ.get("NO_COLOR"))
-        self.keymap, key_problems = check_keymap(desk.settings.keys)
-        self.problems = [*desk.settings.problems, *key_problems, *self._take_theme(theme or desk.settings.theme)]
-
-    def _take_theme(self, name: str | None) -> list[str]:
-        themes, problems = load_themes(no_color=self.no_color)
-        if name and name not in themes:
-            problems.append(f"No theme is called {name!r}. The themes: {', '.join(themes)}.")
-        for theme in themes.values():
-            self.register_theme(theme)
-        chosen = themes[name if name and name in themes else DEFAULT_THEME]
-        self.set_reactive(App.theme, chosen.name)  # assigning it would style everything a second time
-        self.update_classes({"-dark-mode": chosen.dark, "-light-mode": not chosen.dark}, update=False)
-        for built_in in BUILTIN_THEMES.keys() - themes.keys():  # they lack the colours that the panes use
-            self.unregister_theme(built_in)
-        self.stylesheet.set_variables(self.get_css_variables())
-        return problems
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        # Textual's answer to NO_COLOR is shades of grey, which are still colours to a terminal.
-        return [NoColor()] if self.no_color else super().get_line_filters()[:1]
+        self._first, self._at_start = first, screen
 
     def on_mount(self) -> None:
-        self.set_keymap(self.keymap)
-        self._write(_PUSH_TITLE)
+        self.take_terminal()
         if self._first:
-            self.show_run(self._first)
+            self._show_run(self._first)
         else:
-            self.show_launcher()
+            self._show_launcher()
         for problem in self.problems:
             self.notify(problem, severity="warning", timeout=15)
         if self._at_start:
             self.call_after_refresh(self._at_start, self)
 
-    def on_unmount(self) -> None:
-        self.keyboard.close()
-        self._write(_POP_TITLE)
+    def on_show_run(self, message: ShowRun) -> None:
+        if self.run_screen and not message.keep_options:
+            self.options = None
+        self._show_run(message.opener)
 
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self.last_key_at = time.monotonic()
-            await self.keyboard.take(event)
-        else:
-            await super().on_event(event)
+    def on_show_text(self, message: ShowText) -> None:
+        from amph_tui.console.dialogs.viewer import Viewer
 
-    async def _handle_key(self, event: events.Key | events.Paste) -> None:
-        if isinstance(event, events.Key) and event.key == "escape" and self._notifications:
-            self.clear_notifications()
-        self._forget_news()
-        await super().on_event(event)
+        self.push_screen(Viewer(message.title, message.blocks, file=message.file))
 
-    def show_run(self, opener: Callable[[], RunLink]) -> None:
-        """Let go of the run in view, and show the one that `opener` gives. It is called in a thread."""
+    def on_select_step(self, message: SelectStep) -> None:
+        if self.run_screen:
+            self.run_screen.history.select_step(message.index)
+
+    def on_select_call(self, message: SelectCall) -> None:
+        if self.run_screen:
+            self.run_screen.tools.select_call(message.call)
+
+    def on_decide_call(self, message: DecideCall) -> None:
+        if self.run_screen:
+            self.run_screen.decide(message.call, message.action)
+
+    def _show_run(self, opener: Callable[[], RunLink]) -> None:
         from amph_tui.console.screens.run import RunScreen
 
-        before = self.run_screen.feed if self.run_screen else None
+        before = self.run_screen.run.feed if self.run_screen else None
 
         def open_next() -> RunLink:
             if before:
                 before.wait(LETTING_GO_SECONDS)  # it may be the same run, whose lease must be free
             return opener()
 
-        screen = RunScreen(open_next, self.clock())
+        screen = RunScreen(open_next)
         self._replace_screens(screen)
-        self.run_screen, self.detached = screen, None
+        self.run_screen = screen
 
-    def show_launcher(self) -> None:
+    @on(ShowLauncher)
+    def _show_launcher(self) -> None:
         from amph_tui.console.screens.launcher import Launcher
 
         self._replace_screens(Launcher())
@@ -147,7 +114,7 @@ class ConsoleApp(App[None]):
 
     def _replace_screens(self, screen: Screen[None]) -> None:
         if self.run_screen:
-            self.run_screen.feed.close()
+            self.run_screen.run.feed.close()
         while len(self.screen_stack) > 1:
             self.pop_screen()
         self.push_screen(screen)
@@ -156,47 +123,10 @@ class ConsoleApp(App[None]):
         """Block until the run in view has been left. Gives its end, if it was in this process."""
         if self.run_screen is None:
             return None
-        feed = self.run_screen.feed
+        feed = self.run_screen.run.feed
         feed.close()
         feed.wait(LETTING_GO_SECONDS if feed.link else 0.5)
-        return feed.finished if feed.link and feed.link.owned and not self.detached else None
-
-    def key_name(self, key_id: str) -> str:
-        return key_names(key_id, self.keymap)[0]
-
-    def notify(
-        self,
-        message: str,
-        *,
-        title: str = "",
-        severity: SeverityLevel = "information",
-        timeout: float | None = None,
-        markup: bool = False,
-    ) -> None:
-        text = safe(message, limit=600).plain
-        self._forget_news(text)
-        super().notify(text, title=safe_line(title).plain, severity=severity, timeout=timeout, markup=False)
-
-    def _forget_news(self, repeated: str = "") -> None:
-        """Notices hide the line of keys, so news gives way to the next key or notice. A fault waits for escape."""
-        for notice in list(self._notifications):
-            if notice.severity == "information" or notice.message == repeated:
-                self._unnotify(notice)
-
-    def set_terminal_title(self, text: str) -> None:
-        title = f"{safe_line(text).plain[:80]} · amph-tui" if text else "amph-tui"
-        if title != self._terminal_title:
-            self._terminal_title = title
-            self._write(f"\x1b]2;{title}\x07")
-
-    def _write(self, sequence: str) -> None:
-        if self._driver and not self.is_headless:
-            self._driver.write(sequence)
-
-    def _fatal_error(self) -> None:
-        # Textual's own report prints every local variable, and those hold whole runs and may hold keys.
-        self._exit_renderables.append(Text(visible(traceback.format_exc())))
-        self._close_messages_no_wait()
+        return feed.finished if feed.link and feed.link.owned and not self.run_screen.run.detached else None
 
     def check_action(self, action: str, parameters: tuple[Any, ...]) -> bool:
         return action != "command_palette" or not isinstance(self.screen, ModalScreen)
@@ -208,15 +138,18 @@ class ConsoleApp(App[None]):
             self.exit()
 
     def action_help(self) -> None:
-        from amph_tui.console.screens.help import help_screen
+        from amph_tui.console.dialogs.help import help_screen
 
         self.push_screen(help_screen(self))
 
     def action_runs(self) -> None:
-        perform(self, "runs", self)
+        from amph_tui.console.runs.runs_screen import RunsScreen
+
+        if not any(isinstance(screen, RunsScreen) for screen in self.screen_stack):
+            self.push_screen(RunsScreen(self.run_screen.run if self.run_screen else None))
 
     def action_choose_theme(self) -> None:
-        from amph_tui.console.screens.help import ChooseTheme
+        from amph_tui.console.dialogs.choose_theme import ChooseTheme
 
         before = self.theme
 
@@ -232,7 +165,7 @@ class ConsoleApp(App[None]):
 
 
 def run_console(
-    desk: RunClient,
+    client: RunClient,
     first: Callable[[], RunLink] | None = None,
     *,
     theme: str | None = None,
@@ -243,13 +176,13 @@ def run_console(
 
     Gives the end of the last run, if that was in this process. Raises the error that kept it from opening.
     """
-    app = ConsoleApp(desk, first, theme=theme, options=options, screen=screen)
+    app = ConsoleApp(client, first, theme=theme, options=options, screen=screen)
     try:
         app.run()
     finally:
         finished = app.let_go()
     if app.return_code:
         raise LaunchError("The console failed. A run that was under way can be resumed: amph-tui resume last")
-    if app.run_screen and isinstance(app.run_screen.feed.error, LaunchError):
-        raise app.run_screen.feed.error
+    if app.run_screen and isinstance(app.run_screen.run.feed.error, LaunchError):
+        raise app.run_screen.run.feed.error
     return finished

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
 
 CAPACITY = 1000
+SETTLING_EVENTS = 3000
+"""After this many events, the objects made so far are frozen so that the garbage collector skips them."""
 
 
 class Feed:
@@ -31,7 +33,7 @@ class Feed:
         self._left_over = 0
         self._queue: deque[Event] = deque()
         self._room = threading.Condition()
-        self._closed = self._ended = False
+        self.closed = self._ended = False
         self._news = asyncio.Event()
         self._thread = threading.Thread(target=self._follow, name="amph-feed", daemon=True)
 
@@ -59,7 +61,7 @@ class Feed:
     def close(self) -> None:
         """Interrupt a run in this process, or let go of one in another."""
         with self._room:
-            was_open, self._closed = not self._closed, True
+            was_open, self.closed = not self.closed, True
             self._room.notify_all()
             link = self.link
         if link and was_open:
@@ -75,7 +77,7 @@ class Feed:
         try:
             link = self._opener()
             with self._room:
-                self.link, closed = link, self._closed
+                self.link, closed = link, self.closed
             self.was_live = link.live
             if closed:
                 link.close()
@@ -93,7 +95,7 @@ class Feed:
             return
         self.finished = cast("RunFinished", events[-1]) if events[-1].type == "run_finished" else None
         with self._room:
-            self._room.wait_for(lambda: len(self._queue) < CAPACITY or self._closed)
+            self._room.wait_for(lambda: len(self._queue) < CAPACITY or self.closed)
             was_empty = not self._queue
             self._queue.extend(events)
         if was_empty:

@@ -6,28 +6,39 @@ import asyncio
 import uuid
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from textual.widget import Widget
 
+from amph_tui.console.base_app import BaseApp
+from amph_tui.console.feed import Feed
+
 if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
-    from amph_tui.console.screens.run import RunScreen
     from amph_tui.protocol.commands import Command
     from amph_tui.protocol.events import Event
     from amph_tui.protocol.link import RunLink
     from amph_tui.state.run_state import RunState
+    from amph_tui.state.views import CallView
 
 
 class RunHandle:
-    def __init__(self, screen: RunScreen) -> None:
-        self.screen = screen
+    def __init__(self, app: BaseApp, feed: Feed, on_change: Callable[[], object]) -> None:
+        """`on_change` is called when the operator, rather than an event, changes what should be on screen."""
+        self.app, self.feed, self._on_change = app, feed, on_change
+        self.opened_at = app.clock()
         self.begun = False
         """Whether there is anything to draw. The first frame comes before that, and before pydantic is imported."""
         self.past: RunState | None = None
         """An earlier state that the panes show instead."""
         self.ended = False
         """Whether the link has delivered its last event."""
+        self.detached = False
+        """Whether the operator has left the run going in the background."""
+        self.pause_asked = False
+        """Whether a pause has been sent that the run has not reached yet."""
+        self.warnings_read = 0
+        self.selected_step: int | None = None
+        """The index in `shown.history` under the history's cursor. None while that follows the newest entry."""
         self._answers: dict[str | int, asyncio.Future[Event]] = {}
         self._listeners: list[tuple[Widget, Callable[[], object]]] = []
 
@@ -39,13 +50,9 @@ class RunHandle:
         return RunState()
 
     @property
-    def app(self) -> ConsoleApp:
-        return cast("ConsoleApp", self.screen.app)
-
-    @property
     def link(self) -> RunLink | None:
         """None while the run is being opened, or if it could not be."""
-        return self.screen.feed.link
+        return self.feed.link
 
     @property
     def live(self) -> bool:
@@ -53,8 +60,31 @@ class RunHandle:
         return self.link is not None and self.link.live and not self.ended
 
     @property
+    def status(self) -> str:
+        """The state's status, corrected by what only this console knows."""
+        state = self.state
+        if self.ended:
+            return "failed" if self.feed.error else state.finished.status if state.finished else "crashed"
+        if state.finished and self.link and self.link.owned and state.finished.time < self.opened_at:
+            return "starting"  # the run is being resumed, and this ending is the previous process's
+        return "pausing" if self.pause_asked and state.status == "running" else state.status
+
+    @property
+    def ticking(self) -> bool:
+        """Whether a clock on the screen is counting. While none is, no timer runs."""
+        state = self.state
+        busy = state.retry is not None or any(call.state == "running" for call in state.open_calls.values())
+        return self.live and not state.finished and (busy or state.status == "running")
+
+    @property
+    def held(self) -> list[CallView]:
+        """The held calls that the operator can decide now."""
+        finished = self.state.finished
+        return self.state.held if self.live and not self.past and (not finished or finished.status == "parked") else []
+
+    @property
     def why_not_live(self) -> str:
-        key, status = self.app.key_name, self.screen.status
+        key, status = self.app.key_name, self.status
         if not self.state.started:
             return "The run has not begun."
         verb = "follows it up" if status == "finished" else "resumes it"
@@ -71,21 +101,14 @@ class RunHandle:
     def shown(self) -> RunState:
         return self.past or self.state
 
-    @property
-    def selected_step(self) -> int | None:
-        """The index in `shown.history` under the history's cursor. None while that follows the newest entry."""
-        return self.screen.history.selected_step
-
-    def select_step(self, index: int) -> None:
-        self.screen.history.select_step(index)
-
-    def select_call(self, call: str) -> None:
-        self.screen.tools.select_call(call)
-
     def show(self, past: RunState | None) -> None:
         """Show another state in the four panes. None goes back to the present."""
         self.past = past
-        self.screen.draw()
+        self._on_change()
+
+    def set_pause_asked(self, asked: bool) -> None:
+        self.pause_asked = asked
+        self._on_change()
 
     def send(self, command: Command) -> None:
         """Send and carry on. A refusal is shown as a notice."""
@@ -117,14 +140,16 @@ class RunHandle:
         self._listeners.append((owner, changed))
 
     def fold(self, events: Sequence[Event]) -> None:
-        if not self.begun and self.screen.feed.skipped:
-            self.state = self.screen.feed.skipped
+        if not self.begun and self.feed.skipped:
+            self.state = self.feed.skipped
         self.begun = True
         for event in events:
             self.state.apply(event)
+            if event.type == "paused":
+                self.pause_asked = False
             if event.id is not None and (answer := self._answers.get(event.id)) and not answer.done():
                 answer.set_result(event)
-            elif event.id is None and event.time >= self.screen.opened_at and (reason := _why_refused(event)):
+            elif event.id is None and event.time >= self.opened_at and (reason := _why_refused(event)):
                 self.app.notify(reason, severity="warning")
 
     def end(self) -> None:

@@ -11,13 +11,11 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from typing import Any, Protocol, runtime_checkable
 
+from textual.app import App
 from textual.events import Key, Paste
 from textual.message_pump import MessagePump
-
-if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
 
 GUARD_SECONDS = 0.3
 """A key that comes this soon after a card or a question was meant for something else."""
@@ -26,9 +24,18 @@ ANSWER_SECONDS = 1.0
 """How long keys wait for a dialog that is about to open, or to close once its command is answered."""
 
 
+@runtime_checkable
+class CanBeBusy(Protocol):
+    @property
+    def busy(self) -> bool:
+        """Whether the screen is about to open a dialog or to close, so that the next keys should wait."""
+
+
 class Keyboard:
-    def __init__(self, app: ConsoleApp, deliver: Callable[[Key | Paste], Awaitable[None]]) -> None:
-        self._app, self._deliver = app, deliver
+    def __init__(
+        self, app: App[Any], clock: Callable[[], float], deliver: Callable[[Key | Paste], Awaitable[None]]
+    ) -> None:
+        self._app, self._clock, self._deliver = app, clock, deliver
         self._waiting: deque[tuple[Key | Paste, float]] = deque()
         self._draining: asyncio.Task[None] | None = None
         self._held_back = self._patient_until = 0.0
@@ -43,13 +50,13 @@ class Keyboard:
             await self._hand_over(event)
             self._draining = asyncio.create_task(self._drain(text))
             return
-        self._waiting.append((event, self._app.clock()))
+        self._waiting.append((event, self._clock()))
         if self.idle:
             self._draining = asyncio.create_task(self._drain(text=False))
 
     def came_too_soon(self, shown_at: float) -> bool:
         """Whether the key in hand was typed before a person could have read what appeared at `shown_at`."""
-        return abs(self._app.clock() - shown_at) < GUARD_SECONDS + self._held_back
+        return abs(self._clock() - shown_at) < GUARD_SECONDS + self._held_back
 
     def close(self) -> None:
         if self._draining:
@@ -64,7 +71,7 @@ class Keyboard:
                 self._held_back = 0.0
                 return
             event, typed_at = self._waiting.popleft()
-            self._held_back, text = self._app.clock() - typed_at, self._is_text(event)
+            self._held_back, text = self._clock() - typed_at, self._is_text(event)
             self._app.call_later(self._hand_over, event)
 
     async def _hand_over(self, event: Key | Paste) -> None:
@@ -74,9 +81,7 @@ class Keyboard:
 
     def _is_busy(self) -> bool:
         screen = self._app.screen if self._app.screen_stack else None
-        if screen is self._app.run_screen:
-            return any(worker.group == "actions" and not worker.is_finished for worker in self._app.workers)
-        return getattr(screen, "sending", False)
+        return isinstance(screen, CanBeBusy) and screen.busy
 
     def _expects_a_change(self) -> bool:
         return time.monotonic() < self._patient_until and self._is_busy()
@@ -105,4 +110,5 @@ async def _caught_up(node: MessagePump) -> None:
     """Wait until a node has handled the messages that it holds now, or has been removed."""
     reached: asyncio.Future[None] = asyncio.Future()
     if node.call_later(reached.set_result, None):
-        await asyncio.wait([reached, node._task or reached], return_when=asyncio.FIRST_COMPLETED)
+        has_task = node.is_running and not isinstance(node, App)  # the app has a task of its own only in tests
+        await asyncio.wait([reached, node.task if has_task else reached], return_when=asyncio.FIRST_COMPLETED)

@@ -106,10 +106,10 @@ class FakeLink:
             self._news.notify_all()
 
 
-def make_app(link=None, *, desk=None, project=None, **options):
+def make_app(link=None, *, client=None, project=None, **options):
     """`link` is a link, a function that opens one, or None for the launcher."""
     first = link if link is None or callable(link) else lambda: link
-    return ConsoleApp(desk or RunClient(project or Path.home()), first, clock=Clock(), **options)
+    return ConsoleApp(client or RunClient(project or Path.home()), first, clock=Clock(), **options)
 
 
 class Operator:

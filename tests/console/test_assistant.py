@@ -48,10 +48,10 @@ async def test_the_assistant_fixes_a_failing_test(tmp_path, monkeypatch):
         ]
     )
     monkeypatch.setattr(model_choice, "make_model", lambda name, base_url: model)
-    desk = RunClient(tmp_path)
+    client = RunClient(tmp_path)
     options = RunOptions("assistant", "Fix the failing test", model="scripted", workspace=shop)
 
-    async with console(lambda: desk.start(options), desk=desk) as operator:
+    async with console(lambda: client.start(options), client=client) as operator:
 
         async def card(number, text):
             await operator.until(lambda: operator.app.run_screen and [c.call for c in operator.state.held] == [number])
@@ -75,7 +75,7 @@ async def test_the_assistant_fixes_a_failing_test(tmp_path, monkeypatch):
         await operator.sees("The total was off by one.")
         assert operator.state.calls_by_id["c6"].outcome.result.endswith("OK\n")
 
-    desk.close()
-    desk.store.close()
+    client.close()
+    client.store.close()
     assert (shop / "prices.py").read_bytes() == PRICES.replace(b" - 1", b"")
     assert git("status", "--porcelain") == " M prices.py\n"

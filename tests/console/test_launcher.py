@@ -55,23 +55,23 @@ async def test_a_project_agent_runs_only_once_agreed_to_and_gets_a_pasted_goal_w
 
 
 async def test_a_finished_run_takes_a_follow_up_and_is_listed_afterwards(project):
-    desk = RunClient(project)
-    async with console(lambda: desk.start(RunOptions(agent="echo.py")), desk=desk) as op:
+    client = RunClient(project)
+    async with console(lambda: client.start(RunOptions(agent="echo.py")), client=client) as op:
         await op.sees("Echo: Say hello")
         await op.press("c", *"Again", "enter")
-        await op.until(lambda: op.state.goal == "Again" and op.state.steps == 2 and op.run.screen.outcome)
+        await op.until(lambda: op.state.goal == "Again" and op.state.steps == 2 and op.app.run_screen.outcome)
         await op.press("ctrl+n")
         await op.sees("✓ finished")
         await op.sees("Recent runs")
         await op.press("shift+tab", "enter")
         await op.sees("steps 0-1")
-        assert not op.run.link.owned and len(desk.store.runs()) == 1
+        assert not op.run.link.owned and len(client.store.runs()) == 1
 
 
 async def test_a_failed_run_is_retried_by_resuming_it(project):
     (project / "broken").touch()
-    desk = RunClient(project)
-    async with console(lambda: desk.start(RunOptions(agent="echo.py")), desk=desk) as op:
+    client = RunClient(project)
+    async with console(lambda: client.start(RunOptions(agent="echo.py")), client=client) as op:
         await op.sees("the printer is on fire")
         (project / "broken").unlink()
         await op.press("c")
@@ -117,14 +117,14 @@ async def test_a_consent_that_shows_only_on_loading_is_asked_for():
 def test_the_first_frame_needs_neither_pydantic_nor_other_screens(screen):
     code = f"import sys, amph_tui.console.app, amph_tui.console.screens.{screen}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pydantic", "litellm", "markdown_it", "amph_tui.console.screens.dialog"} & set(loaded)
+    assert not {"pydantic", "litellm", "markdown_it", "amph_tui.console.dialogs.dialog"} & set(loaded)
 
 
 async def test_a_run_that_failed_on_its_model_resumes_with_another(project):
-    desk = RunClient(project)
+    client = RunClient(project)
     with FakeServer([Fault(404, "no such model"), {"step_content": "ok", "finish": True}]) as server:
         options = RunOptions(agent="echo.py", model="mistyped", base_url=server.url)
-        async with console(lambda: desk.start(options), desk=desk, size=(80, 24)) as op:
+        async with console(lambda: client.start(options), client=client, size=(80, 24)) as op:
             await op.sees("M change model")
             await op.press("e")
             assert "c resumes it, f forks it" in op.notices[-1]

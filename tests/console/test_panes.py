@@ -72,7 +72,7 @@ async def test_the_mouse_selects_opens_scrolls_and_approves():
         await op.sees(f"Step {chosen} ─")
         await op.press("escape")
         for _ in range(40):
-            op.run.screen.tools.post_message(events.MouseScrollUp(None, 0, 0, 0, 0, 0, False, False, False))
+            op.app.run_screen.tools.post_message(events.MouseScrollUp(None, 0, 0, 0, 0, 0, False, False, False))
         await op.sees('look_up(word="w0")')
         await op.pilot.click("Card Hints", offset=(3, 0))
         await op.until(lambda: link.sent)
@@ -144,7 +144,7 @@ async def test_a_frame_makes_no_more_rows_at_step_5000_than_at_step_100(monkeypa
             await op.sees(f"number {stop - 1}.")
             await op.press("home", "l")
             made.clear()
-            op.run.screen.draw()
+            op.app.run_screen.draw()
             costs.append(len(made))
             await op.press("end")
     assert 0 < costs[1] <= costs[0]

@@ -119,7 +119,7 @@ def test_state(snap_compare, size, name):
     last = max(event.seq for event in link.events if not isinstance(event, ev.TransientEvent))
 
     async def script(op):
-        await op.until(lambda: op.state.seq == last and (not op.state.finished or op.run.screen.outcome))
+        await op.until(lambda: op.state.seq == last and (not op.state.finished or op.app.run_screen.outcome))
 
     assert snapshot(snap_compare, link, size, script)
 

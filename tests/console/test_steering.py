@@ -103,7 +103,7 @@ async def test_quitting_leaves_the_run_resumable_unless_it_is_stopped(keys, stat
 async def test_quitting_can_leave_the_run_going(monkeypatch):
     office, detached = Office(DONE, paused=True), []
     async with console(office.link) as op:
-        monkeypatch.setattr(op.app.desk, "detach", detached.append)
+        monkeypatch.setattr(op.app.client, "detach", detached.append)
         await op.reaches("paused")
         await op.press("q", "b")
         await op.until(lambda: op.app.return_code is not None)
@@ -148,7 +148,7 @@ async def test_a_retry_counts_down_and_no_timer_runs_once_paused():
         await op.sees("in 5 s")
         link.emit(ev.ModelFailed(request=1, error="429", kind="busy"), ev.Paused(cause="model", reason="Still busy."))
         await op.sees("Still busy.  space retries")
-        assert op.run.screen._tick is None
+        assert op.app.run_screen._tick is None
 
 
 async def test_warnings_stay_until_they_are_read():

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from amph_tui.console.screens.viewer import Viewer
+from amph_tui.console.dialogs.viewer import Viewer
 from amph_tui.console.text import brief, safe, safe_line
 from amph_tui.console.widgets.painting import wrap
 from tests.console.harness import FakeLink, console

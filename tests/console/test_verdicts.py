@@ -124,7 +124,7 @@ async def test_a_key_within_300_ms_of_a_card_is_no_verdict():
         await op.reaches("waiting")
         op.app.clock.now += 0.29
         await op.type("aAmx")
-        assert link.sent == [] and op.app.screen is op.run.screen
+        assert link.sent == [] and op.app.screen is op.app.run_screen
         op.app.clock.now += 0.02
         await op.type("aa")
         link.emit(ev.ApprovalResolved(call="c1", verdict="approved", by="operator"))
@@ -235,7 +235,7 @@ async def test_an_unknown_outcome_is_settled_only_by_its_own_verdict(keys, kind)
     async with console(link) as op:
         await op.sees("Outcome unknown: pay")
         await op.press("A", "m", "*")
-        assert op.app.screen is op.run.screen and link.sent == []
+        assert op.app.screen is op.app.run_screen and link.sent == []
         await op.press(*keys)
         await op.until(lambda: link.sent)
         assert [type(command) for command in link.sent] == [kind]

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.dialogs.ask import AskLine
+from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.screens.asking import Choice, Choose
-from amph_tui.console.widgets.rows import Key
 from amph_tui.protocol import commands
 from amph_tui.protocol import events as ev
 
 
-def edit(run: RunHandle, start: Key = ("goal",)) -> None:
-    from amph_tui.console.debugger.editor import Editor
+def edit(run: RunHandle) -> None:
+    from amph_tui.console.debugger.editor import open_editor
 
-    if not run.needs_live():
-        return
-    if not run.state.paused:  # a second pause would hide why the first was made
-        run.send(commands.Pause())
-        run.screen.pause_asked = True
-    run.show(None)
-    run.app.push_screen(Editor(run, start))
+    open_editor(run)
 
 
 def prompt(run: RunHandle) -> None:
@@ -54,7 +47,7 @@ def rules(run: RunHandle) -> None:
 def model(run: RunHandle) -> None:
     from amph_tui.console.debugger.model import ChangeModel
 
-    can_resume = run.ended and run.state.started and run.screen.status not in ("finished", "stopped")
+    can_resume = run.ended and run.state.started and run.status not in ("finished", "stopped")
     if can_resume or run.needs_live():
         run.app.push_screen(ChangeModel(run))
 

@@ -9,12 +9,12 @@ from textual import on
 from textual.app import ComposeResult
 from textual.content import Content
 
-from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.menu import Menu, title_row
 from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.dialogs.ask import AskLine
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Key, Row, Rows

@@ -11,7 +11,6 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.draft import MODEL, Draft, DraftError, Entry
 from amph_tui.console.debugger.form import FieldBox, Form, Toggle
 from amph_tui.console.debugger.menu import Menu
@@ -19,20 +18,32 @@ from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.debugger.outline import outline
 from amph_tui.console.debugger.pages import GOAL, Page, page_of
 from amph_tui.console.debugger.preview import Preview
-from amph_tui.console.external import edit_outside
+from amph_tui.console.dialogs.ask import AskLine
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count
+from amph_tui.console.widgets.external_editor import edit_outside
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Key, Rows
 from amph_tui.protocol import events as ev
-from amph_tui.protocol.commands import Change, Edit
+from amph_tui.protocol.commands import Change, Edit, Pause
 
 QUIET_SECONDS = 0.4
 """How long typing must stop before a preview is asked for. Each one is journalled."""
 
 _cancelled: WeakKeyDictionary[RunHandle, Draft] = WeakKeyDictionary()
+
+
+def open_editor(run: RunHandle, start: Key = GOAL) -> None:
+    """Pause the run, and open the editor on the page `start`."""
+    if not run.needs_live():
+        return
+    if not run.state.paused:  # a second pause would hide why the first was made
+        run.send(Pause())
+        run.set_pause_asked(True)
+    run.show(None)
+    run.app.push_screen(Editor(run, start))
 
 
 class Editor(Dialog[None]):
@@ -53,7 +64,7 @@ class Editor(Dialog[None]):
         ("space", "flip"),
     ]
 
-    def __init__(self, run: RunHandle, start: Key = GOAL) -> None:
+    def __init__(self, run: RunHandle, start: Key) -> None:
         super().__init__("Edit the context", full=True)
         self.run, self.draft = run, Draft()
         self._fault: tuple[Entry | None, str] = (None, "")

@@ -12,8 +12,8 @@ from textual.widgets import Static
 from amph_tui.console.debugger.draft import Draft, Field
 from amph_tui.console.debugger.pages import Page
 from amph_tui.console.text import safe, safe_line
-from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.rows import Key
+from amph_tui.console.widgets.text_box import TextBox
 
 
 class Toggle(Widget, can_focus=True):

@@ -8,17 +8,16 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
-from amph_tui.console.debugger import actions
-from amph_tui.console.debugger.ask_line import AskLine
 from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.model_call import ModelCall, request_behind
 from amph_tui.console.debugger.pages import page_for_section
 from amph_tui.console.debugger.plot import Plot
 from amph_tui.console.debugger.prompt_text import color_of, label_of, prompt_blocks, readable, signed
+from amph_tui.console.dialogs.ask import AskLine
+from amph_tui.console.dialogs.dialog import Dialog
+from amph_tui.console.dialogs.viewer import copy_text, save_text
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.dialog import Dialog
-from amph_tui.console.screens.viewer import copy_text, save_text
 from amph_tui.console.text import count, safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Key, Row, Rows
@@ -243,5 +242,7 @@ class Inspector(Dialog[None]):
         self.show_error(f"Not found here: {self._sought}" if missing else None)
 
     def action_edit(self) -> None:
+        from amph_tui.console.debugger.editor import open_editor
+
         key = self.menu.cursor or WHOLE
-        actions.edit(self.run, page_for_section(self.state, key[1] if key[0] == "section" else ""))
+        open_editor(self.run, page_for_section(self.state, key[1] if key[0] == "section" else ""))

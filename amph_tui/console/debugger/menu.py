@@ -1,15 +1,14 @@
-"""A list whose headings the cursor passes over, and which tells its screen what happens by messages."""
+"""A list whose headings the cursor passes over."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from textual.content import Content
-from textual.message import Message
 
 from amph_tui.console.text import safe_line
-from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+from amph_tui.console.widgets.picker import Picker
+from amph_tui.console.widgets.rows import Key, Row, Rows
 
 _TITLE = "title"
 
@@ -18,15 +17,8 @@ def title_row(text: str, aside: str = "") -> Row:
     return Row((_TITLE, text), safe_line(text, "bold $primary"), Content.styled(aside, "$muted"))
 
 
-class Menu(RowList):
+class Menu(Picker):
     KEEPS_CURSOR = True
-
-    class Moved(Message):
-        pass
-
-    @dataclass
-    class Opened(Message):
-        key: Key
 
     def __init__(self, make_rows: Callable[[int], Rows], cursor: Key | None = None) -> None:
         """`make_rows` gets the width."""
@@ -61,9 +53,3 @@ class Menu(RowList):
         while 0 <= at < len(self.rows) and self.rows[at].key[0] == _TITLE:
             at += by
         return at if 0 <= at < len(self.rows) else None
-
-    def moved(self) -> None:
-        self.post_message(self.Moved())
-
-    def open(self, key: Key) -> None:
-        self.post_message(self.Opened(key))

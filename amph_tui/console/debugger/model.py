@@ -3,35 +3,32 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from textual import on
 from textual.app import ComposeResult
 from textual.widgets import Static
 
+from amph_tui.console.base_app import BaseApp
 from amph_tui.console.debugger.draft import MODEL
 from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.notices import how_to_go_on
 from amph_tui.console.debugger.pages import USUAL_ADDRESS
+from amph_tui.console.dialogs.consent import ask_consent
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens import steering
-from amph_tui.console.screens.consent import ask_consent
-from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.steering.lifecycle import may_load, resume
 from amph_tui.console.text import safe, safe_line
-from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.rows import Row, Rows
+from amph_tui.console.widgets.text_box import TextBox
 from amph_tui.loading.catalog import ModelEntry, list_models
 from amph_tui.protocol.commands import Edit
 from amph_tui.sessions.consents import download_consent
 
-if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
 
-
-async def may_use(app: ConsoleApp, model: str) -> bool:
+async def may_use(app: BaseApp, model: str) -> bool:
     """Ask first, if the model has to be downloaded."""
-    consent = await asyncio.to_thread(download_consent, app.desk, model)
+    consent = await asyncio.to_thread(download_consent, app.client, model)
     return consent is None or await ask_consent(app, consent)
 
 
@@ -62,7 +59,7 @@ class ChangeModel(Dialog[None]):
         self.run_worker(self._list())
 
     async def _list(self) -> None:
-        self._known = await asyncio.to_thread(list_models, self.run.app.desk.settings)
+        self._known = await asyncio.to_thread(list_models, self.run.app.client.settings)
         self.menu.refit()
 
     def _rows(self, width: int) -> Rows:
@@ -84,8 +81,8 @@ class ChangeModel(Dialog[None]):
     async def _change(self, name: str, base_url: str | None) -> None:
         run = self.run
         if not run.live:
-            if await steering.may_load(run):
-                self.show_error(await steering.resume(run, model=name, base_url=base_url))
+            if await may_load(run):
+                self.show_error(await resume(run, model=name, base_url=base_url))
         elif await may_use(run.app, name):
             if refusal := await run.refusal(Edit(field=MODEL, value={"name": name, "base_url": base_url})):
                 self.show_error(refusal.removeprefix(f"{MODEL}: "))

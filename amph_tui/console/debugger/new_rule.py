@@ -11,58 +11,25 @@ from typing import Literal
 from textual import on
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.message import Message
-from textual.widget import Widget
 from textual.widgets import Static
 
+from amph_tui.console.debugger.effect_picker import EFFECTS, EffectPicker
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count, safe, safe_line
-from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.text_box import TextBox
 from amph_tui.protocol.commands import AddRule
 from amph_tui.protocol.rules import Rule
 from amph_tui.state.run_state import RunState
 
 RuleScope = Literal["run", "project"]
-EFFECTS = {"deny": ("✗", "$error"), "ask": ("?", "$warning"), "allow": ("✓", "$success")}
 
 
 def rule_line(rule: Rule) -> Content:
     sign, color = EFFECTS[rule.effect]
     return Content.assemble((f"{sign} {rule.effect:<6}", f"bold {color}"), safe_line(str(rule).partition(" ")[2]))
-
-
-class EffectPicker(Widget, can_focus=True):
-    DEFAULT_CSS = """
-    EffectPicker { height: 3; padding: 0 1; border: round $line; border-title-color: $muted; }
-    EffectPicker:focus { border: round $primary; border-title-color: $primary; }
-    """
-    BINDINGS = [bind("collapse", "turn(-1)"), bind("expand", "turn(1)"), ("space", "turn(1)")]
-    BORDER_TITLE = "Effect"
-
-    class Turned(Message):
-        pass
-
-    effect = "ask"
-
-    def render(self) -> Content:
-        return Content("   ").join(
-            Content.styled(f"● {effect}", f"bold {color}")
-            if effect == self.effect
-            else Content.styled(f"○ {effect}", "$muted")
-            for effect, (_, color) in EFFECTS.items()
-        )
-
-    def action_turn(self, by: int) -> None:
-        effects = list(EFFECTS)
-        self.effect = effects[(effects.index(self.effect) + by) % len(effects)]
-        self.refresh()
-        self.post_message(self.Turned())
-
-    def on_click(self) -> None:
-        self.action_turn(1)
 
 
 class NewRule(Dialog[None]):

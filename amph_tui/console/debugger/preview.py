@@ -5,8 +5,8 @@ from __future__ import annotations
 from textual.content import Content
 
 from amph_tui.console.debugger.prompt_text import diff_blocks, prompt_blocks, signed
+from amph_tui.console.dialogs.viewer import copy_text, save_text
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.viewer import copy_text, save_text
 from amph_tui.console.widgets.text_view import Block, TextView
 from amph_tui.protocol.commands import Change
 from amph_tui.protocol.events import EditPreviewed

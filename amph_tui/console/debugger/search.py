@@ -12,18 +12,18 @@ from textual.binding import Binding
 from textual.content import Content
 
 from amph_tui.console import details
-from amph_tui.console.debugger import actions
-from amph_tui.console.debugger.finding import Hit, hits
+from amph_tui.console.debugger.matches import Hit, hits
 from amph_tui.console.debugger.menu import Menu
+from amph_tui.console.dialogs.dialog import Dialog
+from amph_tui.console.dialogs.viewer import Viewer, copy_text, save_text
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.dialog import Dialog
-from amph_tui.console.screens.viewer import Viewer, copy_text, save_text
+from amph_tui.console.messages import SelectCall, SelectStep
 from amph_tui.console.text import pretty, safe, safe_line
-from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.rows import Row, Rows
+from amph_tui.console.widgets.text_box import TextBox
 from amph_tui.console.widgets.text_view import Block, TextView
 
 _SLICE_SECONDS = 0.01
@@ -147,10 +147,10 @@ class Search(Dialog[None]):
             return
         if hit.kind == "call":
             self.close()
-            self.run.select_call(hit.where)
+            self.app.post_message(SelectCall(hit.where))
         elif self._in_view(hit):
             self.close()
-            self.run.select_step(hit.where[1])
+            self.app.post_message(SelectStep(hit.where[1]))
         else:
             self.app.push_screen(Viewer(self._place(hit).capitalize(), self._blocks(hit), find=self._searched))
 
@@ -163,6 +163,8 @@ class Search(Dialog[None]):
             save_text(self.app, self.view.text, f"{self._place(self.hit)}.txt")
 
     def action_edit(self) -> None:
+        from amph_tui.console.debugger.editor import open_editor
+
         if (hit := self.hit) is None:
             return
         page = {"summary": ("summary",), "note": ("notes",)}.get(hit.kind)
@@ -171,6 +173,6 @@ class Search(Dialog[None]):
         index = hit.where[1] if self._in_view(hit) else next(holding, None)
         if page or index is not None:
             self.close()
-            actions.edit(self.run, page or ("step", index))
+            open_editor(self.run, page or ("step", index))
         else:
             self.show_error("This is no part of the context that the model now works on.")

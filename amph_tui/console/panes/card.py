@@ -8,20 +8,20 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
+from textual.message import Message
 from textual.widgets import Static
 
 from amph_tui.console import details
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.panes.pane import wrapped
 from amph_tui.console.text import safe_line
+from amph_tui.console.widgets.held_call import TOO_SOON, remarks, title_of, verdict_hints
 from amph_tui.console.widgets.hints import Hint, Hints
-from amph_tui.console.widgets.text_view import Block, TextView
+from amph_tui.console.widgets.paragraphs import wrapped
+from amph_tui.console.widgets.text_view import TextView
 
 if TYPE_CHECKING:
     from amph_tui.state.views import CallView
-
-TOO_SOON = "That key came just as the card appeared, so it was no verdict."
 
 
 class Card(Vertical):
@@ -34,7 +34,10 @@ class Card(Vertical):
     Card > TextView { background: $surface; }
     Card > Static { text-wrap: nowrap; text-overflow: ellipsis; }
     """
-    BINDINGS = [bind("detail", "screen.perform('open_card')")]
+    BINDINGS = [bind("detail", "open")]
+
+    class Opened(Message):
+        """The operator wants to see the card full screen."""
 
     def __init__(self, run: RunHandle) -> None:
         super().__init__()
@@ -52,13 +55,8 @@ class Card(Vertical):
     def on_mount(self) -> None:
         self.view.tell_overflow(self)
 
-    @property
-    def held(self) -> list[CallView]:
-        run, finished = self.run, self.run.state.finished
-        return run.state.held if run.live and not run.past and (not finished or finished.status == "parked") else []
-
     def draw(self) -> None:
-        held = self.held
+        held = self.run.held
         call = self.call if any(self.call is other for other in held) else next(iter(held), None)
         drawn = call and (call.call, call.state, call.arguments, call.request and call.request.preview)
         self.call, self.display = call, call is not None
@@ -83,7 +81,7 @@ class Card(Vertical):
         self._hints.show([*verdict_hints(call), *several, ("detail", "full screen")])
 
     def turn(self, by: int) -> None:
-        if held := self.held:
+        if held := self.run.held:
             at = next((number for number, other in enumerate(held) if other is self.call), 0)
             self.call = held[(at + by) % len(held)]
             self.draw()
@@ -110,33 +108,7 @@ class Card(Vertical):
     def on_click(self, event: events.Click) -> None:
         self.view.focus()
         if event.chain > 1:
-            self.run.screen.action_perform("open_card")
+            self.action_open()
 
-
-def title_of(call: CallView) -> str:
-    return f"Outcome unknown: {call.tool}" if call.state == "unknown" else f"Approve? {call.tool}"
-
-
-def verdict_hints(call: CallView) -> list[Hint]:
-    if call.state == "unknown":
-        return [("approve", "run it again"), ("reject", "do not: tell the model it may have happened")]
-    return ["approve", "always", "modify", "reject", *(["rethink"] if call.stale else [])]
-
-
-def remarks(call: CallView) -> list[Block]:
-    """What a person should know besides the call itself."""
-    if call.state == "unknown":
-        reason = call.unknown.reason if call.unknown else ""
-        return [Block(reason or "It was cut off, and may or may not have had its effect.", "$error")]
-    blocks = []
-    if call.stale:
-        blocks.append(Block("The model decided this before your change.", "$warning", label="Stale: "))
-    if call.repeated:
-        blocks.append(Block("The same call has just succeeded.", "$warning", label="Repeat: "))
-    request = call.request
-    for name, text in (("Rehearsal", request and request.rehearsal), ("Reflection", request and request.reflection)):
-        if text:
-            blocks.append(Block(text, "italic", label=f"{name}, before the decision: ", label_style="$accent"))
-        elif name == "Rehearsal":
-            blocks.append(Block("The model made no rehearsal of this call.", "$muted"))
-    return blocks
+    def action_open(self) -> None:
+        self.post_message(self.Opened())

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 
 from amph_tui.console import details
-from amph_tui.console.panes.pane import Pane, paragraph, wrapped
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.panes.latest_prompt import LatestPrompt
+from amph_tui.console.panes.pane import Pane
 from amph_tui.console.text import count, gist, pretty, safe_line
+from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Key, Row, Rows
 from amph_tui.console.widgets.text_view import Block
 
@@ -24,12 +28,16 @@ _PHASE_MARKS = {"running": ("▶ ", "$primary"), "done": ("✓ ", "$success"), "
 class GoalPane(Pane):
     TITLE = "Goal and phases"
 
+    def __init__(self, run: RunHandle, prompt: LatestPrompt, column_height: Callable[[], int], *, id: str) -> None:
+        super().__init__(run, id=id)
+        self._prompt, self._column_height = prompt, column_height
+
     def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
         mode = "" if state.mode == "agent" else f" · {state.mode}"
-        return safe_line(self.TITLE + mode), self.run.screen.prompt.gauge(state, width)
+        return safe_line(self.TITLE + mode), self._prompt.gauge(state, width)
 
     def rows_of(self, state: RunState, width: int) -> Rows:
-        column = self.run.screen.panes.size.height
+        column = self._column_height()
         room = column - 2 if self.has_class("-zoomed") else column * 55 // 100 - 2
         rest = [*_unit(state, width), *_fallback(state), *_fields(state), *_notes(state)]
         spare = room - len(rest) - min(len(state.phases), 3)

@@ -10,6 +10,7 @@ from textual.content import Content
 from amph_tui.console import details
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
+from amph_tui.console.panes.latest_prompt import LatestPrompt
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.steps import StepRows
 from amph_tui.console.widgets.rows import Key, Row, Rows
@@ -28,14 +29,19 @@ class HistoryPane(Pane):
     FOLLOWS = True
     BINDINGS = [bind("collapse", "unfold(False)"), bind("expand", "unfold(True)")]
 
-    def __init__(self, run: RunHandle, *, id: str) -> None:
+    def __init__(self, run: RunHandle, prompt: LatestPrompt, *, id: str) -> None:
         super().__init__(run, id=id)
+        self._prompt = prompt
         self._open_tiers = {"short_term", "working"}
         self._unfolded: dict[int, bool] = {}
 
     @property
     def selected_step(self) -> int | None:
         return int(self.cursor[1]) if self.cursor and self.cursor[0] == "step" else None
+
+    def rebuild(self) -> None:
+        super().rebuild()
+        self.run.selected_step = self.selected_step
 
     def select_step(self, index: int) -> None:
         tier = self.run.shown.history.tiers.of(index)
@@ -62,7 +68,7 @@ class HistoryPane(Pane):
             shown[tier] = steps.newest(indexes, room) if self.following and height >= 6 else indexes
             room -= steps.height(shown[tier])
 
-        rows, tokens = Rows(), self.run.screen.prompt.tokens(state)
+        rows, tokens = Rows(), self._prompt.tokens(state)
         for tier, indexes in ranges.items():
             left_out = len(indexes) - len(shown[tier]) if tier in self._open_tiers else 0
             rows.add(self._heading(state, tier, indexes, left_out, tokens.get(tier, 0)))
@@ -81,10 +87,13 @@ class HistoryPane(Pane):
             notes.append(f"{pending:,} pending")
         elif left_out:
             notes.append(f"{left_out:,} folded")
-        arrow = "▾" if tier in self._open_tiers and left_out < max(1, len(indexes)) else "▸"
+        expanded = tier in self._open_tiers and left_out < max(1, len(indexes))
+        arrow = "▾" if expanded else "▸"
         left = Content.assemble((f"{arrow} {_NAMES[tier]:<11}", f"bold {_COLORS[tier]}"), (", ".join(notes), "$muted"))
         fits = tokens and indexes and self.size.width - left.cell_length > 12
-        return Row(("tier", tier), left, Content.styled(f"~{tokens:,} tok" if fits else "", "$muted"))
+        return Row(
+            ("tier", tier), left, Content.styled(f"~{tokens:,} tok" if fits else "", "$muted"), expanded=expanded
+        )
 
     def open(self, key: Key) -> None:
         state = self.run.shown
@@ -120,4 +129,4 @@ class HistoryPane(Pane):
 
     def _toggle(self) -> None:
         if (at := self.rows.find(self.cursor)) is not None:
-            self.action_unfold("▾" not in self.rows[at].left.plain[:4])
+            self.action_unfold(not self.rows[at].expanded)

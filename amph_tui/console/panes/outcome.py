@@ -11,6 +11,7 @@ from textual.widget import Widget
 from amph_tui.config.options import LaunchError
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import KEYS, bind
+from amph_tui.console.messages import ShowText
 from amph_tui.console.text import count, safe_line, visible
 from amph_tui.console.widgets.status import STATUSES
 from amph_tui.console.widgets.text_view import Block, TextView, heading
@@ -53,7 +54,7 @@ class Outcome(VerticalScroll):
     BINDINGS = [bind("detail"), bind("down", "scroll_down"), bind("up", "scroll_up"), bind("copy"), bind("save")]
 
     def __init__(self, run: RunHandle, error: BaseException | None) -> None:
-        status = run.screen.status
+        status = run.status
         super().__init__(classes=f"-{status}")
         finished = run.state.finished
         self._answer = finished.answer if finished and not error and status == "finished" else None
@@ -80,17 +81,15 @@ class Outcome(VerticalScroll):
             yield view
 
     def action_detail(self) -> None:
-        from amph_tui.console.screens.viewer import Viewer
-
-        self.app.push_screen(Viewer(self._title, self._blocks, file="answer.md"))
+        self.post_message(ShowText(self._title, self._blocks, "answer.md"))
 
     def action_copy(self) -> None:
-        from amph_tui.console.screens.viewer import copy_text
+        from amph_tui.console.dialogs.viewer import copy_text
 
         copy_text(self.app, TextView(self._blocks).text)
 
     def action_save(self) -> None:
-        from amph_tui.console.screens.viewer import save_text
+        from amph_tui.console.dialogs.viewer import save_text
 
         save_text(self.app, TextView(self._blocks).text, "answer.md")
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from amph_tui.console import details
-from amph_tui.console.panes.pane import Pane, remark
+from amph_tui.console.panes.pane import Pane
 from amph_tui.console.text import safe_line
+from amph_tui.console.widgets.paragraphs import remark
 from amph_tui.console.widgets.rows import Key, Row, Rows
 
 if TYPE_CHECKING:

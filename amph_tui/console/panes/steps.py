@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from amph_tui.console.panes.pane import paragraph, wrapped
-from amph_tui.console.panes.window import reply_under_way
+from amph_tui.console.panes.latest_prompt import reply_under_way
 from amph_tui.console.text import gist, safe_line, signature
 from amph_tui.console.widgets.painting import clip
+from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, Rows
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ class StepRows:
             lines.append(Content.styled(f"… {len(calls) - _CALLS_SHOWN:,} more", "$muted"))
         if step.data.result is not None:
             lines.append(safe_line(f"→ {gist(step.data.result)}", "$muted"))
-        return paragraph(("step", index), lead, lines, marks)
+        return paragraph(("step", index), lead, lines, marks, expanded=True)
 
 
 def _words(step: StepView) -> str:

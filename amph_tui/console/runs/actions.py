@@ -1,86 +1,115 @@
-"""What the keys for stored runs do. Screens are imported when they are first wanted."""
+"""What the operator does with a stored run: open, resume, fork, compare and delete it.
+
+The coroutines wait for dialogs, so each must run in a Textual worker.
+"""
 
 from __future__ import annotations
 
+import asyncio
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
+from textual.screen import ModalScreen
+
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.console.base_app import BaseApp
+from amph_tui.console.dialogs.choose import Choice, Choose
+from amph_tui.console.dialogs.consent import code_of, open_link
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.runs.timeline import Timeline, steps_until
+from amph_tui.console.messages import ShowRun
+from amph_tui.console.steering.lifecycle import leave
+from amph_tui.console.text import count
+from amph_tui.console.widgets.text_view import Block
+from amph_tui.journal.errors import StoreError
 
 if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
-
-
-def timeline(run: RunHandle) -> None:
-    if not run.state.started:
-        return
-    bar = _bar_of(run)
-    if bar and bar.display:
-        bar.go(bar.present)
-        bar.display = False
-        if bar.has_focus:
-            run.screen.history.focus()
-    elif bar or run.screen.feed.was_live or not run.state.steps:
-        bar = _shown_bar(run)
-        bar.call_after_refresh(bar.focus)
-        bar.read_journal()
-        if (selected := run.selected_step) is not None:
-            bar.go(steps_until(run.state, run.shown.history.steps[selected].seq))
-    else:  # a stored run has just been opened, and nobody has asked for its past yet
-        _shown_bar(run)
-
-
-def earlier(run: RunHandle) -> None:
-    if run.state.started:
-        _shown_bar(run).action_move(-1)
-
-
-def later(run: RunHandle) -> None:
-    if run.state.started:
-        _shown_bar(run).action_move(1)
-
-
-def _bar_of(run: RunHandle) -> Timeline | None:
-    return next(iter(run.screen.query_one("#timeline-slot").query(Timeline)), None)
-
-
-def _shown_bar(run: RunHandle) -> Timeline:
-    if (bar := _bar_of(run)) is None:
-        run.screen.query_one("#timeline-slot").mount(bar := Timeline(run))
-    bar.display = True
-    return bar
+    from amph_tui.journal.listing import RunInfo
 
 
 async def fork(run: RunHandle) -> None:
-    from amph_tui.console.runs import errands
     from amph_tui.console.runs.fork import Fork
-    from amph_tui.console.screens.consent import code_of
 
     async def ask() -> None:
         code = await code_of(run.app, run.state.run)
-        if run.screen.is_active:
+        if not isinstance(run.app.screen, ModalScreen) and not run.feed.closed:  # the operator may have moved on
             run.app.push_screen(Fork(run, code))
 
     if run.state.started:
-        await errands.reporting(run.app, ask())
+        await report_errors(run.app, ask())
 
 
 async def diff(run: RunHandle) -> None:
-    from amph_tui.console.runs import errands
-
     if run.state.started:
-        await errands.reporting(run.app, errands.compare_run(run.app, run.state.run))
+        await report_errors(run.app, compare_run(run.app, run.state.run))
 
 
-def runs(app: ConsoleApp) -> None:
-    from amph_tui.console.runs.runs import RunsScreen
-
-    if not any(isinstance(screen, RunsScreen) for screen in app.screen_stack):
-        app.push_screen(RunsScreen())
-
-
-def show_diff(app: ConsoleApp, a: str, b: str, *, alone: bool = False) -> None:
+def show_diff(app: BaseApp, a: str, b: str, *, alone: bool = False) -> None:
     """With `alone`, closing the comparison ends the program."""
     from amph_tui.console.runs.diff import DiffScreen
 
     app.push_screen(DiffScreen(a, b), lambda _: app.exit() if alone else None)
+
+
+async def report_errors(app: BaseApp, action: Awaitable[None]) -> None:
+    try:
+        await action
+    except (LaunchError, StoreError) as error:
+        app.notify(f"{error}\n{getattr(error, 'detail', '')}".strip(), severity="error", timeout=15)
+
+
+def can_resume(run: RunInfo) -> bool:
+    return not run.live and run.status not in ("finished", "stopped", "queued")
+
+
+async def open_run(app: BaseApp, run: RunInfo, in_view: RunHandle | None) -> None:
+    if await _leave(in_view):
+        app.post_message(ShowRun(lambda: app.client.open(run.id), keep_options=False))
+
+
+async def resume_run(app: BaseApp, run: RunInfo, in_view: RunHandle | None) -> None:
+    if not can_resume(run):
+        cures = {
+            "finished": f"has finished. Open it, and {app.key_name('continue')} gives it a follow-up goal.",
+            "stopped": f"was stopped for good. Open it, and {app.key_name('fork')} forks it.",
+        }
+        app.notify(f"Run {run.id} {cures.get(run.status, 'is under way already. Open it to take part.')}")
+        return
+    about = [*_described(run), Block(await code_of(app, run.id))]
+    choices = [Choice("", "n", "Not now"), Choice("yes", "y", "Resume it here")]
+    if await app.push_screen_wait(Choose(f"Resume {run.id}?", about, choices)) and await _leave(in_view):
+        # A run that has spent its budget pauses by itself, where the budget can be raised.
+        link = await open_link(app, lambda: app.client.resume(run.id, RunOptions()))
+        if link:
+            app.post_message(ShowRun(lambda: link, keep_options=False))
+
+
+async def delete_run(app: BaseApp, run: RunInfo) -> None:
+    if run.live:
+        app.notify(f"Run {run.id} is in use by {run.owner}. Stop it first.", severity="warning")
+        return
+    about = [*_described(run), Block("Its journal, its log and the files in its own folder go for good. Forks stay.")]
+    choices = [Choice("", "n", "Keep it"), Choice("yes", "y", "Delete it")]
+    if await app.push_screen_wait(Choose(f"Delete {run.id}?", about, choices)):
+        await asyncio.to_thread(app.client.delete, run.id)
+        app.notify(f"Deleted {run.id}.", timeout=3)
+
+
+async def compare_run(app: BaseApp, run: str) -> None:
+    from amph_tui.console.runs.pick_run import PickRun
+
+    info, runs = await asyncio.to_thread(lambda: (app.client.info(run), app.client.store.runs()))
+    if not (others := {other.id: other for other in runs if other.id != run}):
+        app.notify(f"There is no other run to compare with. {app.key_name('fork')} forks this one.")
+    elif chosen := await app.push_screen_wait(PickRun(info, list(others.values()))):
+        is_older = chosen == info.parent or (others[chosen].parent != run and others[chosen].started <= info.started)
+        older, newer = (chosen, run) if is_older else (run, chosen)
+        show_diff(app, older, newer)
+
+
+def _described(run: RunInfo) -> list[Block]:
+    said = f"{run.agent}, {run.status} after {count(run.steps, 'step')}: {run.goal[:200]}"
+    return [Block(said, "$muted"), Block("")]
+
+
+async def _leave(in_view: RunHandle | None) -> bool:
+    return in_view is None or await leave(in_view, "Leave")

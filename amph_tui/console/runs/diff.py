@@ -12,14 +12,14 @@ from textual.content import Content
 from textual.widget import Widget
 
 from amph_tui.config.options import LaunchError
+from amph_tui.console.dialogs.dialog import Dialog
+from amph_tui.console.dialogs.viewer import Viewer, copy_text, save_text
 from amph_tui.console.keys import bind
-from amph_tui.console.panes.pane import paragraph, wrapped
 from amph_tui.console.runs.columns import cell, contrasted, side_by_side
-from amph_tui.console.screens.dialog import Dialog
-from amph_tui.console.screens.viewer import Viewer, copy_text, save_text
 from amph_tui.console.text import count, gist, pretty, safe_line, signature
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import spread
+from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
 from amph_tui.console.widgets.status import STATUSES, status_label
 from amph_tui.console.widgets.text_view import Block
@@ -214,9 +214,9 @@ class DiffScreen(Dialog[None]):
         self.run_worker(self._compare())
 
     async def _compare(self) -> None:
-        desk = self.console_app.desk
+        client = self.app.client
         try:
-            found = await asyncio.to_thread(lambda: compare(*(desk.store.events(run) for run in self._runs)))
+            found = await asyncio.to_thread(lambda: compare(*(client.store.events(run) for run in self._runs)))
         except (LaunchError, StoreError) as error:
             self._heads.display = False
             self.show_error(str(error))

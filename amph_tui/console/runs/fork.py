@@ -11,13 +11,13 @@ from textual.content import Content
 from textual.widgets import Static
 
 from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.console.dialogs.consent import open_link
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.runs.timeline import whole_number
-from amph_tui.console.screens.consent import open_link
-from amph_tui.console.screens.dialog import Dialog
+from amph_tui.console.messages import ShowRun
 from amph_tui.console.text import safe, safe_line
-from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.painting import clip
+from amph_tui.console.widgets.text_box import TextBox, whole_number
 
 
 def suggested_step(run: RunHandle) -> int:
@@ -99,10 +99,10 @@ class Fork(Dialog[None]):
             self.run_worker(self._fork(at, RunOptions(paused=True, model=model, base_url=address)))
 
     async def _fork(self, at: int, options: RunOptions) -> None:
-        app, parent = self.console_app, self.run.state.run
+        app, parent = self.app, self.run.state.run
         try:
-            if link := await open_link(app, lambda: app.desk.fork(parent, at, options)):
-                app.call_later(app.show_run, lambda: link)
+            if link := await open_link(app, lambda: app.client.fork(parent, at, options)):
+                app.post_message(ShowRun(lambda: link))
                 return
         except LaunchError as error:
             self.show_error(f"{error.message}\n{error.detail}".strip())

@@ -6,23 +6,20 @@ as a note of what became of it, so that no other call can slide under a key that
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
 
 from textual.content import Content
 
-from amph_tui.console.panes.pane import remark
 from amph_tui.console.runs.columns import age, cell
 from amph_tui.console.text import safe_line, signature
-from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+from amph_tui.console.widgets.paragraphs import remark
+from amph_tui.console.widgets.picker import Picker
+from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.journal.listing import InboxItem
 from amph_tui.protocol import events as ev
 from amph_tui.state.views import CallView
-
-if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
 
 ELSEWHERE = "It no longer waits: it was settled elsewhere, or by a rule."
 
@@ -64,12 +61,11 @@ def _asks_the_same(one: InboxItem, other: InboxItem) -> bool:
     return all(getattr(one.event, name, None) == getattr(other.event, name, None) for name in ("arguments", "preview"))
 
 
-class Inbox(RowList):
+class Inbox(Picker):
     KEEPS_CURSOR = True
 
-    def __init__(self, opened: Callable[[Entry], object], moved: Callable[[], object]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._opened, self._moved = opened, moved
         self.entries: list[Entry] = []
         self.border_title = "Inbox"
 
@@ -109,16 +105,9 @@ class Inbox(RowList):
     def build(self, width: int) -> Rows:
         if not self.entries:
             return remark("Nothing waits for you.")
-        rows, entries, now = Rows(), self.entries, cast("ConsoleApp", self.app).clock()
+        rows, entries, now = Rows(), self.entries, self.app.clock()
         rows.span("entry", range(len(entries)), lambda at: Row(("entry", at), *_columns(entries[at], width, now)))
         return rows
-
-    def open(self, key: Key) -> None:
-        if self.selected:
-            self._opened(self.selected)
-
-    def moved(self) -> None:
-        self._moved()
 
 
 def _columns(entry: Entry, width: int, now: float) -> tuple[Content, Content]:

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
 
+from textual import getters
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.message import Message
 from textual.widgets import Static
 
 from amph_tui.config.options import LaunchError
 from amph_tui.console import details
-from amph_tui.console.panes.card import TOO_SOON, remarks, title_of
+from amph_tui.console.base_app import BaseApp
+from amph_tui.console.dialogs.ask import AskText
+from amph_tui.console.dialogs.choose import Choice, Choose
+from amph_tui.console.dialogs.verdicts import NO_RULE, Always, Modify, rejection
+from amph_tui.console.dialogs.viewer import Viewer
 from amph_tui.console.runs.inbox import Entry
-from amph_tui.console.screens.asking import AskText, Choice, Choose
-from amph_tui.console.screens.verdicts import NO_RULE, Always, Modify, rejection
-from amph_tui.console.screens.viewer import Viewer
 from amph_tui.console.text import safe_line
+from amph_tui.console.widgets.held_call import TOO_SOON, remarks, title_of
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.text_view import Block, TextView
 from amph_tui.protocol import commands
 from amph_tui.protocol.events import CommandRefused
-
-if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
 
 _DONE = {"approve": "Approved.", "reject": "Rejected.", "answer": "Answered."}
 
@@ -32,7 +32,7 @@ _DONE = {"approve": "Approved.", "reject": "Rejected.", "answer": "Answered."}
 class Sender:
     """Sends one entry's verdict through the store."""
 
-    def __init__(self, app: ConsoleApp, entry: Entry, changed: Callable[[], object]) -> None:
+    def __init__(self, app: BaseApp, entry: Entry, changed: Callable[[], object]) -> None:
         self.app, self._entry, self._changed = app, entry, changed
 
     async def refusal(self, command: commands.Command) -> str | None:
@@ -46,7 +46,7 @@ class Sender:
     async def _send(self, command: commands.Command) -> str | None:
         entry = self._entry
         try:
-            answer = await asyncio.to_thread(self.app.desk.send, entry.item.run.id, command)
+            answer = await asyncio.to_thread(self.app.client.send, entry.item.run.id, command)
             if isinstance(answer, CommandRefused):
                 return answer.reason
             if answer is None:
@@ -72,18 +72,19 @@ class InboxCard(Vertical):
     InboxCard > TextView { background: $surface; }
     """
 
-    def __init__(self, changed: Callable[[], object]) -> None:
+    app = getters.app(BaseApp)
+
+    class EntryChanged(Message):
+        """A verdict on the entry has been sent, or has been answered."""
+
+    def __init__(self) -> None:
         super().__init__()
-        self.view, self._changed = TextView(share=0.36), changed
+        self.view = TextView(share=0.36)
         self._wakes = Static("Your answer resumes this run in the background.")
         self.entry: Entry | None = None
         self._drawn: object = None
         self._seen_at = 0.0
         self.display = False
-
-    @property
-    def console_app(self) -> ConsoleApp:
-        return cast("ConsoleApp", self.app)
 
     def compose(self) -> ComposeResult:
         yield from (self.view, self._wakes)
@@ -104,7 +105,7 @@ class InboxCard(Vertical):
                 self.view.show(_blocks(entry))
 
     def appeared(self) -> None:
-        self._seen_at = self.console_app.clock()
+        self._seen_at = self.app.clock()
 
     def hints(self) -> list[Hint]:
         if self.entry is None or self.entry.settled:
@@ -121,7 +122,7 @@ class InboxCard(Vertical):
             self.app.push_screen(Viewer(_title(self.entry), _blocks(self.entry), file=f"{self.entry.item.id}.txt"))
 
     def decide(self, action: str) -> None:
-        entry, app = self.entry, self.console_app
+        entry, app = self.entry, self.app
         if entry is None or not entry.is_open:
             return
         if action == "note" and entry.call:  # a dialog takes what is typed next, in which an `a` would be a verdict
@@ -131,7 +132,7 @@ class InboxCard(Vertical):
         if app.keyboard.came_too_soon(self._seen_at):
             app.notify(TOO_SOON, timeout=3)
             return
-        sender, call = Sender(app, entry, self._changed), entry.call
+        sender, call = Sender(app, entry, lambda: self.post_message(self.EntryChanged())), entry.call
         if call is None:
             if action == "note":
                 app.push_screen(AnswerQuestion(entry, sender))

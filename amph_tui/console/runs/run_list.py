@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, cast
+from collections.abc import Sequence
 
-from textual.app import ComposeResult
 from textual.content import Content
 
+from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.keys import bind
-from amph_tui.console.panes.pane import remark
 from amph_tui.console.runs.columns import age, cell
-from amph_tui.console.screens.asking import AskText
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count, safe_line
-from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+from amph_tui.console.widgets.paragraphs import remark
+from amph_tui.console.widgets.picker import Picker
+from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
 from amph_tui.journal.listing import RunInfo
 
-if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
 
-
-class RunList(RowList):
+class RunList(Picker):
     BINDINGS = [bind("search", "filter")]
 
-    def __init__(self, opened: Callable[[RunInfo], object], moved: Callable[[], object] = lambda: None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._opened, self._moved = opened, moved
         self.runs: Sequence[RunInfo] | None = None
         self.listed: list[RunInfo] = []
         self.sought = ""
@@ -51,16 +45,9 @@ class RunList(RowList):
     def build(self, width: int) -> Rows:
         if not self.listed:
             return remark("Reading…" if self.runs is None else "No run matches." if self.runs else "No runs yet.")
-        rows, listed, now = Rows(), self.listed, cast("ConsoleApp", self.app).clock()
+        rows, listed, now = Rows(), self.listed, self.app.clock()
         rows.span("run", range(len(listed)), lambda at: Row(("run", at), *_columns(listed[at], width, now)))
         return rows
-
-    def open(self, key: Key) -> None:
-        if self.selected:
-            self._opened(self.selected)
-
-    def moved(self) -> None:
-        self._moved()
 
     def action_filter(self) -> None:
         def keep(text: str | None) -> None:
@@ -89,22 +76,3 @@ def _columns(run: RunInfo, width: int, now: float) -> tuple[Content, Content]:
     )
     spent = f"{count(run.steps, 'step'):>12}{run.tokens:>11,} tok{run.cost_text:>14}" if wide else ""
     return left, Content.styled(f"{spent} {age(now - run.updated):>{8 if wide else 6}}", "$muted")
-
-
-class PickRun(Dialog[str]):
-    """Another run to compare with: this one's parent and forks first, then those of the same agent."""
-
-    DEFAULT_CSS = "PickRun RunList { height: 1fr; }"
-    AUTO_FOCUS = "RunList"
-
-    def __init__(self, run: RunInfo, others: Sequence[RunInfo]) -> None:
-        super().__init__(f"Compare {run.id} with…", [("detail", "compare"), ("search", "filter"), "cancel"], full=True)
-        self._others = sorted(others, key=lambda it: (it.id != run.parent, it.parent != run.id, it.agent != run.agent))
-        self._list = RunList(lambda other: self.close(other.id))
-        self._list.border_title = "Its parent and forks first"
-
-    def body(self) -> ComposeResult:
-        yield self._list
-
-    def on_mount(self) -> None:
-        self._list.fill(self._others)

@@ -1,1 +1,1 @@
-"""Screens and dialogs. Only the first one shown is imported at start-up."""
+"""The launcher and the run screen. Only the one that is shown first is imported at start-up."""

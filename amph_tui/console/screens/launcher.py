@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-from textual import events
+from textual import events, getters
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
@@ -15,17 +14,20 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count, safe, safe_line
-from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.messages import ShowRun, ShowText
+from amph_tui.console.runs.columns import age
+from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.hints import Hints
 from amph_tui.console.widgets.painting import clip
-from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+from amph_tui.console.widgets.picker import Picker
+from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
+from amph_tui.console.widgets.text_box import TextBox
 from amph_tui.loading.catalog import AgentEntry, ModelEntry, list_agents, list_models
 
 if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
     from amph_tui.journal.listing import RunInfo
 
 _TOUR = AgentEntry("tour", "tour", "A minute's tour with scripted replies: no key, no download.", "", "sample", False)
@@ -35,21 +37,15 @@ _LOCAL = (
 )
 
 
-class Picker(RowList):
-    def __init__(self, title: str, opened: Callable[[int], object], moved: Callable[[], object], *, id: str) -> None:
+class _List(Picker):
+    def __init__(self, title: str, *, id: str) -> None:
         super().__init__(id=id)
-        self.border_title, self._opened, self._moved = title, opened, moved
+        self.border_title = title
 
     def fill(self, rows: list[tuple[Content, Content]]) -> None:
         self.rows = Rows(Row(("row", number), *row) for number, row in enumerate(rows))
         self.rebuild()
         self.refresh(layout=True)
-
-    def open(self, key: Key) -> None:
-        self._opened(key[1])
-
-    def moved(self) -> None:
-        self._moved()
 
 
 class Launcher(Screen[None]):
@@ -57,25 +53,22 @@ class Launcher(Screen[None]):
     AUTO_FOCUS = "#agents"
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
     BINDINGS = [bind("quit", "app.quit")]
+    app = getters.app(BaseApp)
 
     def __init__(self) -> None:
         super().__init__()
         self._agents: list[AgentEntry] = []
         self._models: list[ModelEntry] = []
         self._runs: list[RunInfo] = []
-        self._agent_list = Picker("Agent", lambda _: self._start(), self._offer, id="agents")
+        self._agent_list = _List("Agent", id="agents")
         self._agent_list.KEEPS_CURSOR = True
-        self._run_list = Picker("Recent runs", self._open_run, lambda: None, id="recent")
+        self._run_list = _List("Recent runs", id="recent")
         self._goal = TextBox(title="Goal", placeholder="What should the agent do?", sends=True, id="goal")
         self._model = TextBox(title="Model", placeholder="The agent's own, or none", sends=True, id="model")
         self._offered = {self._goal: "", self._model: ""}
         self._advice = Static(id="advice")
         self._starting = False
         self._models_listed = asyncio.Event()
-
-    @property
-    def console_app(self) -> ConsoleApp:
-        return cast("ConsoleApp", self.app)
 
     def compose(self) -> ComposeResult:
         name = Content.assemble(
@@ -87,26 +80,26 @@ class Launcher(Screen[None]):
         yield Hints([("enter", "start"), ("tab", "next field"), "runs", "theme", "help", "quit"], keep=2)
 
     def on_mount(self) -> None:
-        desk = self.console_app.desk
-        self._agents = list(list_agents(desk.project))
+        client = self.app.client
+        self._agents = list(list_agents(client.project))
         self._agents.insert(sum(agent.kind == "project" for agent in self._agents) + 1, _TOUR)  # in view at 24 rows
         column = min(28, max(len(agent.name) for agent in self._agents)) + 2
         self._agent_list.fill([_agent_row(agent, column) for agent in self._agents])
         self._offer()
-        self.console_app.set_terminal_title("")
+        self.app.set_terminal_title("")
 
     def on_screen_resume(self) -> None:
         self.call_after_refresh(lambda: self.run_worker(self._look_around(), group="runs", exclusive=True))
 
     async def _look_around(self) -> None:
         """Models and runs take longer to list than the first frame may."""
-        app = self.console_app
-        self._models = await asyncio.to_thread(list_models, app.desk.settings)
+        app = self.app
+        self._models = await asyncio.to_thread(list_models, app.client.settings)
         self._model.border_subtitle = "↑ ↓ other models" if len(self._models) > 1 else None
         self._offer()
         self._models_listed.set()
         try:
-            self._runs = await asyncio.to_thread(lambda: app.desk.store.runs(20))
+            self._runs = await asyncio.to_thread(lambda: app.client.store.runs(20))
         except Exception as error:  # a damaged store must not take the launcher with it
             self._advise(f"✗ {error}", "$error")
         self._run_list.display = bool(self._runs)
@@ -146,13 +139,23 @@ class Launcher(Screen[None]):
             at = names.index(self._model.text) if self._model.text in names else -1
             self._model.text = names[(at + (1 if event.key == "down" else -1)) % len(names)]
 
+    def on_picker_moved(self, message: Picker.Moved) -> None:
+        if message.picker is self._agent_list:
+            self._offer()
+
+    def on_picker_opened(self, message: Picker.Opened) -> None:
+        if message.picker is self._agent_list:
+            self._start()
+        else:
+            self._open_run(message.key[1])
+
     def on_text_box_submitted(self) -> None:
         self._start()
 
     def _start(self) -> None:
-        app, agent, goal = self.console_app, self._agent, self._goal.text.strip()
+        app, agent, goal = self.app, self._agent, self._goal.text.strip()
         if agent is _TOUR:
-            app.show_run(app.desk.tour)
+            self.post_message(ShowRun(app.client.tour))
         elif not goal and agent.needs_model:
             self._advise("Give the agent a goal first.", "$warning")
             self._goal.focus()
@@ -163,30 +166,28 @@ class Launcher(Screen[None]):
             self.run_worker(self._launch(options))
 
     async def _launch(self, options: RunOptions) -> None:
-        from amph_tui.console.screens.consent import agree, open_link
+        from amph_tui.console.dialogs.consent import agree, open_link
 
-        app = self.console_app
+        app = self.app
         await self._models_listed.wait()
         model = self._model.text.strip()
-        options.model = model if model and model != app.desk.settings.model else None
+        options.model = model if model and model != app.client.settings.model else None
         self._advise(f"Loading {options.agent}…", "$primary")
         try:
-            link = await open_link(app, lambda: app.desk.start(options)) if await agree(app, options) else None
+            link = await open_link(app, lambda: app.client.start(options)) if await agree(app, options) else None
         except LaunchError as error:
             self._advise(f"✗ {error.message}", "$error")
             if error.detail:
-                from amph_tui.console.screens.viewer import Viewer
-
-                app.push_screen(Viewer("The run could not start", f"{error.message}\n\n{error.detail}"))
+                self.post_message(ShowText("The run could not start", f"{error.message}\n\n{error.detail}"))
         else:
             self._describe_model()
             if link:
-                app.call_later(app.show_run, lambda: link)
+                app.post_message(ShowRun(lambda: link))
         self._starting = False
 
     def _open_run(self, number: int) -> None:
-        desk, run = self.console_app.desk, self._runs[number].id
-        self.console_app.show_run(lambda: desk.open(run))
+        client, run = self.app.client, self._runs[number].id
+        self.post_message(ShowRun(lambda: client.open(run)))
 
 
 def _column(text: Content, width: int) -> Content:
@@ -201,6 +202,4 @@ def _agent_row(agent: AgentEntry, column: int) -> tuple[Content, Content]:
 
 def _run_row(run: RunInfo, now: float) -> tuple[Content, Content]:
     left = _column(status_label(run.status), 19) + _column(safe_line(run.agent), 20) + safe_line(run.goal, "$muted")
-    minutes = int(now - run.updated) // 60
-    age = "now" if minutes < 1 else f"{minutes} min" if minutes < 60 else f"{minutes // 60} h"
-    return left, Content.styled(f" {count(minutes // 1440, 'day') if minutes >= 1440 else age}", "$muted")
+    return left, Content.styled(f" {age(now - run.updated)}", "$muted")

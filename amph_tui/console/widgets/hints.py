@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
 
-from textual import events
+from textual import events, getters
 from textual.content import Content
 from textual.widget import Widget
 
+from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import KEYS, key_names
-
-if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
 
 Hint = str | tuple[str, str]
 """A key's id, or an id (or a plain key) with a label."""
@@ -21,6 +18,7 @@ Hint = str | tuple[str, str]
 class Hints(Widget):
     DEFAULT_CSS = "Hints { height: 1; text-wrap: nowrap; }"
     ALLOW_SELECT = False
+    app = getters.app(BaseApp)
 
     def __init__(self, hints: Sequence[Hint] = (), *, keep: int = 1, id: str | None = None) -> None:
         """Where the line is too short, hints give way from the right, except for the last `keep`."""
@@ -33,7 +31,7 @@ class Hints(Widget):
             self.refresh()
 
     def _fitting(self) -> list[tuple[str, Content]]:
-        keymap = cast("ConsoleApp", self.app).keymap
+        keymap = self.app.keymap
         shown = []
         for hint in self.shown:
             key_id, label = (hint, KEYS[hint].label) if isinstance(hint, str) else hint

@@ -6,13 +6,14 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
-from textual import events
+from textual import events, getters
 from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
+from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
 from amph_tui.console.widgets.painting import clip, paint, spread
 
@@ -27,6 +28,8 @@ class Row(NamedTuple):
     right: Content = _BLANK
     continues: bool = False
     """It belongs to the row above: the cursor passes over it."""
+    expanded: bool = False
+    """In a tree, whether the row's children are shown."""
 
 
 class _Span(NamedTuple):
@@ -99,6 +102,7 @@ class RowList(Widget, can_focus=True):
     """Whether the list keeps to its newest entry until the user moves away."""
     KEEPS_CURSOR = False
     """Whether the cursor shows even without the focus."""
+    app = getters.app(BaseApp)
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)

@@ -82,15 +82,15 @@ async def back_at_the_run(op):
     await op.until(lambda: op.app.screen is op.app.run_screen)
 
 
-async def next_request(op, desk):
+async def next_request(op, clerk):
     """Resume, and give the text of the first request to think that follows."""
     await back_at_the_run(op)
-    before = len(desk.llm.requests)
+    before = len(clerk.llm.requests)
     await op.press("space")
-    await op.until(lambda: any(request.purpose == "think" for request in desk.llm.requests[before:]))
-    return next(request.text for request in desk.llm.requests[before:] if request.purpose == "think")
+    await op.until(lambda: any(request.purpose == "think" for request in clerk.llm.requests[before:]))
+    return next(request.text for request in clerk.llm.requests[before:] if request.purpose == "think")
 
 
-async def apply_and_go_on(op, desk):
+async def apply_and_go_on(op, clerk):
     await op.press("ctrl+s")
-    return await next_request(op, desk)
+    return await next_request(op, clerk)

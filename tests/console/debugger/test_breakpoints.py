@@ -60,18 +60,18 @@ async def stops_for(op, cause):
     ],
 )
 async def test_each_breakpoint_stops_the_run_there(kind, pattern, requests, looked_up):
-    desk = busy()
-    async with console(desk.link, size=(80, 24)) as op:
+    clerk = busy()
+    async with console(clerk.link, size=(80, 24)) as op:
         await op.reaches("paused")
         await set_on_b(op, ("add", kind), pattern)
         await stops_for(op, "breakpoint")
         assert op.state.paused.reason.startswith(f"Breakpoint {kind}")
-        assert (len(desk.llm.requests), len(desk.looked_up)) == (requests, looked_up)
+        assert (len(clerk.llm.requests), len(clerk.looked_up)) == (requests, looked_up)
 
 
 async def test_a_breakpoint_that_cannot_be_met_says_so_and_is_changed_and_removed():
-    desk = busy(controls=Controls(breakpoints=("lok_up",)))
-    async with console(desk.link) as op:
+    clerk = busy(controls=Controls(breakpoints=("lok_up",)))
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         await op.press("b", "up")
         assert "matches no tool" in op.text
@@ -84,7 +84,7 @@ async def test_a_breakpoint_that_cannot_be_met_says_so_and_is_changed_and_remove
         await op.sees("none is set")
         await op.press("escape", "space")
         await op.reaches("finished")
-        assert len(desk.looked_up) == 3
+        assert len(clerk.looked_up) == 3
 
 
 @pytest.mark.parametrize(
@@ -116,13 +116,13 @@ class Priced(ScriptedLLM):
 
 @pytest.mark.parametrize(("budget", "limit"), [("steps", "1"), ("tokens", "9"), ("cost", "$.5")])
 async def test_a_budget_pauses_the_run_until_it_is_lifted(budget, limit):
-    desk = busy()
-    desk.llm.__class__ = Priced
-    async with console(desk.link) as op:
+    clerk = busy()
+    clerk.llm.__class__ = Priced
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         await set_on_b(op, ("budget", budget), limit)
         await stops_for(op, "budget")
-        assert len(desk.llm.requests) == 1
+        assert len(clerk.llm.requests) == 1
         await op.press("b", "enter", "enter")
         await op.sees("x remove")
         assert op.state.controls != Controls()
@@ -135,8 +135,8 @@ async def test_a_budget_pauses_the_run_until_it_is_lifted(budget, limit):
 
 
 async def test_g_sets_the_breakpoint_and_then_grants_attempts():
-    desk = busy()
-    async with console(desk.link) as op:
+    clerk = busy()
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         await op.press("g")
         await op.sees("Pause when one is")
@@ -147,4 +147,4 @@ async def test_g_sets_the_breakpoint_and_then_grants_attempts():
         await op.sees("from 1 up")
         await op.press("backspace", "2", "enter")
         await op.reaches("finished")
-        assert "File the notes" in desk.prompt(5) and "Tidy up" in desk.prompt(6)
+        assert "File the notes" in clerk.prompt(5) and "Tidy up" in clerk.prompt(6)

@@ -32,28 +32,28 @@ async def test_e_pauses_and_typing_goes_to_the_goal(size):
         """Wait."""
         return str(release.wait(30))
 
-    desk = Office(calls("Wait.", ("wait", {})), DONE, tools=[wait])
-    async with console(desk.link, size=size) as op:
+    clerk = Office(calls("Wait.", ("wait", {})), DONE, tools=[wait])
+    async with console(clerk.link, size=size) as op:
         await op.until(lambda: op.app.run_screen and any(call.state == "running" for call in op.state.calls))
         await op.press("e", *" by date", "ctrl+s")
         await back_at_the_run(op)
         release.set()
         await op.until(lambda: op.state.steps == 1)
-        assert op.state.paused and len(desk.llm.requests) == 1
+        assert op.state.paused and len(clerk.llm.requests) == 1
         assert "space resumes" in op.notices[-1]
-        assert "File the notes by date" in await next_request(op, desk)
+        assert "File the notes by date" in await next_request(op, clerk)
 
 
 async def test_a_phases_goal_ends_with_it_and_the_runs_shows_after():
-    desk = office(PhasedPacker)
-    async with console(desk.link) as op:
+    clerk = office(PhasedPacker)
+    async with console(clerk.link) as op:
         await open_editor(op)
         assert "Goal of this phase · ends with the phase" in op.text and "Goal of the run" in op.text
         await op.press(*" now", "tab", *" twice", "tab", *"s", "tab", *"Acme")
-        inside = await apply_and_go_on(op, desk)
+        inside = await apply_and_go_on(op, clerk)
         await op.reaches("finished")
         assert "Find the boxes now" in inside and "Depots" in inside and "Acme" not in inside
-        assert "Pack the crate twice" in desk.prompt() and "Acme" in desk.prompt() and "Depots" not in desk.prompt()
+        assert "Pack the crate twice" in clerk.prompt() and "Acme" in clerk.prompt() and "Depots" not in clerk.prompt()
 
 
 @pytest.mark.parametrize(
@@ -68,8 +68,8 @@ async def test_a_phases_goal_ends_with_it_and_the_runs_shows_after():
     ],
 )
 async def test_a_bad_field_is_marked_in_place_and_nothing_applies(tabs, text, fault):
-    desk = office(stop="cycle:1")
-    async with console(desk.link) as op:
+    clerk = office(stop="cycle:1")
+    async with console(clerk.link) as op:
         await open_editor(op)
         await op.press("!", *["tab"] * tabs)
         await op.replace(text)
@@ -81,19 +81,19 @@ async def test_a_bad_field_is_marked_in_place_and_nothing_applies(tabs, text, fa
 
 
 async def test_fields_reach_the_request_as_their_own_types():
-    desk = office(stop="cycle:1")
-    async with console(desk.link) as op:
+    clerk = office(stop="cycle:1")
+    async with console(clerk.link) as op:
         await open_editor(op)
         await op.press("tab", "tab", "7", "tab", "tab", "left", *'"glass"', "tab", "space")
-        assert "37" in await apply_and_go_on(op, desk)
-        context = desk.link.agent.context
+        assert "37" in await apply_and_go_on(op, clerk)
+        context = clerk.link.agent.context
         assert (context.quantity, context.tags, context.urgent) == (37, ["glass"], True)
         assert [change.field for change in op.state.edits[0].event.changes] == ["quantity", "tags", "urgent"]
 
 
 async def test_escape_changes_nothing_and_keeps_the_draft():
-    desk = office()
-    async with console(desk.link) as op:
+    clerk = office()
+    async with console(clerk.link) as op:
         await open_editor(op)
         await op.press(*" well", "escape")
         await back_at_the_run(op)
@@ -103,20 +103,20 @@ async def test_escape_changes_nothing_and_keeps_the_draft():
         assert op.app.focused.text == "Pack the crate"
         await op.press("ctrl+r")
         await op.sees("+Goal: Pack the crate well")
-        assert "Pack the crate well" in await apply_and_go_on(op, desk)
+        assert "Pack the crate well" in await apply_and_go_on(op, clerk)
 
 
 async def test_the_preview_is_the_request_and_waits_for_typing_to_stop():
-    desk = office()
-    async with console(desk.link) as op:
+    clerk = office()
+    async with console(clerk.link) as op:
         await open_editor(op)
         for letter in " with care":
             op.app.focused.insert(letter)
         await op.sees("+Goal: Pack the crate with care")
-        assert len(previews(desk.link)) == 2 and not op.state.edits
-        previewed = previews(desk.link)[-1]
+        assert len(previews(clerk.link)) == 2 and not op.state.edits
+        previewed = previews(clerk.link)[-1]
         assert f"(+{previewed.tokens - previewed.tokens_before})" in op.text
-        await apply_and_go_on(op, desk)
+        await apply_and_go_on(op, clerk)
         sent = [section for section in op.state.prompt(5) if section.name != "reply_schema"]
         assert sent == op.state.previewed(previewed.base, previewed.delta)
 
@@ -140,19 +140,19 @@ async def test_the_preview_is_the_request_and_waits_for_typing_to_stop():
     ids=lambda value: "-".join(map(str, value)) if isinstance(value, tuple) else "",
 )
 async def test_each_part_reaches_the_next_request(part, keys, now, gone):
-    desk = office()
-    async with console(desk.link, size=(80, 24)) as op:
+    clerk = office()
+    async with console(clerk.link, size=(80, 24)) as op:
         await open_editor(op)
         await open_part(op, *part)
         await op.press(*keys)
-        request = await apply_and_go_on(op, desk)
+        request = await apply_and_go_on(op, clerk)
         assert now in request
         assert gone is None or gone not in request
 
 
 async def test_the_summary_is_rewritten_and_a_skill_hidden_again():
-    desk = office()
-    async with console(desk.link) as op:
+    clerk = office()
+    async with console(clerk.link) as op:
         await open_editor(op)
         await op.press("ctrl+l")
         for key in [("of skills", 0), ("tiers",)]:
@@ -167,25 +167,25 @@ async def test_the_summary_is_rewritten_and_a_skill_hidden_again():
         await op.press("space")
         await open_part(op, "summary")
         await op.replace("Only the tide matters.")
-        request = await apply_and_go_on(op, desk)
+        request = await apply_and_go_on(op, clerk)
         assert "Only the tide matters." in request and "sea words" not in request and "reef knot" not in request
 
 
 async def test_a_skill_is_added_from_a_file(tmp_path):
     file = tmp_path / "SKILL.md"
-    desk = office(stop="cycle:1")
-    async with console(desk.link) as op:
+    clerk = office(stop="cycle:1")
+    async with console(clerk.link) as op:
         await open_editor(op)
         await open_part(op, "add_skill")
         await op.replace(str(file))
         await op.until(lambda: op.app.focused.has_class("-faulty"))
         file.write_text("---\nname: labels\ndescription: Address a parcel\n---\nPrint it.", encoding="utf-8")
-        assert "Address a parcel" in await apply_and_go_on(op, desk)
+        assert "Address a parcel" in await apply_and_go_on(op, clerk)
 
 
 async def test_u_undoes_a_whole_edit():
-    desk = office()
-    async with console(desk.link) as op:
+    clerk = office()
+    async with console(clerk.link) as op:
         await open_editor(op)
         await op.press(*" badly", "tab", *"zz", "ctrl+s")
         await back_at_the_run(op)
@@ -193,22 +193,22 @@ async def test_u_undoes_a_whole_edit():
         await op.until(lambda: "Undid the edit of goal, customer" in "".join(op.notices))
         await op.press("u")
         await op.until(lambda: "no edit to undo" in "".join(op.notices))
-        request = await next_request(op, desk)
+        request = await next_request(op, clerk)
         assert "badly" not in request and "Norvikzz" not in request
 
 
 async def test_rethink_drops_a_held_call_that_an_edit_made_stale():
-    desk = Office(calls("Write.", write("a.txt")), calls("Look.", LOOK), DONE)
-    async with console(desk.link) as op:
+    clerk = Office(calls("Write.", write("a.txt")), calls("Look.", LOOK), DONE)
+    async with console(clerk.link) as op:
         await op.reaches("waiting")
         await op.press("e", *" and a", "ctrl+s")
         await back_at_the_run(op)
         assert "T rethinks" in op.notices[-1] and op.state.held
         await op.press("T")
         await op.reaches("paused")
-        assert "File the notes and a" in await next_request(op, desk)
+        assert "File the notes and a" in await next_request(op, clerk)
         await op.reaches("finished")
-        assert desk.written == [] and desk.looked_up == ["tide"]
+        assert clerk.written == [] and clerk.looked_up == ["tide"]
 
 
 def use_editor(monkeypatch, tmp_path, code):
@@ -224,8 +224,8 @@ async def test_text_too_long_for_a_box_is_edited_outside(monkeypatch, tmp_path):
         return "x" * 2_000_000
 
     use_editor(monkeypatch, tmp_path, "file.write_text(f'{len(file.read_text())} letters\\n')")
-    desk = Office(calls("Dump.", ("dump", {})), calls("Write.", write("a.txt")), DONE, tools=[dump])
-    async with console(desk.link) as op:
+    clerk = Office(calls("Dump.", ("dump", {})), calls("Write.", write("a.txt")), DONE, tools=[dump])
+    async with console(clerk.link) as op:
         await op.reaches("waiting")
         await op.press("e")
         await open_part(op, "step", 0)
@@ -234,7 +234,7 @@ async def test_text_too_long_for_a_box_is_edited_outside(monkeypatch, tmp_path):
         await back_at_the_run(op)
         await op.press("T")
         await op.reaches("paused")
-        assert "2000000 letters" in await next_request(op, desk)
+        assert "2000000 letters" in await next_request(op, clerk)
 
 
 @pytest.mark.parametrize("missing", [False, True])
@@ -250,8 +250,8 @@ async def test_an_editor_that_fails_leaves_the_text(monkeypatch, tmp_path, missi
 
 
 async def test_untouched_text_is_never_written_back():
-    desk = office(stop="cycle:1", customer="a\r\nb\nc\x0cd [/ \x1b[2J")
-    async with console(desk.link) as op:
+    clerk = office(stop="cycle:1", customer="a\r\nb\nc\x0cd [/ \x1b[2J")
+    async with console(clerk.link) as op:
         await open_editor(op)
         assert "\x1b" not in op.text
         await op.press("!", "tab", "x", "backspace", "ctrl+s")
@@ -289,13 +289,13 @@ async def test_a_run_that_has_ended_cannot_be_edited():
 
 
 async def test_keys_that_arrive_in_one_burst_with_e_are_all_typed():
-    desk = office(stop="cycle:1")
-    async with console(desk.link) as op:
+    clerk = office(stop="cycle:1")
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         for key in [*"equal", "ctrl+s"]:
             op.app.post_message(Key(key, key if len(key) == 1 else None))
         await op.until(lambda: op.state.edits)
-        assert "Pack the cratequal" in await next_request(op, desk)
+        assert "Pack the cratequal" in await next_request(op, clerk)
 
 
 async def test_typing_goes_on_while_a_field_changes_under_the_editor():

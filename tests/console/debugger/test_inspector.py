@@ -12,12 +12,12 @@ from tests.console.scenes import ASKED, START
 
 @both_sizes
 async def test_every_past_call_is_exactly_what_the_model_got(size):
-    desk = analyst()
-    async with console(desk.link, size=size) as op:
+    clerk = analyst()
+    async with console(clerk.link, size=size) as op:
         await op.reaches("waiting")
         await op.press("p")
         await move_to(op, ("request",))
-        for request in reversed(desk.llm.requests):
+        for request in reversed(clerk.llm.requests):
             shown = json.loads(op.app.screen.view.text)
             assert shown["messages"] == [message.model_dump() for message in request.messages]
             assert shown.get("reply_schema") == request.schema
@@ -44,35 +44,35 @@ async def test_sections_changes_reply_and_rounds():
 
 
 async def test_a_paused_run_shows_the_request_that_comes_next():
-    desk = office()
-    async with console(desk.link) as op:
+    clerk = office()
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         await op.press("p")
         await op.sees("Not sent yet")
         await move_to(op, ("request",))
         foreseen = json.loads(op.app.screen.view.text)["messages"]
         await op.press("left", "right", "escape")
-        await next_request(op, desk)
-        assert foreseen == [message.model_dump() for message in desk.llm.requests[4].messages]
-        assert sum(isinstance(event, ev.EditPreviewed) for event in desk.link.events) == 1
+        await next_request(op, clerk)
+        assert foreseen == [message.model_dump() for message in clerk.llm.requests[4].messages]
+        assert sum(isinstance(event, ev.EditPreviewed) for event in clerk.link.events) == 1
 
 
 async def test_e_edits_the_section_in_view():
-    desk = office()
-    async with console(desk.link) as op:
+    clerk = office()
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         await op.press("p")
         await op.sees("Not sent yet")
         await op.press("down", "e", "!", "ctrl+s")
         await op.until(lambda: type(op.app.screen).__name__ == "Inspector" and "Pack the order.!" in op.text)
         await op.press("escape")
-        assert "Pack the order.!" in await next_request(op, desk)
+        assert "Pack the order.!" in await next_request(op, clerk)
 
 
 async def test_it_opens_on_the_call_that_decided_the_selected_step_and_goes_to_any_other():
     async with console(office().link) as op:
         await op.reaches("paused")
-        op.run.select_step(1)
+        op.app.run_screen.history.select_step(1)
         await op.press("p")
         assert "call 2 of 4" in op.text
         await op.press("g", "9", "enter")

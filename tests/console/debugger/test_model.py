@@ -12,7 +12,7 @@ class Shelf:
 
     def __init__(self):
         self.llm, self.made = ScriptedLLM([DONE]), []
-        self.desk = office(setup={"make_model": self.make})
+        self.clerk = office(setup={"make_model": self.make})
 
     def make(self, name, base_url):
         if name == "x":
@@ -25,12 +25,12 @@ class Shelf:
         await back_at_the_run(op)
         await op.press("space")
         await op.reaches("finished")
-        return len(self.desk.llm.requests) == 4 and "salt" in self.llm.requests[0].text
+        return len(self.clerk.llm.requests) == 4 and "salt" in self.llm.requests[0].text
 
 
 async def test_the_next_request_goes_to_the_new_model():
     shelf = Shelf()
-    async with console(shelf.desk.link, size=(80, 24)) as op:
+    async with console(shelf.clerk.link, size=(80, 24)) as op:
         await op.reaches("paused")
         await op.press("M", "x", "enter")
         await op.sees("no model is called x")
@@ -43,7 +43,7 @@ async def test_the_next_request_goes_to_the_new_model():
 
 async def test_the_editor_changes_the_model_along_with_the_rest():
     shelf = Shelf()
-    async with console(shelf.desk.link) as op:
+    async with console(shelf.clerk.link) as op:
         await open_editor(op)
         await op.press("!")
         await open_part(op, "model")
@@ -56,8 +56,8 @@ async def test_a_listed_model_that_needs_a_download_waits_for_consent(monkeypatc
     agreed, shelf = [], Shelf()
     consent = Consent("Download the model?", "It is 1.1 GB.", True, lambda: agreed.append(True))
     monkeypatch.setattr(model, "list_models", lambda settings: [ModelEntry("big", "needs a download")])
-    monkeypatch.setattr(model, "download_consent", lambda desk, name: consent)
-    async with console(shelf.desk.link) as op:
+    monkeypatch.setattr(model, "download_consent", lambda client, name: consent)
+    async with console(shelf.clerk.link) as op:
         await op.reaches("paused")
         await op.press("M")
         await op.sees("needs a download")

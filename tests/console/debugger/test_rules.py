@@ -27,38 +27,38 @@ async def add_it(op):
 
 
 async def test_a_deny_rule_stops_only_the_calls_that_it_matches():
-    desk = Office(calls("Both.", LOOK, ("look_up", {"word": "moon"})), DONE, paused=True)
-    async with console(desk.link, size=(80, 24)) as op:
+    clerk = Office(calls("Both.", LOOK, ("look_up", {"word": "moon"})), DONE, paused=True)
+    async with console(clerk.link, size=(80, 24)) as op:
         await op.reaches("paused")
         await write_rule(op, "run", "deny", "look_*", 'word = "t*"')
         await add_it(op)
         await op.press("space")
         await op.reaches("finished")
-        assert desk.looked_up == ["moon"] and 'deny look_*(word="t*")' in desk.prompt()
+        assert clerk.looked_up == ["moon"] and 'deny look_*(word="t*")' in clerk.prompt()
 
 
 async def test_an_ask_rule_holds_a_free_call():
-    desk = Office(calls("Look.", LOOK), DONE, paused=True)
-    async with console(desk.link) as op:
+    clerk = Office(calls("Look.", LOOK), DONE, paused=True)
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         await write_rule(op, "run", "ask", "look_up")
         await add_it(op)
         await op.press("space")
         await op.reaches("waiting")
-        assert desk.looked_up == []
+        assert clerk.looked_up == []
 
 
 async def test_a_projects_rule_is_saved_releases_a_held_call_and_is_removed(tmp_path):
     replies = calls("One.", write("a.txt")), calls("Two.", write("b.md")), calls("Three.", write("c.txt")), DONE
-    desk = Office(*replies, setup={"project_rules": RuleFiles(tmp_path)})
+    clerk = Office(*replies, setup={"project_rules": RuleFiles(tmp_path)})
     rule = Rule(effect="allow", tool="write_note", arguments={"path": "*.txt"})
-    async with console(desk.link) as op:
+    async with console(clerk.link) as op:
         await op.reaches("waiting")
         await write_rule(op, "project", "allow", "write_note", "path=*.txt")
         await op.sees("A held call that it covers runs at once")
         await add_it(op)
         await op.sees("b.md")
-        assert desk.written == [("a.txt", "hello")] and RuleFiles(tmp_path).rules() == [rule]
+        assert clerk.written == [("a.txt", "hello")] and RuleFiles(tmp_path).rules() == [rule]
         await op.press("R", "down", "x")
         await op.sees("Remove this rule?")
         await op.press("y")
@@ -69,9 +69,9 @@ async def test_a_projects_rule_is_saved_releases_a_held_call_and_is_removed(tmp_
 
 
 async def test_removing_a_rule_asks_first():
-    desk = Office(calls("Look.", LOOK), DONE, paused=True)
-    desk.link.send(AddRule(rule=Rule(effect="deny", tool="look_up")))
-    async with console(desk.link) as op:
+    clerk = Office(calls("Look.", LOOK), DONE, paused=True)
+    clerk.link.send(AddRule(rule=Rule(effect="deny", tool="look_up")))
+    async with console(clerk.link) as op:
         await op.until(lambda: op.app.run_screen and op.state.rules.run)
         await op.press("R", "up", "x")
         await op.sees("Calls that it stops may run")
@@ -82,7 +82,7 @@ async def test_removing_a_rule_asks_first():
         await op.until(lambda: not op.state.rules.run)
         await op.press("escape", "space")
         await op.reaches("finished")
-        assert desk.looked_up == ["tide"]
+        assert clerk.looked_up == ["tide"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from amph_tui.console.debugger.finding import hits
+from amph_tui.console.debugger.matches import hits
 from amph_tui.protocol import events as ev
 from amph_tui.state.run_state import RunState
 from tests.console.debugger.stage import apply_and_go_on, back_at_the_run, office
@@ -24,8 +24,8 @@ async def test_enter_goes_to_the_call_or_the_step(size):
 
 
 async def test_a_result_that_was_found_is_copied_and_rewritten():
-    desk = office()
-    async with console(desk.link) as op:
+    clerk = office()
+    async with console(clerk.link) as op:
         await op.reaches("paused")
         await op.press("slash", *"lt: ")
         await op.sees("1 match")
@@ -34,7 +34,7 @@ async def test_a_result_that_was_found_is_copied_and_rewritten():
         await op.press("e")
         await op.sees("Reasoning of step 3")
         await op.press("tab", "tab", "tab", "?")
-        assert "salt: a word?" in await apply_and_go_on(op, desk)
+        assert "salt: a word?" in await apply_and_go_on(op, clerk)
 
 
 async def test_what_is_typed_is_text_and_no_pattern():

@@ -16,10 +16,10 @@ PREVIEW = ("tokens are estimated",)
 
 
 def ruled():
-    desk = office()
-    desk.link.send(AddRule(rule=Rule(effect="allow", tool="write_note", arguments={"path": "notes/*"})))
-    desk.link.send(AddRule(rule=Rule(effect="deny", tool="shell", arguments={"command": "git push"})))
-    return desk
+    clerk = office()
+    clerk.link.send(AddRule(rule=Rule(effect="allow", tool="write_note", arguments={"path": "notes/*"})))
+    clerk.link.send(AddRule(rule=Rule(effect="deny", tool="shell", arguments={"command": "git push"})))
+    return clerk
 
 
 def over_budget():

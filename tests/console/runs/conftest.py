@@ -36,14 +36,14 @@ launch = Launch(Clerk, llm=ScriptedLLM(reply), goal="Oslo", tools=[ship])
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def client(tmp_path, monkeypatch):
     monkeypatch.setenv("AMPH_TOUR_DELAY", "0")
-    monkeypatch.setattr("amph_tui.console.runs.runs.POLL_SECONDS", 0.4)
+    monkeypatch.setattr("amph_tui.console.runs.runs_screen.POLL_SECONDS", 0.4)
     (tmp_path / "clerk.py").write_text(CLERK, encoding="utf-8")
-    desk = RunClient(tmp_path)
-    yield desk
-    desk.close()
-    desk.store.close()
+    client = RunClient(tmp_path)
+    yield client
+    client.close()
+    client.store.close()
 
 
 @pytest.fixture
@@ -53,19 +53,19 @@ def shipped(tmp_path):
 
 
 @pytest.fixture
-def toured(desk):
+def toured(client):
     """A finished run of the tour."""
-    link = desk.tour(RunOptions(yes=True))
+    link = client.tour(RunOptions(yes=True))
     link.follow(lambda events: None)
     return link.run
 
 
 @pytest.fixture
-def waiting(desk):
+def waiting(client):
     """Starts a clerk that the console is not attached to, and gives its link once it needs a person."""
 
     def start(goal):
-        link, asked = desk.start(RunOptions(agent="clerk.py", goal=goal)), threading.Event()
+        link, asked = client.start(RunOptions(agent="clerk.py", goal=goal)), threading.Event()
 
         def hear(events):
             if any(event.type in ("approval_requested", "human_asked") for event in events):

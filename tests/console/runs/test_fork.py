@@ -9,11 +9,11 @@ async def forked(op):
     return op.state
 
 
-async def test_a_fork_from_the_selected_step_goes_its_own_way(desk, toured):
-    before = desk.store.events(toured)
-    async with console(lambda: desk.open(toured), desk=desk) as op:
+async def test_a_fork_from_the_selected_step_goes_its_own_way(client, toured):
+    before = client.store.events(toured)
+    async with console(lambda: client.open(toured), client=client) as op:
         await op.sees("now, 9 steps")
-        op.run.select_step(6)
+        op.app.run_screen.history.select_step(6)
         await op.press("k", "f")
         await op.sees("does not undo")
         assert "keeps steps 0-4" in op.text and "may run again: get_trend, write_report" in op.text
@@ -31,11 +31,11 @@ async def test_a_fork_from_the_selected_step_goes_its_own_way(desk, toured):
         await op.press("enter")
         await op.sees("The runs part at step 5")
         assert "set ticker to" in op.text and op.text.index(f"- {toured}") < op.text.index(f"+ {state.run}")
-    assert desk.store.events(toured) == before
+    assert client.store.events(toured) == before
 
 
-async def test_the_timeline_chooses_the_step_and_a_bad_one_is_refused(desk, toured):
-    async with console(lambda: desk.open(toured), desk=desk, size=(80, 24)) as op:
+async def test_the_timeline_chooses_the_step_and_a_bad_one_is_refused(client, toured):
+    async with console(lambda: client.open(toured), client=client, size=(80, 24)) as op:
         await op.sees("now, 9 steps")
         await op.press("[", "[", "[")
         await op.sees("after 7 of 9")
@@ -43,15 +43,15 @@ async def test_the_timeline_chooses_the_step_and_a_bad_one_is_refused(desk, tour
         await op.sees("keeps steps 0-6")
         await op.press("4", "0", "enter")
         await op.sees("Give a step from 0 to 9")
-        assert len(desk.store.runs()) == 1
+        assert len(client.store.runs()) == 1
         await op.replace("0")
         await op.press("enter")
         assert (await forked(op)).steps == 0
 
 
-async def test_a_fork_can_take_another_model(desk, toured):
+async def test_a_fork_can_take_another_model(client, toured):
     with FakeServer([{"step_content": "Sell it all", "finish": True}]) as server:
-        async with console(lambda: desk.open(toured), desk=desk) as op:
+        async with console(lambda: client.open(toured), client=client) as op:
             await op.sees("now, 9 steps")
             await op.press("f")
             await op.sees("keeps steps 0-7")
@@ -64,18 +64,18 @@ async def test_a_fork_can_take_another_model(desk, toured):
             assert (op.state.finished.answer, server.bodies[0]["model"]) == ("Sell it all", "other")
 
 
-async def test_forking_a_live_run_leaves_it_resumable_and_broken_code_loses_nothing(desk, shipped):
-    async with console(lambda: desk.start(RunOptions(agent="clerk.py")), desk=desk) as op:
+async def test_forking_a_live_run_leaves_it_resumable_and_broken_code_loses_nothing(client, shipped):
+    async with console(lambda: client.start(RunOptions(agent="clerk.py")), client=client) as op:
         await op.reaches("waiting")
-        first, file = op.state.run, desk.project / "clerk.py"
+        first, file = op.state.run, client.project / "clerk.py"
         code = file.read_text(encoding="utf-8")
         file.write_text("def (", encoding="utf-8")
         await op.press("f")
         await op.sees("does not undo")
         await op.press("enter")
         await op.sees("SyntaxError")
-        assert op.run.live and len(desk.store.runs()) == 1
+        assert op.run.live and len(client.store.runs()) == 1
         file.write_text(code, encoding="utf-8")
         await op.press("enter")
         await forked(op)
-        assert desk.info(first).status == "interrupted" and not shipped()
+        assert client.info(first).status == "interrupted" and not shipped()

@@ -42,14 +42,14 @@ def parked(agent, goal, call, *events):
 
 
 @pytest.fixture
-def stocked(desk, monkeypatch):
+def stocked(client, monkeypatch):
     """Two runs of the tour, and four others, with nothing in them that differs from one test to the next."""
-    monkeypatch.chdir(desk.project)
+    monkeypatch.chdir(client.project)
     edit = CallData(call="c1", tool="edit_file", arguments={"path": "tax.py", "old_text": "0.2", "new_text": "0.25"})
     preview = Preview(kind="diff", text="--- tax.py\n+++ tax.py\n@@ -1 +1 @@\n-RATE = 0.2\n+RATE = 0.25")
     pay = CallData(call="c1", tool="refund", arguments={"order": "A-17", "euros": 40})
     failed = [ev.RunStarted(agent="release_check", goal="Check quenby-meter")]
-    stories = dict(zip(("5e1f0a3c", "9b27d410"), asyncio.run(tour_and_fork(desk.project)), strict=True)) | {
+    stories = dict(zip(("5e1f0a3c", "9b27d410"), asyncio.run(tour_and_fork(client.project)), strict=True)) | {
         "07c3e9aa": [*failed, ev.RunFinished(status="failed", reason="There is no CHANGELOG.md.")],
         "c41d77b2": parked("assistant", "Fix the tax test", edit, ev.ApprovalRequested(**dict(edit), preview=preview)),
         "e80a5f16": parked("order_desk", "Refund A-17", pay, ev.OutcomeUnknown(**dict(pay))),
@@ -57,8 +57,8 @@ def stocked(desk, monkeypatch):
     }
     for minutes, (run, events) in zip((200, 95, 40, 12, 7, 2), stories.items(), strict=True):
         timed = [steady(event).model_copy(update={"time": EPOCH - 60 * minutes}) for event in numbered(events, run)]
-        keep(desk.store, timed)
-    return desk
+        keep(client.store, timed)
+    return client
 
 
 SCENES = {
@@ -87,9 +87,9 @@ async def play(op, script):
 def test_scene(snap_compare, stocked, scene, size):
     run, script = SCENES[scene]
     opener = run and (lambda: stocked.open(run))
-    assert snapshot(snap_compare, opener, size, lambda op: play(op, script), desk=stocked)
+    assert snapshot(snap_compare, opener, size, lambda op: play(op, script), client=stocked)
 
 
 @both_sizes
-def test_no_runs(snap_compare, desk, size):
-    assert snapshot(snap_compare, None, size, lambda op: play(op, [("ctrl+r",), "No runs yet"]), desk=desk)
+def test_no_runs(snap_compare, client, size):
+    assert snapshot(snap_compare, None, size, lambda op: play(op, [("ctrl+r",), "No runs yet"]), client=client)

@@ -1,5 +1,5 @@
 from amph_tui.config.options import RunOptions
-from amph_tui.console.runs.timeline import Timeline
+from amph_tui.console.panes.timeline import Timeline
 from tests.console.harness import console
 
 
@@ -7,8 +7,8 @@ async def at(op, steps):
     await op.until(lambda: op.run.past is not None and op.run.past.steps == steps)
 
 
-async def test_a_stored_run_moves_both_ways_with_all_four_panes(desk, toured):
-    async with console(lambda: desk.open(toured), desk=desk) as op:
+async def test_a_stored_run_moves_both_ways_with_all_four_panes(client, toured):
+    async with console(lambda: client.open(toured), client=client) as op:
         await op.sees("now, 9 steps")
         await op.press(*"[" * 7)
         await at(op, 3)
@@ -22,8 +22,8 @@ async def test_a_stored_run_moves_both_ways_with_all_four_panes(desk, toured):
         assert op.run.past is None and "Answer" in op.text
 
 
-async def test_the_bar_takes_home_end_a_number_and_the_mouse(desk, toured):
-    async with console(lambda: desk.open(toured), desk=desk) as op:
+async def test_the_bar_takes_home_end_a_number_and_the_mouse(client, toured):
+    async with console(lambda: client.open(toured), client=client) as op:
         await op.sees("now, 9 steps")
         await op.press("t")
         assert "now, 9 steps" not in op.text
@@ -45,8 +45,8 @@ async def test_the_bar_takes_home_end_a_number_and_the_mouse(desk, toured):
         assert op.run.past is None
 
 
-async def test_a_live_run_takes_no_verdict_in_the_past_and_its_timeline_grows(desk):
-    async with console(lambda: desk.tour(RunOptions()), desk=desk) as op:
+async def test_a_live_run_takes_no_verdict_in_the_past_and_its_timeline_grows(client):
+    async with console(lambda: client.tour(RunOptions()), client=client) as op:
         await op.reaches("waiting")
         await op.press("[")
         await at(op, 7)
@@ -61,10 +61,10 @@ async def test_a_live_run_takes_no_verdict_in_the_past_and_its_timeline_grows(de
         assert op.run.past.context.fields["rating"] == "hold"
 
 
-async def test_a_run_deleted_meanwhile_says_so(desk, toured):
-    async with console(lambda: desk.open(toured), desk=desk) as op:
+async def test_a_run_deleted_meanwhile_says_so(client, toured):
+    async with console(lambda: client.open(toured), client=client) as op:
         await op.sees("now, 9 steps")
-        desk.delete(toured)
+        client.delete(toured)
         await op.press("[")
         await op.until(lambda: any("cannot be read" in notice for notice in op.notices))
         assert op.run.past is None

@@ -82,3 +82,8 @@ class TextBox(TextArea):
         if has_hidden(line.plain):  # one character for one, so that the cursor stays where it belongs
             line.plain = "".join("\ufffd" if has_hidden(character) else character for character in line.plain)
         return line
+
+
+def whole_number(text: str) -> int | None:
+    digits = text.strip().replace(",", "")
+    return int(digits) if digits.isdecimal() and len(digits) < 12 else None

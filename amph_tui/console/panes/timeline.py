@@ -12,10 +12,11 @@ from textual.content import Content
 from textual.widget import Widget
 
 from amph_tui.config.options import LaunchError
+from amph_tui.console.feed import SETTLING_EVENTS
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.run import SETTLING_EVENTS
 from amph_tui.console.text import count
+from amph_tui.console.widgets.text_box import whole_number
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.rows import collector_off
 from amph_tui.state.past import Past
@@ -62,8 +63,17 @@ class Timeline(Widget, can_focus=True):
 
     def on_mount(self) -> None:
         self.run.listen(self, self.draw)
-        # Escape leaves the past without a word to the bar, but the banner that goes with it changes the layout.
-        self.screen.screen_layout_refresh_signal.subscribe(self, lambda _: self.draw())
+
+    def open(self) -> None:
+        """Take the focus, and go to the step that is selected in the history."""
+        self.call_after_refresh(self.focus)
+        self.read_journal()
+        if (selected := self.run.selected_step) is not None:
+            self.go(steps_until(self.run.state, self.run.shown.history.steps[selected].seq))
+
+    def close(self) -> None:
+        self.go(self.present)
+        self.display = False
 
     @property
     def present(self) -> int:
@@ -91,14 +101,14 @@ class Timeline(Widget, can_focus=True):
         """The screen keeps no events, so that a long run stays light until someone looks back."""
         if not self._reading:
             self._reading = True
-            self.run.screen.run_worker(self._read())
+            self.run_worker(self._read())
 
     async def _read(self) -> None:
-        desk, run = self.run.app.desk, self.run.state.run
+        client, run = self.run.app.client, self.run.state.run
 
         def extend() -> None:
             with collector_off():
-                self._past.extend(events := desk.store.events(run, self._past.seq))
+                self._past.extend(events := client.store.events(run, self._past.seq))
                 if len(events) >= SETTLING_EVENTS:  # or a collection would walk them all while a key waits
                     gc.freeze()
 
@@ -161,7 +171,7 @@ class Timeline(Widget, can_focus=True):
         self.go(self.present)
 
     def action_ask(self) -> None:
-        from amph_tui.console.screens.asking import AskText
+        from amph_tui.console.dialogs.ask import AskText
 
         async def submit(text: str) -> str | None:
             steps = self.run.state.histories[0].steps
@@ -189,8 +199,3 @@ class Timeline(Widget, can_focus=True):
         position = round((x - self.gutter.left - self._track.start) * self.present / (len(self._track) - 1))
         if position != self.position:
             self.go(position)
-
-
-def whole_number(text: str) -> int | None:
-    digits = text.strip().replace(",", "")
-    return int(digits) if digits.isdecimal() and len(digits) < 12 else None

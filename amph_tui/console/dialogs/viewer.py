@@ -10,9 +10,9 @@ from typing import Any
 
 from textual.app import App, ComposeResult
 
+from amph_tui.console.dialogs.ask import AskText
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.asking import AskText
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count
 from amph_tui.console.widgets.text_view import Block, TextView
 

@@ -1,55 +1,21 @@
-"""Small dialogs: a text to type, or one of a few choices."""
+"""A dialog that offers a few choices."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import OptionList, Static
+from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.keys import bind, readable
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import safe
-from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.text_view import Block, TextView
-
-
-class AskText(Dialog[str]):
-    """`submit` acts on the text. If it returns why it could not, the dialog stays open with the text intact."""
-
-    AUTO_FOCUS = "TextBox"
-
-    def __init__(
-        self,
-        title: str,
-        about: str | Content = "",
-        *,
-        text: str = "",
-        placeholder: str = "",
-        verb: str = "send",
-        submit: Callable[[str], Awaitable[str | None]] | None = None,
-    ) -> None:
-        super().__init__(title, [("enter", verb), ("ctrl+j", "new line"), "cancel"])
-        self._about = safe(about, "$muted", limit=600) if isinstance(about, str) else about
-        self._act = submit
-        self.box = TextBox(text, placeholder=placeholder, sends=True)
-
-    def body(self) -> ComposeResult:
-        if self._about:
-            yield Static(self._about)
-        yield self.box
-
-    def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
-        if self._act:
-            self.submit(partial(self._act, message.text), message.text)
-        else:
-            self.close(message.text)
 
 
 class Choice(NamedTuple):

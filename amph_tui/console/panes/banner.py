@@ -1,77 +1,16 @@
-"""The status bar, and the banner that says why nothing is happening."""
+"""The banner that says why nothing is happening."""
 
 from __future__ import annotations
 
 import math
 
 from textual.content import Content
-from textual.widget import Widget
 from textual.widgets import Static
 
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.panes.window import reply_under_way
-from amph_tui.console.text import count, safe, safe_line, stopwatch
-from amph_tui.console.widgets.painting import clip, spread
-from amph_tui.console.widgets.status import status_label
-
-_ALWAYS = 9
-
-
-class StatusBar(Widget):
-    DEFAULT_CSS = "StatusBar { height: 1; padding: 0 1; background: $panel; text-wrap: nowrap; }"
-    ALLOW_SELECT = False
-
-    def __init__(self, run: RunHandle) -> None:
-        super().__init__()
-        self.run, self._line = run, Content()
-
-    def on_resize(self) -> None:
-        self.draw()
-
-    def draw(self) -> None:
-        line = self._compose_line(self.size.width)
-        if not line.is_same(self._line):
-            self._line = line
-            self.refresh()
-
-    def render(self) -> Content:
-        return self._line
-
-    def _compose_line(self, width: int) -> Content:
-        if not self.run.begun:
-            return Content.assemble(("amph-tui   ", "bold"), status_label("starting"))
-        run, state = self.run, self.run.shown
-        spent, going = state.spending, run.screen.ticking and not run.past
-        scripted = state.model == "scripted"
-        mode = "--yes" if state.controls.yes else "REHEARSAL" if state.rehearsing and not state.finished else ""
-        model = safe_line(state.model or "", "$accent" if scripted else "$secondary")
-        if width <= 100 or model.cell_length > 32:
-            model = clip(model[model.plain.rfind("/") + 1 :], width // 4)
-        # On a narrow terminal the parts get room in the order of their ranks, highest first.
-        left = [
-            (_ALWAYS, clip(safe_line(state.started.agent if state.started else "amph-tui", "bold"), width // 4)),
-            (_ALWAYS, status_label("past" if run.past else run.screen.status)),
-            (_ALWAYS, status_label("paused") if state.paused and state.status == "waiting" else Content()),
-            (3, Content.styled(f"cycle {state.cycle:,}" if state.cycle else "", "$muted")),
-            (_ALWAYS, Content.styled(f" {mode} " if mode else "", "bold reverse $accent")),
-            (8, Content.styled(f"! {len(state.warnings)}" if state.warnings else "", "bold $warning")),
-            (1, safe_line(f"fork of {state.forked.parent}" if state.forked else "", "$muted")),
-        ]
-        right = [
-            (0, safe_line(state.run, "$muted")),
-            (7 if scripted else 4, model),
-            (5, Content(f"{'~' * spent.tokens_estimated}{spent.tokens:,} {'tokens' if width > 100 else 'tok'}")),
-            (6 if spent.cost else 2, Content(spent.cost_text)),
-            (4, Content.styled(stopwatch(state.elapsed(run.app.clock() if going else None)), "$muted")),
-        ]
-        gap = "   " if width > 100 else "  "
-        room, kept = width + len(gap), set()
-        for rank, part in sorted(left + right, key=lambda ranked: -ranked[0]):
-            if part and (rank == _ALWAYS or part.cell_length + len(gap) <= room):
-                room -= part.cell_length + len(gap)
-                kept.add(id(part))
-        sides = [Content(gap).join([part for _, part in side if id(part) in kept]) for side in (left, right)]
-        return spread(sides[0], sides[1] if state.started else Content(), width)
+from amph_tui.console.panes.latest_prompt import reply_under_way
+from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.widgets.painting import clip
 
 
 class Banner(Static):
@@ -123,7 +62,7 @@ class Banner(Static):
                 return _line("✎", "$operator", "The reply under way began before your change, and will be dropped.")
             if state.paused:
                 return _line("‖", "$warning", "The reply under way goes on. Nothing starts after it.")
-        if len(state.warnings) > run.screen.warnings_read:
+        if len(state.warnings) > run.warnings_read:
             return _line("!", "$warning", state.warnings[-1].text[:150], f"{key('warnings')} reads and clears")
         return Content()
 

@@ -1,4 +1,4 @@
-"""Verdicts that need more than a key: reject, modify, always allow, all at once, and the card in full."""
+"""The dialogs for verdicts that need more than a key: reject, modify and always allow."""
 
 from __future__ import annotations
 
@@ -9,24 +9,18 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from amph_tui.console import details
-from amph_tui.console.external import edit_outside
-from amph_tui.console.handle import RunHandle
-from amph_tui.console.keys import bind, key_names
-from amph_tui.console.panes.card import remarks, title_of, verdict_hints
-from amph_tui.console.screens.asking import AskText, Choice, Choose
-from amph_tui.console.screens.dialog import Dialog
-from amph_tui.console.screens.viewer import Viewer
-from amph_tui.console.text import count, safe, signature
-from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.dialogs.ask import AskText
+from amph_tui.console.dialogs.dialog import Dialog
+from amph_tui.console.keys import bind
+from amph_tui.console.text import safe, signature
+from amph_tui.console.widgets.external_editor import edit_outside
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import clip
-from amph_tui.console.widgets.text_view import Block, heading
+from amph_tui.console.widgets.text_box import TextBox
 from amph_tui.protocol.commands import AddRule, Approve, Command, Reject
 from amph_tui.protocol.rules import Rule
 from amph_tui.state.views import CallView
 
-_VERDICTS = ("approve", "always", "modify", "reject", "rethink")
 NO_RULE = "No rule can safely cover this call. Approve it once, or modify it."
 
 
@@ -34,24 +28,6 @@ class Recipient(Protocol):
     """Where a verdict goes: the run in view, or a run of the inbox."""
 
     async def refusal(self, command: Command) -> str | None: ...
-
-
-def reject(run: RunHandle) -> None:
-    if call := run.screen.card.ready():
-        _open(run, call, rejection(run, call))
-
-
-def modify(run: RunHandle) -> None:
-    if (call := run.screen.card.ready()) and _is_open_to_change(run, call):
-        _open(run, call, Modify(run, call))
-
-
-def always(run: RunHandle) -> None:
-    if (call := run.screen.card.ready()) and _is_open_to_change(run, call):
-        if call.request and call.request.proposed_rule:
-            _open(run, call, Always(run, call, call.request.proposed_rule))
-        else:
-            run.app.notify(NO_RULE, severity="warning")
 
 
 def rejection(run: Recipient, call: CallView) -> AskText:
@@ -62,77 +38,6 @@ def rejection(run: Recipient, call: CallView) -> AskText:
     about = clip(signature(call.tool, call.arguments), 200)
     placeholder = "A reason, which the model reads (optional)"
     return AskText(title, about, placeholder=placeholder, verb="reject", submit=submit)
-
-
-def _open(run: RunHandle, call: CallView, dialog: Dialog[Any]) -> None:
-    """If another console settles the call, the dialog says so. It stays, or what is being typed would act as keys."""
-
-    def check(at_first: str = call.state) -> None:
-        if call.state != at_first and not dialog.sending:
-            fate = f"{call.verdict.verdict} by {details.decided_by(call.verdict)}" if call.verdict else call.state
-            dialog.show_error(f"This call no longer waits for you: it was {fate}.")
-
-    run.app.push_screen(dialog)
-    run.listen(dialog, check)
-
-
-def _is_open_to_change(run: RunHandle, call: CallView) -> bool:
-    if call.state == "unknown":
-        run.app.notify("This call may have run already: it can only be run again as it was, or not.")
-    return call.state == "held"
-
-
-async def decide_all(run: RunHandle) -> None:
-    """Only the calls that the dialog lists are decided, and never an unknown outcome."""
-    calls = [call for call in run.screen.card.held if call.state == "held"]
-    if not calls or not run.screen.card.ready():
-        return
-    blocks = []
-    for number, call in enumerate(calls, start=1):
-        blocks += [heading(f"{call.tool} · {number} of {len(calls)}"), *details.held_blocks(call)]
-    choices = [
-        Choice("", "", "Decide one by one"),
-        Choice("approve", run.app.key_name("approve"), f"Approve all {len(calls)}"),
-        Choice("reject", run.app.key_name("reject"), f"Reject all {len(calls)}"),
-    ]
-    if verdict := await run.app.push_screen_wait(Choose(count(len(calls), "held call"), blocks, choices)):
-        for call in calls:
-            run.send(Approve(call=call.call) if verdict == "approve" else Reject(call=call.call))
-
-
-def open_card(run: RunHandle) -> None:
-    if call := run.screen.card.call:
-        run.app.push_screen(FullCard(run, call))
-
-
-class FullCard(Viewer):
-    DEFAULT_CSS = "FullCard > #frame { border: round $warning; }"
-    BINDINGS = [bind(action, f"decide('{action}')", priority=True) for action in _VERDICTS]
-
-    def __init__(self, run: RunHandle, call: CallView) -> None:
-        why = [Block(call.request.why, label="Held because: ")] if call.request and call.request.why else []
-        blocks = [*why, *remarks(call), heading("What will run"), *details.held_blocks(call)]
-        super().__init__(title_of(call), blocks, file=f"{call.call}.txt")
-        self.run, self.call, self._state = run, call, call.state
-        taken = {key for action in _VERDICTS for key in key_names(action, run.app.keymap)}  # such as approve = "y"
-        free = [action for action in ("copy", "save") if run.app.key_name(action) not in taken]
-        self.hints.show([*verdict_hints(call), ("search", "find"), *free, ("cancel", "back")])
-
-    def on_mount(self) -> None:
-        self.run.listen(self, self._close_if_decided)
-
-    def _close_if_decided(self) -> None:
-        if self.call.state != self._state:
-            self.close()
-
-    def action_decide(self, action: str) -> None:
-        self.close()
-        if self.run.screen.card.call is not self.call:
-            return
-        if action == "approve":
-            self.run.screen.action_approve()
-        else:
-            self.run.screen.action_perform(action)
 
 
 class _Form(Dialog[None]):
@@ -161,7 +66,7 @@ class Modify(_Form):
         self._boxes: dict[str, tuple[TextBox, str]] = {}
 
     def body(self) -> ComposeResult:
-        outside = self.console_app.key_name("external_editor")
+        outside = self.app.key_name("external_editor")
         with VerticalScroll(id="boxes", can_focus=False):
             for name in dict.fromkeys([*self.call.arguments, *self._schemas]):
                 given, value = name in self.call.arguments, self.call.arguments.get(name)

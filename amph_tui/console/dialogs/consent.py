@@ -7,14 +7,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from amph_tui.config.options import Consent, ConsentNeededError, LaunchError, RunOptions
-from amph_tui.console.screens.asking import Choice, Choose
+from amph_tui.console.base_app import BaseApp
+from amph_tui.console.dialogs.choose import Choice, Choose
 
 if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
     from amph_tui.protocol.link import RunLink
 
 
-async def ask_consent(app: ConsoleApp, consent: Consent) -> bool:
+async def ask_consent(app: BaseApp, consent: Consent) -> bool:
     declined = Choice("", "n", "No", "" if consent.required else "start without it")
     if not await app.push_screen_wait(Choose(consent.title, consent.detail, [declined, Choice("yes", "y", "Yes")])):
         return False
@@ -26,25 +26,25 @@ async def ask_consent(app: ConsoleApp, consent: Consent) -> bool:
     return True
 
 
-async def agree(app: ConsoleApp, options: RunOptions) -> bool:
+async def agree(app: BaseApp, options: RunOptions) -> bool:
     """Ask for all that these options need. False if something that the run cannot do without was declined."""
-    for consent in await asyncio.to_thread(app.desk.consents, options):
+    for consent in await asyncio.to_thread(app.client.consents, options):
         if not await ask_consent(app, consent) and consent.required:
             return False
     return True
 
 
-async def code_of(app: ConsoleApp, run: str) -> str:
+async def code_of(app: BaseApp, run: str) -> str:
     """Opening a run executes nothing, so going on with one first says whose code that will run."""
-    if run in app.desk.launches:
+    if run in app.client.launches:
         return "It runs the agent of this script."
-    source = await asyncio.to_thread(app.desk.agent_of, run, RunOptions())
-    imported = (await asyncio.to_thread(app.desk.info, run)).imported
+    source = await asyncio.to_thread(app.client.agent_of, run, RunOptions())
+    imported = (await asyncio.to_thread(app.client.info, run)).imported
     said = f"It runs {f'the sample {source.sample}' if source.sample else source.path} as it is now."
     return said + " The run was imported, and names that file itself: go on only if you trust it." * imported
 
 
-async def open_link(app: ConsoleApp, opener: Callable[[], RunLink]) -> RunLink | None:
+async def open_link(app: BaseApp, opener: Callable[[], RunLink]) -> RunLink | None:
     """Call `opener` in a thread, asking for any consent that it turns out to need. None if that is declined."""
     while True:
         try:

@@ -8,19 +8,22 @@ from collections import Counter
 from collections.abc import Coroutine
 from typing import Any
 
+from textual import on
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
 from amph_tui.config.options import LaunchError
+from amph_tui.console.dialogs.dialog import Dialog
+from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.runs import errands
+from amph_tui.console.runs import actions
 from amph_tui.console.runs.inbox import Inbox
 from amph_tui.console.runs.inbox_card import InboxCard
 from amph_tui.console.runs.run_list import RunList
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count, safe_line
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.picker import Picker
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import InboxItem, RunInfo
 
@@ -53,13 +56,14 @@ class RunsScreen(Dialog[None]):
         bind("runs", "cancel"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, in_view: RunHandle | None) -> None:
+        """`in_view` is the run on the screen below, if there is one."""
         super().__init__("Runs", full=True)
-        self.inbox = Inbox(lambda entry: self._open(entry.item.run), self._draw)
-        self.list, self.card, self._about = RunList(self._open, self._draw), InboxCard(self._sent), Static(id="about")
+        self._in_view = in_view
+        self.inbox, self.card, self.list, self._about = Inbox(), InboxCard(), RunList(), Static(id="about")
         self._stirred = asyncio.Event()
         self._said = Content()
-        self._busy = False
+        self._action_running = False
 
     def body(self) -> ComposeResult:
         yield from (self.inbox, self.card, self.list, self._about)
@@ -80,7 +84,7 @@ class RunsScreen(Dialog[None]):
                 await asyncio.wait_for(self._stirred.wait(), POLL_SECONDS)
 
     def _read_store(self) -> tuple[list[RunInfo], list[InboxItem]]:
-        store = self.console_app.desk.store
+        store = self.app.client.store
         return sorted(store.runs(), key=lambda run: _ORDER.index(_group(run))), store.inbox()
 
     def _fill(self, runs: list[RunInfo], items: list[InboxItem]) -> None:
@@ -91,10 +95,9 @@ class RunsScreen(Dialog[None]):
         self.list.fill(runs)
         self.inbox.fill(items)
 
-    def _sent(self) -> None:
-        if self.is_attached:
-            self._stirred.set()
-            self.inbox.draw()
+    def on_inbox_card_entry_changed(self) -> None:
+        self._stirred.set()
+        self.inbox.draw()
 
     def on_screen_resume(self) -> None:
         self.card.appeared()
@@ -111,6 +114,7 @@ class RunsScreen(Dialog[None]):
         entry = self.inbox.selected
         return (entry.item.run if entry else None) if self._in_inbox else self.list.selected
 
+    @on(Picker.Moved)
     def _draw(self) -> None:
         """The card shows only while the inbox has the focus, and a verdict is only ever about the card."""
         self.card.show(self.inbox.selected if self._in_inbox else None)
@@ -124,7 +128,7 @@ class RunsScreen(Dialog[None]):
             hints = [*self.card.hints(), ("detail", "open run"), ("maximize", "read all")] if self.card.entry else []
             hints.append(("pane_history", "all runs"))
         elif run:
-            resume: list[Hint] = [("continue", "resume")] if errands.can_resume(run) else []
+            resume: list[Hint] = [("continue", "resume")] if actions.can_resume(run) else []
             hints = ["detail", *resume, "diff", "delete", ("search", "filter"), *hints]
         self.hints.show([*hints, ("cancel", "back")])
 
@@ -141,37 +145,39 @@ class RunsScreen(Dialog[None]):
     def action_read(self) -> None:
         self.card.read()
 
-    def _open(self, run: RunInfo) -> None:
-        if (shown := self.console_app.run_screen) and shown.run.live and shown.run.state.run == run.id:
+    def on_picker_opened(self) -> None:
+        if (run := self._run) is None:
+            return
+        if self._in_view and self._in_view.live and self._in_view.state.run == run.id:
             self.close()
         else:
-            self._do(errands.open_run(self.console_app, run))
+            self._start(actions.open_run(self.app, run, self._in_view))
 
     def action_resume(self) -> None:
         if self._run:
-            self._do(errands.resume_run(self.console_app, self._run))
+            self._start(actions.resume_run(self.app, self._run, self._in_view))
 
     def action_compare(self) -> None:
         if self._run:
-            self._do(errands.compare_run(self.console_app, self._run.id))
+            self._start(actions.compare_run(self.app, self._run.id))
 
     def action_delete(self) -> None:
         if self._run:
-            self._do(errands.delete_run(self.console_app, self._run))
+            self._start(actions.delete_run(self.app, self._run))
 
-    def _do(self, errand: Coroutine[Any, Any, None]) -> None:
+    def _start(self, action: Coroutine[Any, Any, None]) -> None:
         async def alone() -> None:
             try:
-                await errands.reporting(self.console_app, errand)
+                await actions.report_errors(self.app, action)
             finally:
-                self._busy = False
+                self._action_running = False
                 self._stirred.set()
 
-        if self._busy:
-            errand.close()
+        if self._action_running:
+            action.close()
         else:
-            self._busy = True
-            self.app.run_worker(alone(), group="actions")
+            self._action_running = True
+            self.app.run_action_worker(alone())
 
 
 def _about(run: RunInfo) -> Content:

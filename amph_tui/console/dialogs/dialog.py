@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar
 
+from textual import getters
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.hints import Hint, Hints
-
-if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
 
 Result = TypeVar("Result")
 
@@ -39,6 +38,7 @@ class Dialog(ModalScreen[Result | None]):
     """
     SCOPED_CSS = False
     BINDINGS = [bind("cancel")]
+    app = getters.app(BaseApp)
 
     def __init__(self, title: str, hints: Sequence[Hint] = ("cancel",), *, full: bool = False) -> None:
         super().__init__(classes="-full" if full else None)
@@ -50,8 +50,8 @@ class Dialog(ModalScreen[Result | None]):
         self.set_title(title)
 
     @property
-    def console_app(self) -> ConsoleApp:
-        return cast("ConsoleApp", self.app)
+    def busy(self) -> bool:
+        return self.sending
 
     def body(self) -> ComposeResult:
         yield from ()

@@ -14,7 +14,7 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from amph_tui.console.widgets.fields import TextBox
+from amph_tui.console.widgets.text_box import TextBox
 
 
 class EditorError(Exception):

@@ -1,0 +1,130 @@
+"""What the app offers every widget: the client, the clock, the user's keys and notices. It knows no screen.
+
+All but one of the console's uses of Textual's private members are here. The other is in `screens/run.py`.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual import events
+from textual.app import App
+from textual.filter import LineFilter, NoColor
+from textual.notifications import SeverityLevel
+from textual.theme import BUILTIN_THEMES
+
+from amph_tui.config.options import RunOptions
+from amph_tui.console.keyboard import Keyboard
+from amph_tui.console.keys import check_keymap, key_names
+from amph_tui.console.text import safe, safe_line, visible
+from amph_tui.console.theming import DEFAULT_THEME, load_themes
+
+if TYPE_CHECKING:
+    from amph_tui.client import RunClient
+
+_ACTIONS = "actions"
+_PUSH_TITLE, _POP_TITLE = "\x1b[22;0t", "\x1b[23;0t"
+
+
+class BaseApp(App[None]):
+    def __init__(
+        self, client: RunClient, theme: str | None, options: RunOptions | None, clock: Callable[[], float]
+    ) -> None:
+        super().__init__()
+        self.client, self.options, self.clock = client, options, clock
+        self.keyboard = Keyboard(self, clock, self._handle_key)
+        self.last_key_at = 0.0
+        self.animation_level = "none"
+        self.no_color = bool(os.environ.get("NO_COLOR"))
+        self.keymap, key_problems = check_keymap(client.settings.keys)
+        self.problems = [*client.settings.problems, *key_problems, *self._take_theme(theme or client.settings.theme)]
+        self._terminal_title = ""
+
+    def _take_theme(self, name: str | None) -> list[str]:
+        themes, problems = load_themes(no_color=self.no_color)
+        if name and name not in themes:
+            problems.append(f"No theme is called {name!r}. The themes: {', '.join(themes)}.")
+        for theme in themes.values():
+            self.register_theme(theme)
+        chosen = themes[name if name and name in themes else DEFAULT_THEME]
+        self.set_reactive(App.theme, chosen.name)  # assigning it would style everything a second time
+        self.update_classes({"-dark-mode": chosen.dark, "-light-mode": not chosen.dark}, update=False)
+        for built_in in BUILTIN_THEMES.keys() - themes.keys():  # they lack the colours that the panes use
+            self.unregister_theme(built_in)
+        self.stylesheet.set_variables(self.get_css_variables())
+        return problems
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        # Textual's answer to NO_COLOR is shades of grey, which are still colours to a terminal.
+        return [NoColor()] if self.no_color else super().get_line_filters()[:1]
+
+    def take_terminal(self) -> None:
+        """Call this on mounting, before any screen is shown. Textual would run a base class's `on_mount` last."""
+        self.set_keymap(self.keymap)
+        self._write(_PUSH_TITLE)
+
+    def on_unmount(self) -> None:
+        self.keyboard.close()
+        self._write(_POP_TITLE)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.last_key_at = time.monotonic()
+            await self.keyboard.take(event)
+        else:
+            await super().on_event(event)
+
+    async def _handle_key(self, event: events.Key | events.Paste) -> None:
+        if isinstance(event, events.Key) and event.key == "escape" and self._notifications:
+            self.clear_notifications()
+        self._forget_news()
+        await super().on_event(event)
+
+    def run_action_worker(self, action: Awaitable[None]) -> None:
+        """Run a key's action in a Textual worker. It belongs to the app, so it survives a change of screen."""
+        self.run_worker(action, group=_ACTIONS)
+
+    @property
+    def has_running_action(self) -> bool:
+        return any(worker.group == _ACTIONS and not worker.is_finished for worker in self.workers)
+
+    def key_name(self, key_id: str) -> str:
+        return key_names(key_id, self.keymap)[0]
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        text = safe(message, limit=600).plain
+        self._forget_news(text)
+        super().notify(text, title=safe_line(title).plain, severity=severity, timeout=timeout, markup=False)
+
+    def _forget_news(self, repeated: str = "") -> None:
+        """Notices hide the line of keys, so news gives way to the next key or notice. A fault waits for escape."""
+        for notice in list(self._notifications):
+            if notice.severity == "information" or notice.message == repeated:
+                self._unnotify(notice)
+
+    def set_terminal_title(self, text: str) -> None:
+        title = f"{safe_line(text).plain[:80]} · amph-tui" if text else "amph-tui"
+        if title != self._terminal_title:
+            self._terminal_title = title
+            self._write(f"\x1b]2;{title}\x07")
+
+    def _write(self, sequence: str) -> None:
+        if self._driver and not self.is_headless:
+            self._driver.write(sequence)
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints every local variable, and those hold whole runs and may hold keys.
+        self.panic(Text(visible(traceback.format_exc())))

@@ -1,0 +1,108 @@
+"""What an operator does to the run as a whole: pause, note, answer, rehearse, go on, stop and quit."""
+
+from __future__ import annotations
+
+from amph_tui.console.dialogs.ask import AskText
+from amph_tui.console.dialogs.choose import Choice, Choose
+from amph_tui.console.dialogs.question import Question
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.messages import ShowLauncher, ShowText
+from amph_tui.console.steering.lifecycle import leave, may_load, resume
+from amph_tui.console.widgets.text_view import Block, heading
+from amph_tui.protocol import commands
+
+
+def pause(run: RunHandle) -> None:
+    resuming = bool(run.state.paused or run.pause_asked)
+    run.send(commands.Resume() if resuming else commands.Pause())
+    run.set_pause_asked(run.live and not resuming)
+
+
+def step(run: RunHandle) -> None:
+    if run.held:
+        keys = run.app.key_name("approve"), run.app.key_name("reject")
+        run.app.notify("A call is held, and stepping does not release it: {} approves, {} rejects.".format(*keys))
+    else:
+        run.send(commands.StepOnce())
+
+
+def note(run: RunHandle) -> None:
+    async def submit(text: str) -> str | None:
+        return await run.refusal(commands.Note(text=text.strip())) if text.strip() else "Write a note, or cancel."
+
+    if not run.needs_live():
+        return
+    if run.state.questions:
+        answer(run)
+    else:
+        about = "The model reads it in its next request, and in every one after."
+        run.app.push_screen(AskText("Note to the agent", about, submit=submit))
+
+
+def answer(run: RunHandle) -> None:
+    if asked := next(iter(run.state.questions.values()), None):
+        run.app.push_screen(Question(run, asked))
+
+
+async def rehearsal(run: RunHandle) -> None:
+    turn_on = not run.state.rehearsing
+    if not turn_on and run.held:
+        about = f"A call is held. To reject it, cancel and press {run.app.key_name('reject')}."
+        choices = [
+            Choice("", "n", "Keep rehearsal mode on"),
+            Choice("off", "y", "Turn it off", "only tools that need approval are held"),
+        ]
+        if not await run.app.push_screen_wait(Choose("Turn rehearsal mode off?", about, choices)):
+            return
+    refusal = await run.refusal(commands.Configure(rehearse=turn_on))
+    said = "Rehearsal mode is on: calls wait for your verdict." if turn_on else "Rehearsal mode is off."
+    run.app.notify(refusal or said, severity="warning" if refusal else "information", timeout=3)
+
+
+def warnings(run: RunHandle) -> None:
+    blocks = []
+    for warned in run.state.warnings:
+        blocks += [Block(warned.text, label="! ", label_style="$warning")]
+        blocks += [Block(warned.detail, "$muted", label="  ")] if warned.detail else []
+    if run.app.problems:
+        blocks += [heading("Settings"), *(Block(problem, label="! ") for problem in run.app.problems)]
+    run.warnings_read = len(run.state.warnings)
+    run.app.post_message(ShowText("Warnings", blocks or "There are none.", "warnings.txt"))
+
+
+async def continue_run(run: RunHandle) -> None:
+    """Resume a run that has ended, or give a finished one a follow-up goal."""
+    app, status = run.app, run.status
+    if not run.ended or not run.state.started:
+        return
+    if status == "stopped":
+        app.notify(f"A stopped run cannot be resumed. {app.key_name('fork')} forks it.", severity="warning")
+        return
+
+    async def follow_up(goal: str) -> str | None:
+        return await resume(run, goal) if goal.strip() else "Write a goal, or cancel."
+
+    if not await may_load(run):
+        return
+    if status == "finished":
+        app.push_screen(AskText("Follow up", "A new goal for the agent, on the same context.", submit=follow_up))
+    elif problem := await resume(run):
+        app.notify(problem, severity="error", timeout=15)
+
+
+async def stop(run: RunHandle) -> None:
+    about = "A stopped run cannot be resumed. You can still read it, and fork it."
+    choices = [Choice("", "n", "Keep it going"), Choice("stop", "y", "Stop it")]
+    choice = await run.app.push_screen_wait(Choose("Stop the run?", about, choices)) if run.live else "stop"
+    if choice:
+        run.send(commands.Stop())
+
+
+async def quit(run: RunHandle) -> None:
+    if await leave(run, "Quit"):
+        run.app.exit()
+
+
+async def launcher(run: RunHandle) -> None:
+    if await leave(run, "Leave"):
+        run.app.post_message(ShowLauncher())

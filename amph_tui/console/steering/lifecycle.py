@@ -1,0 +1,81 @@
+"""Resuming the run in view, and leaving it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from dataclasses import replace
+
+from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.console.dialogs.choose import Choice, Choose
+from amph_tui.console.dialogs.consent import code_of, open_link
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.messages import ShowRun
+from amph_tui.protocol import commands
+
+
+async def resume(
+    run: RunHandle, follow_up: str | None = None, *, model: str | None = None, base_url: str | None = None
+) -> str | None:
+    """Show the run going on in this process. Returns why it cannot, if it cannot."""
+    app, state = run.app, run.state
+    spent = run.status == "exhausted" and state.controls.budget_spent(
+        state.steps, state.spending.tokens, state.spending.cost
+    )
+    given = app.options or RunOptions()
+    options = replace(given, agent=None, goal=None, model=model, base_url=base_url, paused=bool(spent))
+
+    async def go_on() -> str | None:
+        try:
+            link = await open_link(app, lambda: app.client.resume(state.run, options, follow_up))
+        except LaunchError as error:
+            return f"{error.message}\n{error.detail}".strip()
+        if link:
+            app.post_message(ShowRun(lambda: link))
+        if link and spent:
+            app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
+        return None
+
+    # Closing a dialog cancels its worker, which would leave the run's lease held and nobody following it.
+    return await asyncio.shield(go_on())
+
+
+async def may_load(run: RunHandle) -> bool:
+    """Ask first, unless this process has run the agent's code already."""
+    if run.link and run.link.owned:
+        return True
+    try:
+        about = await code_of(run.app, run.state.run)
+    except LaunchError as error:
+        run.app.notify(error.message, severity="error", timeout=15)
+        return False
+    choices = [Choice("", "n", "Not now"), Choice("yes", "y", "Load it and go on")]
+    return bool(await run.app.push_screen_wait(Choose("Go on with this run?", about, choices)))
+
+
+async def leave(run: RunHandle, verb: str) -> bool:
+    """Settle what becomes of a run in this process. False if the operator stays."""
+    if not (run.link and run.link.owned and run.live):
+        return True
+    choices = [
+        Choice("resumable", "q", verb, "the run waits, and can be resumed"),
+        Choice("background", "b", "Leave it going", "in the background; open it again at any time"),
+        Choice("stop", "s", "Stop it", "for good"),
+    ]
+    choice = await run.app.push_screen_wait(Choose(f"{verb}?", "", choices))
+    if choice == "stop":
+        with contextlib.suppress(TimeoutError):  # code that blocks its loop never hears; leaving interrupts it
+            async with asyncio.timeout(3):
+                await run.ask(commands.Stop())
+    elif choice == "background" and run.live:
+        wait = Choose("Handing over…", "Calls in flight finish here first.", [Choice("", "", "Watch them")])
+        run.app.push_screen(wait)
+        try:
+            await asyncio.to_thread(run.app.client.detach, run.link.run)
+        except LaunchError as error:
+            run.app.notify(f"{error.message} The run can be resumed.", severity="error", timeout=15)
+            return False
+        finally:
+            wait.close()
+        run.detached = True
+    return choice is not None

@@ -1,0 +1,39 @@
+"""Wrapped text as the rows of a `RowList`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from amph_tui.console.text import safe
+from amph_tui.console.widgets.painting import clip, wrap
+from amph_tui.console.widgets.rows import Key, Row, Rows
+
+
+def wrapped(text: str, width: int, most: int, style: str = "", *, tail: bool = False) -> list[Content]:
+    """The first `most` rows of outside text, or the last."""
+    # The start of a tail moves in strides, or every new word would break all its rows anew.
+    start = max(0, len(text) - 2 * width * most) // 1000 * 1000 if tail else 0
+    part = text[start:] if tail else text[: 2 * width * most]
+    whole = safe(" ".join(word for word in part.replace("\n", " ").split(" ") if word), style)
+    rows, at = [], 0
+    for row in wrap(whole.plain, width):
+        rows.append((at, at + len(row)))
+        at += len(row)
+    if tail or len(rows) <= most:
+        return [whole[start:stop] if whole else whole for start, stop in rows[-most:]]
+    return [*(whole[start:stop] for start, stop in rows[: most - 1]), clip(whole[rows[most - 1][0] :], width)]
+
+
+def paragraph(
+    key: Key, lead: Content, lines: Sequence[Content], right: Content | None = None, *, expanded: bool = False
+) -> list[Row]:
+    """One entry of several rows, which hang from `lead`."""
+    rows = [Row(key, lead + lines[0], right or Content(), expanded=expanded)]
+    indent = Content(" " * lead.cell_length)
+    return rows + [Row(("more", *key, n), indent + line, continues=True) for n, line in enumerate(lines[1:])]
+
+
+def remark(text: str) -> Rows:
+    return Rows([Row(("remark",), Content.styled(text, "$muted"))])
