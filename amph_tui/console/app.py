@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from amph_tui.protocol.events import RunFinished
     from amph_tui.protocol.link import RunLink
 
-LETTING_GO_SECONDS = 10.0
+CLOSING_SECONDS = 10.0
 
 
 def _commands() -> type[Provider]:
@@ -59,7 +59,7 @@ class ConsoleApp(BaseApp):
         self._first, self._at_start = first, screen
 
     def on_mount(self) -> None:
-        self.take_terminal()
+        self.prepare_terminal()
         if self._first:
             self._show_run(self._first)
         else:
@@ -98,7 +98,7 @@ class ConsoleApp(BaseApp):
 
         def open_next() -> RunLink:
             if before:
-                before.wait(LETTING_GO_SECONDS)  # it may be the same run, whose lease must be free
+                before.wait(CLOSING_SECONDS)  # This may be the same run, and its lease must be released first.
             return opener()
 
         screen = RunScreen(open_next)
@@ -119,20 +119,20 @@ class ConsoleApp(BaseApp):
             self.pop_screen()
         self.push_screen(screen)
 
-    def let_go(self) -> RunFinished | None:
-        """Block until the run in view has been left. Gives its end, if it was in this process."""
+    def close_run(self) -> RunFinished | None:
+        """Close the run in view and wait for it. Return how it ended, if it ran in this process."""
         if self.run_screen is None:
             return None
         feed = self.run_screen.run.feed
         feed.close()
-        feed.wait(LETTING_GO_SECONDS if feed.link else 0.5)
+        feed.wait(CLOSING_SECONDS if feed.link else 0.5)
         return feed.finished if feed.link and feed.link.owned and not self.run_screen.run.detached else None
 
     def check_action(self, action: str, parameters: tuple[Any, ...]) -> bool:
         return action != "command_palette" or not isinstance(self.screen, ModalScreen)
 
     def on_key(self, event: events.Key) -> None:
-        # A dialog keeps the app's bindings out, and ctrl+c must work everywhere.
+        # A modal dialog blocks the app's bindings, but ctrl+c must work everywhere.
         copying = getattr(self.focused, "selected_text", "") or self.screen.selections
         if event.key == "ctrl+c" and isinstance(self.screen, ModalScreen) and not copying:
             self.exit()
@@ -172,15 +172,16 @@ def run_console(
     options: RunOptions | None = None,
     screen: Callable[[ConsoleApp], object] | None = None,
 ) -> RunFinished | None:
-    """Show the run that `first` opens, or the launcher, until the operator quits. `screen` is called at the start.
+    """Show the run that `first` opens, or the launcher, until the operator quits.
 
-    Gives the end of the last run, if that was in this process. Raises the error that kept it from opening.
+    `screen` is called with the app after the first frame. Returns how the last run ended, if it ran in this process.
+    Raises the `LaunchError` that kept the run from opening, if there was one.
     """
     app = ConsoleApp(client, first, theme=theme, options=options, screen=screen)
     try:
         app.run()
     finally:
-        finished = app.let_go()
+        finished = app.close_run()
     if app.return_code:
         raise LaunchError("The console failed. A run that was under way can be resumed: amph-tui resume last")
     if app.run_screen and isinstance(app.run_screen.run.feed.error, LaunchError):

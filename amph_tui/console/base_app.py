@@ -42,28 +42,28 @@ class BaseApp(App[None]):
         self.animation_level = "none"
         self.no_color = bool(os.environ.get("NO_COLOR"))
         self.keymap, key_problems = check_keymap(client.settings.keys)
-        self.problems = [*client.settings.problems, *key_problems, *self._take_theme(theme or client.settings.theme)]
+        self.problems = [*client.settings.problems, *key_problems, *self._load_theme(theme or client.settings.theme)]
         self._terminal_title = ""
 
-    def _take_theme(self, name: str | None) -> list[str]:
+    def _load_theme(self, name: str | None) -> list[str]:
         themes, problems = load_themes(no_color=self.no_color)
         if name and name not in themes:
             problems.append(f"No theme is called {name!r}. The themes: {', '.join(themes)}.")
         for theme in themes.values():
             self.register_theme(theme)
         chosen = themes[name if name and name in themes else DEFAULT_THEME]
-        self.set_reactive(App.theme, chosen.name)  # assigning it would style everything a second time
+        self.set_reactive(App.theme, chosen.name)  # Assigning `theme` would apply all styles a second time.
         self.update_classes({"-dark-mode": chosen.dark, "-light-mode": not chosen.dark}, update=False)
-        for built_in in BUILTIN_THEMES.keys() - themes.keys():  # they lack the colours that the panes use
+        for built_in in BUILTIN_THEMES.keys() - themes.keys():  # They lack the colours that the panes use.
             self.unregister_theme(built_in)
         self.stylesheet.set_variables(self.get_css_variables())
         return problems
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        # Textual's answer to NO_COLOR is shades of grey, which are still colours to a terminal.
+        # Textual handles NO_COLOR with shades of grey, which a terminal still treats as colours.
         return [NoColor()] if self.no_color else super().get_line_filters()[:1]
 
-    def take_terminal(self) -> None:
+    def prepare_terminal(self) -> None:
         """Call this on mounting, before any screen is shown. Textual would run a base class's `on_mount` last."""
         self.set_keymap(self.keymap)
         self._write(_PUSH_TITLE)
@@ -82,7 +82,7 @@ class BaseApp(App[None]):
     async def _handle_key(self, event: events.Key | events.Paste) -> None:
         if isinstance(event, events.Key) and event.key == "escape" and self._notifications:
             self.clear_notifications()
-        self._forget_news()
+        self._dismiss_notices()
         await super().on_event(event)
 
     def run_action_worker(self, action: Awaitable[None]) -> None:
@@ -106,11 +106,14 @@ class BaseApp(App[None]):
         markup: bool = False,
     ) -> None:
         text = safe(message, limit=600).plain
-        self._forget_news(text)
+        self._dismiss_notices(text)
         super().notify(text, title=safe_line(title).plain, severity=severity, timeout=timeout, markup=False)
 
-    def _forget_news(self, repeated: str = "") -> None:
-        """Notices hide the line of keys, so news gives way to the next key or notice. A fault waits for escape."""
+    def _dismiss_notices(self, repeated: str = "") -> None:
+        """Dismiss informational notices, and any with the text `repeated`, because notices cover the key hints.
+
+        Warnings and errors stay until the operator presses escape.
+        """
         for notice in list(self._notifications):
             if notice.severity == "information" or notice.message == repeated:
                 self._unnotify(notice)
@@ -126,5 +129,5 @@ class BaseApp(App[None]):
             self._driver.write(sequence)
 
     def _fatal_error(self) -> None:
-        # Textual's own report prints every local variable, and those hold whole runs and may hold keys.
+        # Textual's own report prints every local variable, and those hold whole runs and may hold API keys.
         self.panic(Text(visible(traceback.format_exc())))

@@ -104,7 +104,7 @@ def preview_blocks(call: CallView) -> list[Block]:
 
 
 def held_blocks(call: CallView) -> list[Block]:
-    """All that will run if a held call is approved."""
+    """Everything that will run if a held call is approved."""
     preview, arguments = preview_blocks(call), call.arguments
     if call.state == "unknown" or not preview:
         return argument_blocks(arguments) or [Block("No arguments.", "$muted")]
@@ -138,9 +138,9 @@ def goal_blocks(state: RunState) -> list[Block]:
     for phase in state.phases.values():
         label = f"{'  ' * phase.depth}{phase.state:<8}"
         blocks.append(Block(f"{phase.goal} ({count(phase.steps, 'step')})", label=label))
-    for fell in state.fallbacks:
-        what = f"The model repairs {fell.tool or 'a step'}" if fell.kind == "repair" else "The agent takes over"
-        blocks += [heading(f"Fallback: {what}"), Block(fell.error)]
+    for fallback in state.fallbacks:
+        what = f"The model repairs {fallback.tool or 'a step'}" if fallback.kind == "repair" else "The agent takes over"
+        blocks += [heading(f"Fallback: {what}"), Block(fallback.error)]
     if state.notes:
         blocks += [heading("Notes"), *(Block(text, label="✎ ") for text in state.notes.values())]
     if state.context.instructions:

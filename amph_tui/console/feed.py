@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
 
 CAPACITY = 1000
-SETTLING_EVENTS = 3000
+GC_FREEZE_EVENTS = 3000
 """After this many events, the objects made so far are frozen so that the garbage collector skips them."""
 
 
@@ -25,16 +25,16 @@ class Feed:
         self.link: RunLink | None = None
         self.error: BaseException | None = None
         self.finished: RunFinished | None = None
-        """How the run ended, even if the screen had gone by then."""
+        """How the run ended. It is set even if the screen has closed by then."""
         self.was_live = False
-        self.skipped: RunState | None = None
-        """What the events begin from, where the link has a faster way through its past."""
+        self.initial_state: RunState | None = None
+        """The state to apply the first events to, if the link could load the run's past without delivering it."""
         self._opener = opener
-        self._left_over = 0
+        self._backlog = 0
         self._queue: deque[Event] = deque()
-        self._room = threading.Condition()
+        self._has_room = threading.Condition()
         self.closed = self._ended = False
-        self._news = asyncio.Event()
+        self._wakeup = asyncio.Event()
         self._thread = threading.Thread(target=self._follow, name="amph-feed", daemon=True)
 
     def start(self) -> None:
@@ -43,32 +43,32 @@ class Feed:
 
     @property
     def catching_up(self) -> bool:
-        """Whether more of a long delivery, such as a run's past, is still to be taken."""
-        return self._left_over > 0
+        """Whether more of a long delivery, such as a run's past, is still in the queue."""
+        return self._backlog > 0
 
     async def take(self) -> list[Event] | None:
-        """The events that have come, as soon as there is news. None once the link has ended."""
+        """Wait for events and return them. Return None once the link has ended."""
         while True:
-            self._news.clear()
-            with self._room:
-                batch = [self._queue.popleft() for _ in range(min(len(self._queue), CAPACITY))]
-                self._left_over = len(self._queue)
-                self._room.notify_all()
-                if batch or self._ended:
-                    return batch or None
-            await self._news.wait()
+            self._wakeup.clear()
+            with self._has_room:
+                events = [self._queue.popleft() for _ in range(min(len(self._queue), CAPACITY))]
+                self._backlog = len(self._queue)
+                self._has_room.notify_all()
+                if events or self._ended:
+                    return events or None
+            await self._wakeup.wait()
 
     def close(self) -> None:
-        """Interrupt a run in this process, or let go of one in another."""
-        with self._room:
+        """Interrupt a run in this process, or stop following one in another process."""
+        with self._has_room:
             was_open, self.closed = not self.closed, True
-            self._room.notify_all()
+            self._has_room.notify_all()
             link = self.link
         if link and was_open:
             link.close()
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Block until the link has ended. False if it has not in time."""
+        """Block until the link has ended. Return False on timeout."""
         if self._thread.is_alive():
             self._thread.join(seconds)
         return not self._thread.is_alive()
@@ -76,15 +76,15 @@ class Feed:
     def _follow(self) -> None:
         try:
             link = self._opener()
-            with self._room:
+            with self._has_room:
                 self.link, closed = link, self.closed
             self.was_live = link.live
             if closed:
                 link.close()
             elif skip_ahead := getattr(link, "skip_ahead", None):
-                self.skipped = _set_aside(skip_ahead)
+                self.initial_state = _load_without_gc(skip_ahead)
             link.follow(self._deliver)
-        except BaseException as error:  # an agent's file may even exit; the screen stays and says so
+        except BaseException as error:  # An agent's file may even call sys.exit. The screen stays and reports it.
             self.error = error
         finally:
             self._ended = True
@@ -94,20 +94,20 @@ class Feed:
         if not events:
             return
         self.finished = cast("RunFinished", events[-1]) if events[-1].type == "run_finished" else None
-        with self._room:
-            self._room.wait_for(lambda: len(self._queue) < CAPACITY or self.closed)
+        with self._has_room:
+            self._has_room.wait_for(lambda: len(self._queue) < CAPACITY or self.closed)
             was_empty = not self._queue
             self._queue.extend(events)
         if was_empty:
             self._wake()
 
     def _wake(self) -> None:
-        with contextlib.suppress(RuntimeError):  # the screen's loop has closed
-            self._loop.call_soon_threadsafe(self._news.set)
+        with contextlib.suppress(RuntimeError):  # The screen's event loop has closed.
+            self._loop.call_soon_threadsafe(self._wakeup.set)
 
 
-def _set_aside(skip_ahead: Callable[[], RunState]) -> RunState:
-    """The collector would walk a long run's state three times before leaving it alone."""
+def _load_without_gc(skip_ahead: Callable[[], RunState]) -> RunState:
+    """Load the state with the garbage collector off, or it would scan a long run once in each generation."""
     from amph_tui.journal.rows import collector_off
 
     with collector_off():

@@ -1,4 +1,4 @@
-"""What a screen holds of the run: its state to read, and a way to send it commands."""
+"""What the panes and dialogs share of the run in view: its state, the selection, and a way to send it commands."""
 
 from __future__ import annotations
 
@@ -27,14 +27,14 @@ class RunHandle:
         self.app, self.feed, self._on_change = app, feed, on_change
         self.opened_at = app.clock()
         self.begun = False
-        """Whether there is anything to draw. The first frame comes before that, and before pydantic is imported."""
+        """Whether there is a state to draw. The first frame is painted earlier, before pydantic is imported."""
         self.past: RunState | None = None
-        """An earlier state that the panes show instead."""
+        """An earlier state that the panes show instead of the present one."""
         self.ended = False
         """Whether the link has delivered its last event."""
         self.detached = False
         """Whether the operator has left the run going in the background."""
-        self.pause_asked = False
+        self.pause_requested = False
         """Whether a pause has been sent that the run has not reached yet."""
         self.warnings_read = 0
         self.selected_step: int | None = None
@@ -66,8 +66,8 @@ class RunHandle:
         if self.ended:
             return "failed" if self.feed.error else state.finished.status if state.finished else "crashed"
         if state.finished and self.link and self.link.owned and state.finished.time < self.opened_at:
-            return "starting"  # the run is being resumed, and this ending is the previous process's
-        return "pausing" if self.pause_asked and state.status == "running" else state.status
+            return "starting"  # The run is being resumed, and this ending is from the previous process.
+        return "pausing" if self.pause_requested and state.status == "running" else state.status
 
     @property
     def ticking(self) -> bool:
@@ -88,11 +88,11 @@ class RunHandle:
         if not self.state.started:
             return "The run has not begun."
         verb = "follows it up" if status == "finished" else "resumes it"
-        carry_on = "" if status == "stopped" else f"{key('continue')} {verb}, "
-        return f"Nothing is working on this run: {carry_on}{key('fork')} forks it."
+        continue_hint = "" if status == "stopped" else f"{key('continue')} {verb}, "
+        return f"Nothing is working on this run: {continue_hint}{key('fork')} forks it."
 
     def needs_live(self) -> bool:
-        """Like `live`, and tells the operator if it is not."""
+        """Return `live`, and tell the operator why if it is False."""
         if not self.live:
             self.app.notify(self.why_not_live, severity="warning")
         return self.live
@@ -102,27 +102,28 @@ class RunHandle:
         return self.past or self.state
 
     def show(self, past: RunState | None) -> None:
-        """Show another state in the four panes. None goes back to the present."""
+        """Show an earlier state in the panes. None goes back to the present."""
         self.past = past
         self._on_change()
 
-    def set_pause_asked(self, asked: bool) -> None:
-        self.pause_asked = asked
+    def set_pause_requested(self, asked: bool) -> None:
+        self.pause_requested = asked
         self._on_change()
 
     def send(self, command: Command) -> None:
-        """Send and carry on. A refusal is shown as a notice."""
+        """Send a command without waiting. A refusal is shown as a notice."""
         if self.needs_live() and self.link:
             self.link.send(command)
 
     async def ask(self, command: Command) -> Event:
-        """The event that answers a command, once `state` has it: a `CommandRefused` if it failed or the run ended.
+        """Send a command, and return the event that answers it once `state` includes that event.
 
-        The answer can take as long as a tool does, so wait for it in a worker, not in a message handler.
+        The answer is a `CommandRefused` if the command failed or the run ended. It can take as long as a tool does, so
+        await it in a Textual worker and not in a message handler.
         """
         if not (self.link and self.live):
             return _refused(self.why_not_live)
-        name = uuid.uuid4().hex[:12]  # another console may be asking too
+        name = uuid.uuid4().hex[:12]  # The id is random because another console may be sending commands too.
         answer = self._answers[name] = asyncio.Future["Event"]()
         self.link.send(command.model_copy(update={"id": name}))
         try:
@@ -131,7 +132,7 @@ class RunHandle:
             del self._answers[name]
 
     async def refusal(self, command: Command) -> str | None:
-        """Like `ask`, where all that matters is why it was refused."""
+        """Send a command and wait. Return the reason if it is refused, and otherwise None."""
         answer = await self.ask(command)
         return _why_refused(answer)
 
@@ -139,14 +140,14 @@ class RunHandle:
         """Call `changed` after each frame's events, for as long as `owner` is mounted."""
         self._listeners.append((owner, changed))
 
-    def fold(self, events: Sequence[Event]) -> None:
-        if not self.begun and self.feed.skipped:
-            self.state = self.feed.skipped
+    def reduce(self, events: Sequence[Event]) -> None:
+        if not self.begun and self.feed.initial_state:
+            self.state = self.feed.initial_state
         self.begun = True
         for event in events:
             self.state.apply(event)
             if event.type == "paused":
-                self.pause_asked = False
+                self.pause_requested = False
             if event.id is not None and (answer := self._answers.get(event.id)) and not answer.done():
                 answer.set_result(event)
             elif event.id is None and event.time >= self.opened_at and (reason := _why_refused(event)):
@@ -158,7 +159,7 @@ class RunHandle:
             if not answer.done():
                 answer.set_result(_refused("The run ended before it could answer."))
 
-    def tell_listeners(self) -> None:
+    def call_listeners(self) -> None:
         self._listeners = [(owner, changed) for owner, changed in self._listeners if owner.is_attached]
         for _, changed in list(self._listeners):
             changed()

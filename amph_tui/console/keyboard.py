@@ -18,7 +18,7 @@ from textual.events import Key, Paste
 from textual.message_pump import MessagePump
 
 GUARD_SECONDS = 0.3
-"""A key that comes this soon after a card or a question was meant for something else."""
+"""A key that arrives this soon after a card or a question appears was meant for something else."""
 SETTLING_SECONDS = 3.0
 ANSWER_SECONDS = 1.0
 """How long keys wait for a dialog that is about to open, or to close once its command is answered."""
@@ -38,7 +38,7 @@ class Keyboard:
         self._app, self._clock, self._deliver = app, clock, deliver
         self._waiting: deque[tuple[Key | Paste, float]] = deque()
         self._draining: asyncio.Task[None] | None = None
-        self._held_back = self._patient_until = 0.0
+        self._held_back = self._wait_until = 0.0
 
     @property
     def idle(self) -> bool:
@@ -47,7 +47,7 @@ class Keyboard:
     async def take(self, event: Key | Paste) -> None:
         if self.idle and not self._expects_a_change():
             text = self._is_text(event)
-            await self._hand_over(event)
+            await self._dispatch(event)
             self._draining = asyncio.create_task(self._drain(text))
             return
         self._waiting.append((event, self._clock()))
@@ -55,7 +55,7 @@ class Keyboard:
             self._draining = asyncio.create_task(self._drain(text=False))
 
     def came_too_soon(self, shown_at: float) -> bool:
-        """Whether the key in hand was typed before a person could have read what appeared at `shown_at`."""
+        """Whether the current key was typed before a person could have read what appeared at `shown_at`."""
         return abs(self._clock() - shown_at) < GUARD_SECONDS + self._held_back
 
     def close(self) -> None:
@@ -64,7 +64,7 @@ class Keyboard:
 
     async def _drain(self, text: bool) -> None:
         while True:
-            if not (text and self._waiting and self._is_text(self._waiting[0][0])):  # text keeps its own order
+            if not (text and self._waiting and self._is_text(self._waiting[0][0])):  # Typed text stays in order anyway.
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._settle(), SETTLING_SECONDS)
             if not self._waiting:
@@ -72,11 +72,11 @@ class Keyboard:
                 return
             event, typed_at = self._waiting.popleft()
             self._held_back, text = self._clock() - typed_at, self._is_text(event)
-            self._app.call_later(self._hand_over, event)
+            self._app.call_later(self._dispatch, event)
 
-    async def _hand_over(self, event: Key | Paste) -> None:
-        if not self._is_busy():  # or every key would wait anew for the same slow answer
-            self._patient_until = time.monotonic() + ANSWER_SECONDS
+    async def _dispatch(self, event: Key | Paste) -> None:
+        if not self._is_busy():  # Otherwise every key would wait again for the same slow answer.
+            self._wait_until = time.monotonic() + ANSWER_SECONDS
         await self._deliver(event)
 
     def _is_busy(self) -> bool:
@@ -84,14 +84,14 @@ class Keyboard:
         return isinstance(screen, CanBeBusy) and screen.busy
 
     def _expects_a_change(self) -> bool:
-        return time.monotonic() < self._patient_until and self._is_busy()
+        return time.monotonic() < self._wait_until and self._is_busy()
 
     def _is_text(self, event: Key | Paste) -> bool:
         box = self._app.focused
         return isinstance(event, Key) and box is not None and box.check_consume_key(event.key, event.character)
 
     async def _settle(self) -> None:
-        """Follow the key from the focus up to the app, then what it set off, until the focus has stopped moving."""
+        """Wait until the last key and the messages that it caused are handled, and the focus has stopped moving."""
         paths = [self._path()]
         while len(paths) < 3 or paths[-1] != paths[-3]:
             await _caught_up(self._app)
@@ -110,5 +110,5 @@ async def _caught_up(node: MessagePump) -> None:
     """Wait until a node has handled the messages that it holds now, or has been removed."""
     reached: asyncio.Future[None] = asyncio.Future()
     if node.call_later(reached.set_result, None):
-        has_task = node.is_running and not isinstance(node, App)  # the app has a task of its own only in tests
+        has_task = node.is_running and not isinstance(node, App)  # The app's `task` is set only in tests.
         await asyncio.wait([reached, node.task if has_task else reached], return_when=asyncio.FIRST_COMPLETED)

@@ -10,10 +10,10 @@ from textual.binding import Binding
 from textual.keys import KEY_ALIASES, Keys, format_key
 
 
-class Key(NamedTuple):
+class KeySpec(NamedTuple):
     keys: str
     label: str
-    """A word or two for the line of hints."""
+    """A word or two for the line of key hints."""
     help: str
     group: str
 
@@ -21,73 +21,73 @@ class Key(NamedTuple):
 RUN, CALLS, DEBUG, RUNS, MOVE, DIALOGS = "Run", "Held calls", "Debug", "Stored runs", "Move around", "Dialogs and text"
 
 KEYS = {
-    "pause": Key("space", "pause", "Pause or resume", RUN),
-    "step": Key("n", "step", "Step: one model call or batch of tool calls", RUN),
-    "note": Key("i", "note", "Leave a note, or answer the agent's question", RUN),
-    "rehearsal": Key("r", "rehearsal", "Rehearsal mode on or off", RUN),
-    "continue": Key("c", "continue", "Resume an ended run, or give a follow-up goal", RUN),
-    "warnings": Key("w", "warnings", "Read the warnings", RUN),
-    "stop": Key("S", "stop", "Stop the run for good", RUN),
-    "quit": Key("q", "quit", "Quit, leaving the run resumable", RUN),
-    "approve": Key("a", "approve", "Approve the call once", CALLS),
-    "always": Key("A", "always", "Always allow, by a rule shown first", CALLS),
-    "modify": Key("m", "modify", "Modify the arguments", CALLS),
-    "reject": Key("x", "reject", "Reject, with an optional reason", CALLS),
-    "next_call": Key("greater_than_sign", "next", "Show the next held call", CALLS),
-    "previous_call": Key("less_than_sign", "previous", "Show the previous held call", CALLS),
-    "decide_all": Key("asterisk", "all", "Approve or reject all held calls", CALLS),
-    "edit": Key("e", "edit", "Edit the context (pauses)", DEBUG),
-    "prompt": Key("p", "prompt", "See the exact prompt", DEBUG),
-    "search": Key("slash", "search", "Search steps, calls and results", DEBUG),
-    "breakpoints": Key("b", "breakpoints", "Breakpoints and budgets", DEBUG),
-    "grant": Key("g", "grant attempts", "Grant more attempts", DEBUG),
-    "rules": Key("R", "rules", "Allow, ask and deny rules", DEBUG),
-    "undo": Key("u", "undo", "Undo the last edit", DEBUG),
-    "rethink": Key("T", "rethink", "Rethink: drop the decision in hand", DEBUG),
-    "model": Key("M", "model", "Change the model", DEBUG),
-    "fork": Key("f", "fork", "Fork from the selected step", RUNS),
-    "timeline": Key("t", "timeline", "Show or hide the timeline", RUNS),
-    "earlier": Key("left_square_bracket", "earlier", "See the run one step earlier", RUNS),
-    "later": Key("right_square_bracket", "later", "See the run one step later", RUNS),
-    "diff": Key("d", "compare", "Compare with another run", RUNS),
-    "runs": Key("ctrl+r", "runs", "All runs, and the inbox", RUNS),
-    "delete": Key("D,delete", "delete", "Delete the selected run, on the runs screen", RUNS),
-    "launcher": Key("ctrl+n", "new run", "Start another run", RUNS),
-    "pane_goal": Key("1", "goal", "Go to the goal and phases", MOVE),
-    "pane_history": Key("2", "history", "Go to the history", MOVE),
-    "pane_skills": Key("3", "skills", "Go to the skills", MOVE),
-    "pane_tools": Key("4", "tools", "Go to the tool log", MOVE),
-    "down": Key("j,down", "down", "Down", MOVE),
-    "up": Key("k,up", "up", "Up", MOVE),
-    "collapse": Key("h,left", "fold", "Fold a tier or a step", MOVE),
-    "expand": Key("l,right", "unfold", "Unfold a tier or a step", MOVE),
-    "top": Key("home", "top", "To the first entry", MOVE),
-    "bottom": Key("end,G", "follow", "To the newest entry, and follow it", MOVE),
-    "detail": Key("enter", "open", "Open the selection in full", MOVE),
-    "maximize": Key("z", "zoom", "Maximise the pane, or restore it", MOVE),
-    "theme": Key("ctrl+t", "theme", "Change the theme", MOVE),
-    "palette": Key("ctrl+p", "commands", "Every command by name", MOVE),
-    "help": Key("question_mark,f1", "help", "Help", MOVE),
-    "apply": Key("ctrl+s", "apply", "Apply", DIALOGS),
-    "cancel": Key("escape", "cancel", "Cancel, or go back", DIALOGS),
-    "external_editor": Key("ctrl+o", "$EDITOR", "Open the text in $EDITOR", DIALOGS),
-    "parts": Key("ctrl+l", "list", "In the editor: go to the list of the context's parts", DIALOGS),
-    "restore": Key("ctrl+r", "restore draft", "In the editor: bring back the draft that was cancelled", DIALOGS),
-    "go_to": Key("g", "go to", "In the prompt inspector: go to a call by its number", DIALOGS),
-    "remove": Key("x,delete", "remove", "Remove a breakpoint, a budget or a rule", DIALOGS),
-    "copy": Key("y", "copy", "Copy the text", DIALOGS),
-    "save": Key("s", "save", "Save the text to a file", DIALOGS),
+    "pause": KeySpec("space", "pause", "Pause or resume", RUN),
+    "step": KeySpec("n", "step", "Step: one model call or batch of tool calls", RUN),
+    "note": KeySpec("i", "note", "Leave a note, or answer the agent's question", RUN),
+    "rehearsal": KeySpec("r", "rehearsal", "Rehearsal mode on or off", RUN),
+    "continue": KeySpec("c", "continue", "Resume an ended run, or give a follow-up goal", RUN),
+    "warnings": KeySpec("w", "warnings", "Read the warnings", RUN),
+    "stop": KeySpec("S", "stop", "Stop the run for good", RUN),
+    "quit": KeySpec("q", "quit", "Quit, leaving the run resumable", RUN),
+    "approve": KeySpec("a", "approve", "Approve the call once", CALLS),
+    "always": KeySpec("A", "always", "Always allow, by a rule shown first", CALLS),
+    "modify": KeySpec("m", "modify", "Modify the arguments", CALLS),
+    "reject": KeySpec("x", "reject", "Reject, with an optional reason", CALLS),
+    "next_call": KeySpec("greater_than_sign", "next", "Show the next held call", CALLS),
+    "previous_call": KeySpec("less_than_sign", "previous", "Show the previous held call", CALLS),
+    "decide_all": KeySpec("asterisk", "all", "Approve or reject all held calls", CALLS),
+    "edit": KeySpec("e", "edit", "Edit the context (pauses)", DEBUG),
+    "prompt": KeySpec("p", "prompt", "See the exact prompt", DEBUG),
+    "search": KeySpec("slash", "search", "Search steps, calls and results", DEBUG),
+    "breakpoints": KeySpec("b", "breakpoints", "Breakpoints and budgets", DEBUG),
+    "grant": KeySpec("g", "grant attempts", "Grant more attempts", DEBUG),
+    "rules": KeySpec("R", "rules", "Allow, ask and deny rules", DEBUG),
+    "undo": KeySpec("u", "undo", "Undo the last edit", DEBUG),
+    "rethink": KeySpec("T", "rethink", "Rethink: drop the decision in hand", DEBUG),
+    "model": KeySpec("M", "model", "Change the model", DEBUG),
+    "fork": KeySpec("f", "fork", "Fork from the selected step", RUNS),
+    "timeline": KeySpec("t", "timeline", "Show or hide the timeline", RUNS),
+    "earlier": KeySpec("left_square_bracket", "earlier", "See the run one step earlier", RUNS),
+    "later": KeySpec("right_square_bracket", "later", "See the run one step later", RUNS),
+    "diff": KeySpec("d", "compare", "Compare with another run", RUNS),
+    "runs": KeySpec("ctrl+r", "runs", "All runs, and the inbox", RUNS),
+    "delete": KeySpec("D,delete", "delete", "Delete the selected run, on the runs screen", RUNS),
+    "launcher": KeySpec("ctrl+n", "new run", "Start another run", RUNS),
+    "pane_goal": KeySpec("1", "goal", "Go to the goal and phases", MOVE),
+    "pane_history": KeySpec("2", "history", "Go to the history", MOVE),
+    "pane_skills": KeySpec("3", "skills", "Go to the skills", MOVE),
+    "pane_tools": KeySpec("4", "tools", "Go to the tool log", MOVE),
+    "down": KeySpec("j,down", "down", "Down", MOVE),
+    "up": KeySpec("k,up", "up", "Up", MOVE),
+    "collapse": KeySpec("h,left", "fold", "Fold a tier or a step", MOVE),
+    "expand": KeySpec("l,right", "unfold", "Unfold a tier or a step", MOVE),
+    "top": KeySpec("home", "top", "To the first entry", MOVE),
+    "bottom": KeySpec("end,G", "follow", "To the newest entry, and follow it", MOVE),
+    "detail": KeySpec("enter", "open", "Open the selection in full", MOVE),
+    "maximize": KeySpec("z", "zoom", "Maximise the pane, or restore it", MOVE),
+    "theme": KeySpec("ctrl+t", "theme", "Change the theme", MOVE),
+    "palette": KeySpec("ctrl+p", "commands", "Every command by name", MOVE),
+    "help": KeySpec("question_mark,f1", "help", "Help", MOVE),
+    "apply": KeySpec("ctrl+s", "apply", "Apply", DIALOGS),
+    "cancel": KeySpec("escape", "cancel", "Cancel, or go back", DIALOGS),
+    "external_editor": KeySpec("ctrl+o", "$EDITOR", "Open the text in $EDITOR", DIALOGS),
+    "parts": KeySpec("ctrl+l", "list", "In the editor: go to the list of the context's parts", DIALOGS),
+    "restore": KeySpec("ctrl+r", "restore draft", "In the editor: bring back the draft that was cancelled", DIALOGS),
+    "go_to": KeySpec("g", "go to", "In the prompt inspector: go to a call by its number", DIALOGS),
+    "remove": KeySpec("x,delete", "remove", "Remove a breakpoint, a budget or a rule", DIALOGS),
+    "copy": KeySpec("y", "copy", "Copy the text", DIALOGS),
+    "save": KeySpec("s", "save", "Save the text to a file", DIALOGS),
 }
 
 
 def bind(key_id: str, action: str | None = None, *, priority: bool = False) -> Binding:
-    """The binding of an id. Its action has the id's name unless another is given."""
+    """The binding for a key id. Its action is named after the id unless another is given."""
     key = KEYS[key_id]
     return Binding(key.keys, action or key_id, key.label, show=False, priority=priority, id=key_id)
 
 
 def key_names(key_id: str, keymap: Mapping[str, str]) -> list[str]:
-    """The keys of an id as a person reads them. What is not an id is taken for a key."""
+    """The display names of an id's keys. A string that is not an id is treated as a key."""
     keys = keymap.get(key_id) or (KEYS[key_id].keys if key_id in KEYS else key_id)
     return [readable(key.strip()) for key in keys.split(",")]
 
@@ -97,7 +97,7 @@ def readable(key: str) -> str:
 
 
 def check_keymap(wanted: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """The usable part of a user's keys, and what is wrong with the rest."""
+    """Return the usable part of a user's keymap, and a message for each problem in the rest."""
     keymap, problems = {}, []
     for key_id, keys in wanted.items():
         names = ["comma"] if keys.strip() == "," else [key.strip() for key in keys.split(",")]
@@ -108,7 +108,7 @@ def check_keymap(wanted: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
             problems.append(f"keys.{key_id}: {unknown[0]!r} is not a key. Write it like x, ctrl+x or f5.")
         else:
             keymap[key_id] = ",".join(names)
-    # A remapping that is dropped gives its default back, which may clash in turn.
+    # Dropping a remapped key restores its default, which may clash with another.
     while clash := _first_clash(keymap):
         key_id, other, key = clash
         problems.append(f"keys.{key_id}: {key} already means {other}. Give {other} another key too.")

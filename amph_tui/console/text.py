@@ -1,4 +1,4 @@
-"""Outside text stays text: it is never read as markup, and never reaches the terminal as a control."""
+"""Makes untrusted text safe to show: it is never read as markup, and no control character reaches the terminal."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ def has_hidden(text: str) -> bool:
 
 
 def mark_escapes(content: Content) -> Content:
-    """Set escapes apart from text that only looks like them."""
+    """Highlight escapes such as those that `visible` writes."""
     return content.add_spans([Span(*found.span(), "reverse") for found in _ESCAPE.finditer(content.plain)])
 
 
 def safe(text: object, style: str = "", *, limit: int = _TEXT_LIMIT) -> Content:
-    """Outside text for a label, a cell or a title. What may be longer than `limit` belongs in a `TextView`."""
+    """Untrusted text for a label, a cell or a title. Text that may be longer than `limit` belongs in a `TextView`."""
     whole = str(text)
     part = whole if len(whole) <= limit else whole[:limit] + "…"
     content = Content.styled(visible(part), style) if style else Content(visible(part))
@@ -37,7 +37,7 @@ def safe(text: object, style: str = "", *, limit: int = _TEXT_LIMIT) -> Content:
 
 
 def safe_line(text: object, style: str = "") -> Content:
-    """The start of outside text, on one line."""
+    """The start of untrusted text, on one line."""
     return safe(re.sub(r"[ \t]*\n[ \t\n]*", " ", str(text)[: _LINE_LIMIT * 2]).strip(" "), style, limit=_LINE_LIMIT)
 
 

@@ -21,7 +21,7 @@ COLORS = _TEXTUAL_COLORS + _OWN_COLORS
 
 
 def load_themes(*, no_color: bool = False) -> tuple[dict[str, Theme], list[str]]:
-    """The themes by name, and a line for each file that cannot be used."""
+    """Return the themes by name, and a message for each file that cannot be used."""
     palettes: dict[str, tuple[bool, dict[str, str]]] = {}
     problems = []
     first = [bundled("themes") / "dark.toml", bundled("themes") / "light.toml"]
@@ -41,25 +41,25 @@ def _read(path: Path) -> tuple[bool, dict[str, str]]:
     data = read_toml(path)
     dark, colors = data.get("dark", True), data.get("colors", {})
     for name in data.keys() - {"dark", "colors"}:
-        raise _fault(path, name, "there is no such field. A theme has `dark` and a [colors] table.")
+        raise _field_error(path, name, "there is no such field. A theme has `dark` and a [colors] table.")
     if not isinstance(dark, bool):
-        raise _fault(path, "dark", f"write true or false, not {dark!r}.")
+        raise _field_error(path, "dark", f"write true or false, not {dark!r}.")
     if not isinstance(colors, dict):
-        raise _fault(path, "colors", "this must be a table of names and colours.")
+        raise _field_error(path, "colors", "this must be a table of names and colours.")
     checked = {}
     for name, value in colors.items():
         if name not in COLORS:
             close = difflib.get_close_matches(name, COLORS, n=1)
             advice = f"Did you mean {close[0]}?" if close else f"The colours are: {', '.join(COLORS)}."
-            raise _fault(path, f"colors.{name}", f"there is no such colour. {advice}")
+            raise _field_error(path, f"colors.{name}", f"there is no such colour. {advice}")
         try:
             checked[name] = Color.parse(str(value).strip().lower()).hex6
         except (ColorParseError, ValueError):
-            raise _fault(path, f"colors.{name}", f'{value!r} is not a colour. Write it like "#7aa2f7".') from None
+            raise _field_error(path, f"colors.{name}", f'{value!r} is not a colour. Write it like "#7aa2f7".') from None
     return dark, checked
 
 
-def _fault(path: Path, field: str, cause: str) -> UserFileError:
+def _field_error(path: Path, field: str, cause: str) -> UserFileError:
     return UserFileError(path, f"{field}: {cause}", line_of(read_text(path), *field.split(".")))
 
 

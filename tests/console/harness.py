@@ -187,7 +187,7 @@ async def console(link=None, *, size=(140, 40), **options):
         async with app.run_test(size=size) as pilot:
             yield Operator(pilot)
     finally:
-        await asyncio.to_thread(app.let_go)
+        await asyncio.to_thread(app.close_run)
 
 
 def snapshot(snap_compare, link, size, script, **options):
@@ -204,4 +204,4 @@ def snapshot(snap_compare, link, size, script, **options):
     try:
         return snap_compare(app, terminal_size=size, run_before=run_before)
     finally:
-        app.let_go()
+        app.close_run()

@@ -63,7 +63,7 @@ async def test_a_paste_lands_between_the_keys_around_it():
         assert link.sent[0].text == "one\ntwo"
 
 
-async def test_news_gives_way_to_the_next_key_and_a_fault_stays():
+async def test_the_next_key_dismisses_information_but_not_an_error():
     async with console(Office(calls("Look.", LOOK), paused=True).link) as op:
         await op.reaches("paused")
         op.app.notify("Saved.")

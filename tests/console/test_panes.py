@@ -135,8 +135,8 @@ async def test_reasoning_and_tool_output_stream_in():
 
 
 async def test_a_frame_makes_no_more_rows_at_step_5000_than_at_step_100(monkeypatch):
-    made, words = [], step_rows._words
-    monkeypatch.setattr(step_rows, "_words", lambda step: made.append(step) or words(step))
+    made, words = [], step_rows._step_text
+    monkeypatch.setattr(step_rows, "_step_text", lambda step: made.append(step) or words(step))
     link, costs = FakeLink(START), []
     async with console(link) as op:
         for first, stop in ((0, 100), (100, 5000)):

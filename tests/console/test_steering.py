@@ -97,7 +97,7 @@ async def test_quitting_leaves_the_run_resumable_unless_it_is_stopped(keys, stat
         await op.reaches("waiting")
         await op.press(*keys)
         await op.until(lambda: op.app.return_code is not None)
-    assert op.app.let_go().status == status and office.written == []
+    assert op.app.close_run().status == status and office.written == []
 
 
 async def test_quitting_can_leave_the_run_going(monkeypatch):
@@ -107,7 +107,7 @@ async def test_quitting_can_leave_the_run_going(monkeypatch):
         await op.reaches("paused")
         await op.press("q", "b")
         await op.until(lambda: op.app.return_code is not None)
-    assert detached == ["run-1"] and op.app.let_go() is None
+    assert detached == ["run-1"] and op.app.close_run() is None
 
 
 async def test_stop_asks_first():

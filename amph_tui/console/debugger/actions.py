@@ -1,8 +1,8 @@
-"""What the debugger's keys do. Each screen is imported when it is first wanted."""
+"""What the debugger's keys do. Each screen is imported when it is first opened."""
 
 from __future__ import annotations
 
-from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.debugger.notices import resume_hint
 from amph_tui.console.dialogs.ask import AskLine
 from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.handle import RunHandle
@@ -57,7 +57,7 @@ async def undo(run: RunHandle) -> None:
     if isinstance(answer, ev.ContextEdited):
         names = ("a note" if one.field.startswith("run.notes.") else one.field for one in reversed(answer.changes))
         fields = ", ".join(dict.fromkeys(names))
-        run.app.notify(f"Undid the edit of {fields}. {how_to_go_on(run)}".strip())
+        run.app.notify(f"Undid the edit of {fields}. {resume_hint(run)}".strip())
     elif isinstance(answer, ev.CommandRefused):
         run.app.notify(answer.reason, severity="warning")
 
@@ -66,7 +66,7 @@ async def rethink(run: RunHandle) -> None:
     if refusal := await run.refusal(commands.Rethink()):
         run.app.notify(refusal, severity="warning")
     else:
-        run.app.notify(f"The decision is dropped, and the model thinks again. {how_to_go_on(run)}".strip())
+        run.app.notify(f"The decision is dropped, and the model thinks again. {resume_hint(run)}".strip())
 
 
 async def grant(run: RunHandle) -> None:

@@ -10,14 +10,14 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from amph_tui.console.debugger.menu import Menu, title_row
-from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.debugger.notices import resume_hint
 from amph_tui.console.dialogs.ask import AskLine
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.protocol.commands import Configure
 from amph_tui.protocol.controls import parse_breakpoint
 from amph_tui.state.run_state import RunState
@@ -67,7 +67,7 @@ def _is_spent(state: RunState, budget: str) -> bool:
 
 
 class Breakpoints(Dialog[None]):
-    """Each change takes effect at once."""
+    """Lists the breakpoints and budgets. Each change takes effect at once."""
 
     DEFAULT_CSS = """
     Breakpoints > #frame { padding: 0 1; }
@@ -104,7 +104,7 @@ class Breakpoints(Dialog[None]):
         rows.add(title_row("Breakpoints", "" if state.controls.breakpoints else "none is set"))
         for spec in state.controls.breakpoints:
             label = Content.assemble((" ● ", "$error"), safe_line(spec.removesuffix(":*"), "bold"))
-            rows.add(Row(("set", spec), label, Content.styled(self._doubt(spec), "$warning")))
+            rows.add(Row(("set", spec), label, Content.styled(self._warning_for(spec), "$warning")))
         for kind, when in _WHEN.items():
             rows.add(Row(("add", kind), Content.assemble((" + ", "$primary"), kind.ljust(10), (when, "$muted"))))
         rows.add(title_row("Budgets", "for the whole run"))
@@ -119,8 +119,8 @@ class Breakpoints(Dialog[None]):
             rows.add(Row(("budget", budget), label, aside))
         return rows
 
-    def _doubt(self, spec: str) -> str:
-        """A breakpoint that can never be met looks just like one that has not been."""
+    def _warning_for(self, spec: str) -> str:
+        """Warn of a breakpoint that can never be hit, since it looks just like one that has not been hit yet."""
         state, (kind, _, pattern) = self.run.state, spec.partition(":")
         if kind == "cycle":
             return f"the run is in cycle {state.cycle:,}" * (int(pattern) <= state.cycle)
@@ -165,9 +165,9 @@ class Breakpoints(Dialog[None]):
         state = self.run.state
 
         async def submit(text: str) -> str | None:
-            if not text.strip():  # a stray enter must not lift a limit
+            if not text.strip():  # A stray enter must not remove a limit.
                 return None
-            if budget == "cost" and "," in text:  # 0,50 must not become fifty
+            if budget == "cost" and "," in text:  # 0,50 must not be read as fifty.
                 return "Write the sum with a point and no comma, such as 0.50."
             try:
                 number = text.strip().removeprefix("$").replace(",", "")
@@ -184,7 +184,7 @@ class Breakpoints(Dialog[None]):
         about += " Calls with no known price do not count." * (budget == "cost" and state.spending.cost_unknown)
         self.app.push_screen(AskLine(f"Budget of {budget}", about, placeholder=now, submit=submit))
 
-    async def _configure(self, command: Configure, then: Key | None = None) -> str | None:
+    async def _configure(self, command: Configure, then: RowKey | None = None) -> str | None:
         if (refusal := await self.run.refusal(command)) is None and then:
             self.menu.select(then)
         return refusal
@@ -204,4 +204,4 @@ class Breakpoints(Dialog[None]):
         state = self.run.state
         self.close()
         if state.paused and state.paused.cause == "budget" and not any(_is_spent(state, one) for one in _BUDGETS):
-            self.run.app.notify(f"The budget is raised. {how_to_go_on(self.run)}")
+            self.run.app.notify(f"The budget is raised. {resume_hint(self.run)}")

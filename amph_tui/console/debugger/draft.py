@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from amph_tui.console.widgets.rows import Key
+from amph_tui.console.widgets.rows import RowKey
 from amph_tui.protocol.commands import Change, Scope
 
 MODEL, BASE_URL = "run.model", "run.model.base_url"
 
-Kind = Literal["text", "json", "loose", "switch"]
-"""How a value is typed. `loose` is JSON where it parses, and otherwise text, which the context's types then judge."""
+ValueKind = Literal["text", "json", "loose", "switch"]
+"""How typed text is read. `loose` is read as JSON if it parses and otherwise as text, and the run validates it."""
 
 
 class DraftError(ValueError):
@@ -23,11 +23,11 @@ class DraftError(ValueError):
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     path: str
     title: str
     value: Any
-    kind: Kind = "text"
+    kind: ValueKind = "text"
     note: str = ""
     scope: Scope = "run"
     nullable: bool = False
@@ -64,45 +64,48 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Entry:
-    page: Key
-    field: Field
+class DraftEntry:
+    page: RowKey
+    field: FormField
     typed: str | bool
 
 
 class Draft:
-    """Only what differs from the context is kept, so a value that nobody touched is never written back."""
+    """Holds only the fields that differ from the context, so a value that nobody touched is never written back."""
 
     def __init__(self) -> None:
-        self.entries: dict[tuple[str, Scope], Entry] = {}
+        self.entries: dict[tuple[str, Scope], DraftEntry] = {}
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def typed(self, field: Field) -> str | bool:
+    def typed(self, field: FormField) -> str | bool:
         entry = self.entries.get(field.key)
         return entry.typed if entry else field.shown
 
-    def put(self, page: Key, field: Field, typed: str | bool) -> None:
+    def put(self, page: RowKey, field: FormField, typed: str | bool) -> None:
         if typed != self.typed(field) or typed == field.shown:
             self.entries.pop(field.key, None)
         if typed != field.shown:
-            self.entries[field.key] = Entry(page, field, typed)
+            self.entries[field.key] = DraftEntry(page, field, typed)
 
-    def on_page(self, page: Key) -> list[Entry]:
+    def on_page(self, page: RowKey) -> list[DraftEntry]:
         return [entry for entry in self.entries.values() if entry.page == page]
 
-    def at(self, path: str | None) -> Entry | None:
-        """Where a field has a box for the phase and one for the run, the one that was typed in last."""
+    def at(self, path: str | None) -> DraftEntry | None:
+        """The entry for an edit path. If the field has boxes for both the phase and the run, the last one edited."""
         path = BASE_URL if path == MODEL and (MODEL, "run") not in self.entries else path
         return next((entry for entry in reversed(self.entries.values()) if entry.field.path == path), None)
 
     def changes(self, model: str) -> list[Change]:
-        """`model` is the one in use: its name and a base URL make one change. Raises `DraftError`."""
+        """The changes to send. Raises `DraftError` if a box holds invalid JSON.
+
+        A model's name and base URL make one change, so `model`, the name in use, completes a new base URL.
+        """
         values = {key: entry.field.read(entry.typed) for key, entry in self.entries.items()}
         if (MODEL, "run") in values or (BASE_URL, "run") in values:
             name, base_url = values.get((MODEL, "run"), model), values.pop((BASE_URL, "run"), "")
             values[MODEL, "run"] = {"name": name.strip(), "base_url": base_url.strip() or None}
-        # What is compressed depends on the tiers' new sizes.
+        # Compression goes last, because what it covers depends on the tiers' new sizes.
         ordered = sorted(values, key=lambda key: key[0] == "history.compress")
         return [Change(field=path, value=values[path, scope], scope=scope) for path, scope in ordered]

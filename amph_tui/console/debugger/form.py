@@ -1,4 +1,4 @@
-"""A page of the editor as boxes and switches."""
+"""A page of the editor as text boxes and checkboxes."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from amph_tui.console.debugger.draft import Draft, Field
+from amph_tui.console.debugger.draft import Draft, FormField
 from amph_tui.console.debugger.pages import Page
 from amph_tui.console.text import safe, safe_line
-from amph_tui.console.widgets.rows import Key
+from amph_tui.console.widgets.rows import RowKey
 from amph_tui.console.widgets.text_box import TextBox
 
 
-class Toggle(Widget, can_focus=True):
+class FieldCheckbox(Widget, can_focus=True):
     DEFAULT_CSS = """
     Toggle { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     Toggle:focus { background: $selection; }
@@ -28,11 +28,11 @@ class Toggle(Widget, can_focus=True):
     class Flipped(Message):
         pass
 
-    def __init__(self, field: Field, on: bool) -> None:
+    def __init__(self, field: FormField, on: bool) -> None:
         super().__init__()
         self.field, self.typed = field, on
 
-    def take(self, field: Field, typed: str | bool) -> None:
+    def set_field(self, field: FormField, typed: str | bool) -> None:
         self.field, self.typed = field, bool(typed)
         self.refresh()
 
@@ -52,19 +52,19 @@ class Toggle(Widget, can_focus=True):
 
 class FieldBox(TextBox):
     DEFAULT_CSS = """
-    FieldBox.-faulty, FieldBox.-faulty:focus { border: round $error; border-title-color: $error; }
+    FieldBox.-invalid, FieldBox.-invalid:focus { border: round $error; border-title-color: $error; }
     """
 
-    def __init__(self, field: Field, text: str, external_key: str) -> None:
+    def __init__(self, field: FormField, text: str, external_key: str) -> None:
         super().__init__(text, placeholder=field.placeholder, if_too_long=f"{external_key} edits it")
-        self.take(field, text)
+        self.set_field(field, text)
 
-    def take(self, field: Field, typed: str | bool) -> None:
+    def set_field(self, field: FormField, typed: str | bool) -> None:
         self.field = field
         note = safe_line(f"· {field.note}", "$muted").pad_left(1) if field.note else ""
         self.border_title = Content.assemble(safe_line(field.title, "bold"), note)
         if typed != self.typed:
-            self.hold(str(typed))
+            self.reset(str(typed))
             self.move_cursor(self.document.end)
 
 
@@ -72,54 +72,56 @@ class Form(VerticalScroll, can_focus=False):
     DEFAULT_CSS = """
     Form { scrollbar-size-vertical: 1; }
     Form > .about { color: $muted; padding: 0 1; max-height: 6; }
-    Form > .fault { display: none; color: $error; padding: 0 1; }
+    Form > .field-error { display: none; color: $error; padding: 0 1; }
     """
 
-    def __init__(self, draft: Draft, key: Key, page: Page, external_key: str) -> None:
+    def __init__(self, draft: Draft, key: RowKey, page: Page, external_key: str) -> None:
         super().__init__()
         self.draft, self.key, self.page, self._external_key = draft, key, page, external_key
-        self.controls: list[FieldBox | Toggle] = []
-        self._faults: list[Static] = []
+        self.controls: list[FieldBox | FieldCheckbox] = []
+        self._error_lines: list[Static] = []
 
     def compose(self) -> ComposeResult:
-        self.controls, self._faults = [], []
+        self.controls, self._error_lines = [], []
         if self.page.about:
             yield Static(safe(self.page.about, limit=600), classes="about")
         for field in self.page.fields:
             typed = self.draft.typed(field)
-            control = Toggle(field, typed) if isinstance(typed, bool) else FieldBox(field, typed, self._external_key)
+            control = (
+                FieldCheckbox(field, typed) if isinstance(typed, bool) else FieldBox(field, typed, self._external_key)
+            )
             self.controls.append(control)
-            self._faults.append(Static(classes="fault"))
-            yield from (control, self._faults[-1])
+            self._error_lines.append(Static(classes="field-error"))
+            yield from (control, self._error_lines[-1])
 
-    def harvest(self) -> None:
+    def update_draft(self) -> None:
         """Bring the draft up to date with the controls."""
         for control in self.controls:
             self.draft.put(self.key, control.field, control.typed)
 
-    async def turn_to(self, key: Key, page: Page) -> None:
-        """A page that keeps its fields keeps its controls, so that typing goes on undisturbed."""
+    async def show_page(self, key: RowKey, page: Page) -> None:
+        """Show a page. If its fields are the same, the controls are reused so that typing is not interrupted."""
         shapes = [[(field.key, field.kind) for field in one.fields] for one in (self.page, page)]
         if key == self.key and shapes[0] == shapes[1] and page.about == self.page.about:
             self.page = page
             for control, field in zip(self.controls, page.fields, strict=True):
-                control.take(field, self.draft.typed(field))
+                control.set_field(field, self.draft.typed(field))
             return
         self.key, self.page, self.controls = key, page, []
         await self.recompose()
         self.scroll_home(animate=False)
 
-    def control_of(self, field: Field | None) -> FieldBox | Toggle | None:
+    def control_of(self, field: FormField | None) -> FieldBox | FieldCheckbox | None:
         return next((control for control in self.controls if field and control.field.key == field.key), None)
 
-    def show_fault(self, field: Field | None, reason: str) -> bool:
-        """Say under a field what is wrong with it, and clear the others. False if it is not on this page."""
-        faulty = self.control_of(field)
-        for control, line in zip(self.controls, self._faults, strict=False):
-            control.set_class(control is faulty, "-faulty")
-            line.display = control is faulty
-            if control is faulty:
+    def show_error(self, field: FormField | None, reason: str) -> bool:
+        """Show an error under a field, and clear the others. Return False if the field is not on this page."""
+        invalid = self.control_of(field)
+        for control, line in zip(self.controls, self._error_lines, strict=False):
+            control.set_class(control is invalid, "-invalid")
+            line.display = control is invalid
+            if control is invalid:
                 line.update(safe(f"✗ {reason}", limit=400))
                 if control.has_focus:
                     self.call_after_refresh(line.scroll_visible, animate=False)
-        return faulty is not None
+        return invalid is not None

@@ -20,7 +20,7 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.text import count, safe_line
 from amph_tui.console.widgets.hints import Hint
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.console.widgets.text_view import Block, TextView
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Edit
@@ -48,7 +48,7 @@ class Inspector(Dialog[None]):
         *(bind(key, "move(-1)", priority=True) for key in ("collapse", "earlier")),
         *(bind(key, "move(1)", priority=True) for key in ("expand", "later")),
         *(bind(key) for key in ("copy", "save", "search", "edit", "go_to")),
-        bind("diff", "turn_to('changes')"),
+        bind("diff", "toggle_row('changes')"),
         bind("step", "find_next"),
         bind("quit", "cancel"),
         bind("prompt", "cancel"),
@@ -58,10 +58,10 @@ class Inspector(Dialog[None]):
         super().__init__("Prompt", full=True)
         self.run, self.state = run, run.state
         self.number = number or self._first_shown()
-        """Of the call in view. One past the last stands for the next."""
+        """The number of the call in view. One more than the last call's number means the next call."""
         self.call: ModelCall | None = None
         self._next: ModelCall | None = None
-        self._no_next, self._asking, self._sought = "", False, ""
+        self._no_next, self._asking, self._search_text = "", False, ""
         self._sizes: list[int] = []
         self._seen = self._progress()
         self.menu, self.view, self.plot, self._facts = Menu(self._rows, WHOLE), TextView(), Plot(), Static(id="facts")
@@ -85,7 +85,7 @@ class Inspector(Dialog[None]):
 
     def on_mount(self) -> None:
         self._load()
-        self.run.listen(self, self._follow_the_run)
+        self.run.listen(self, self._run_changed)
 
     @property
     def _last(self) -> int:
@@ -95,8 +95,8 @@ class Inspector(Dialog[None]):
         state = self.state
         return len(state.requests), state.steps, state.stage, len(state.edits), state.spending.tokens, self.run.live
 
-    def _follow_the_run(self) -> None:
-        """The call in view stays in view, so the next one turns into the one that was made."""
+    def _run_changed(self) -> None:
+        """Stay on the same call number, so a preview of the next call is replaced by the call once it is made."""
         if self._seen != self._progress():
             self._seen, self._next, self._no_next = self._progress(), None, ""
             if self.call and self.call.request and self.menu.cursor not in (REPLY, ROUNDS):
@@ -135,7 +135,7 @@ class Inspector(Dialog[None]):
         self.hints.show([*hints, "copy", "save", ("search", "find"), "go_to", ("cancel", "back")])
 
     def _rows(self, width: int) -> Rows:
-        def row(key: Key, label: str, aside: str = "") -> Row:
+        def row(key: RowKey, label: str, aside: str = "") -> Row:
             return Row(key, Content.styled(label, "bold"), Content.styled(aside, "$muted"))
 
         if (call := self.call) is None:
@@ -204,7 +204,7 @@ class Inspector(Dialog[None]):
             self.show_error(None)
             self._load(keep_position=self.menu.cursor == WHOLE)
 
-    def action_turn_to(self, name: str) -> None:
+    def action_toggle_row(self, name: str) -> None:
         self.menu.select(WHOLE if self.menu.cursor == (name,) else (name,))
 
     def action_go_to(self) -> None:
@@ -232,14 +232,14 @@ class Inspector(Dialog[None]):
 
     def action_search(self) -> None:
         def seek(text: str | None) -> None:
-            self._sought = text or ""
+            self._search_text = text or ""
             self.action_find_next()
 
         self.app.push_screen(AskLine("Find", f"{self.run.app.key_name('step')} finds it again."), seek)
 
     def action_find_next(self) -> None:
-        missing = not self.view.find(self._sought) and self._sought
-        self.show_error(f"Not found here: {self._sought}" if missing else None)
+        missing = not self.view.find(self._search_text) and self._search_text
+        self.show_error(f"Not found here: {self._search_text}" if missing else None)
 
     def action_edit(self) -> None:
         from amph_tui.console.debugger.editor import open_editor

@@ -8,7 +8,7 @@ from textual.content import Content
 
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.picker import Picker
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 
 _TITLE = "title"
 
@@ -20,8 +20,8 @@ def title_row(text: str, aside: str = "") -> Row:
 class Menu(Picker):
     KEEPS_CURSOR = True
 
-    def __init__(self, make_rows: Callable[[int], Rows], cursor: Key | None = None) -> None:
-        """`make_rows` gets the width."""
+    def __init__(self, make_rows: Callable[[int], Rows], cursor: RowKey | None = None) -> None:
+        """`make_rows` is called with the available width."""
         super().__init__()
         self._make_rows, self.cursor = make_rows, cursor
 
@@ -29,7 +29,7 @@ class Menu(Picker):
         return self._make_rows(width)
 
     def refit(self) -> None:
-        """Like `rebuild`, for a menu that is as tall as its rows."""
+        """Rebuild, and lay out again if the number of rows changed. Use it for a menu with `height: auto`."""
         before = len(self.rows)
         self.rebuild()
         if len(self.rows) != before:
@@ -40,7 +40,7 @@ class Menu(Picker):
         if self.cursor:
             self.select(self.cursor)
 
-    def select(self, key: Key) -> None:
+    def select(self, key: RowKey) -> None:
         before, at = self.rows.find(self.cursor) or 0, self.rows.find(key)
         super().select(key)
         if key[0] == _TITLE and at is not None:

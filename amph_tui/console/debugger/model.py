@@ -11,13 +11,13 @@ from textual.widgets import Static
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.debugger.draft import MODEL
 from amph_tui.console.debugger.menu import Menu
-from amph_tui.console.debugger.notices import how_to_go_on
-from amph_tui.console.debugger.pages import USUAL_ADDRESS
+from amph_tui.console.debugger.notices import resume_hint
+from amph_tui.console.debugger.pages import BASE_URL_PLACEHOLDER
 from amph_tui.console.dialogs.consent import ask_consent
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.steering.lifecycle import may_load, resume
+from amph_tui.console.steering.lifecycle import confirm_load, resume
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.text_box import TextBox
@@ -26,8 +26,8 @@ from amph_tui.protocol.commands import Edit
 from amph_tui.sessions.consents import download_consent
 
 
-async def may_use(app: BaseApp, model: str) -> bool:
-    """Ask first, if the model has to be downloaded."""
+async def confirm_download(app: BaseApp, model: str) -> bool:
+    """Ask the operator if the model has to be downloaded. Return False if they decline."""
     consent = await asyncio.to_thread(download_consent, app.client, model)
     return consent is None or await ask_consent(app, consent)
 
@@ -46,8 +46,8 @@ class ChangeModel(Dialog[None]):
         )
         self.run = run
         self._known: list[ModelEntry] = []
-        self.name_box = TextBox(title="Model", placeholder="a litellm name, or local", sends=True)
-        self.url_box = TextBox(title="Base URL", placeholder=USUAL_ADDRESS, sends=True)
+        self.name_box = TextBox(title="Model", placeholder="a litellm name, or local", enter_submits=True)
+        self.url_box = TextBox(title="Base URL", placeholder=BASE_URL_PLACEHOLDER, enter_submits=True)
         self.menu = Menu(self._rows)
         self.menu.border_title = "Ready to use"
 
@@ -81,12 +81,12 @@ class ChangeModel(Dialog[None]):
     async def _change(self, name: str, base_url: str | None) -> None:
         run = self.run
         if not run.live:
-            if await may_load(run):
+            if await confirm_load(run):
                 self.show_error(await resume(run, model=name, base_url=base_url))
-        elif await may_use(run.app, name):
+        elif await confirm_download(run.app, name):
             if refusal := await run.refusal(Edit(field=MODEL, value={"name": name, "base_url": base_url})):
                 self.show_error(refusal.removeprefix(f"{MODEL}: "))
             else:
-                run.app.notify(f"The model is now {run.state.model}. {how_to_go_on(run)}".strip())
+                run.app.notify(f"The model is now {run.state.model}. {resume_hint(run)}".strip())
                 self.close()
         self.sending = False

@@ -36,7 +36,7 @@ class ModelCall:
 
     @property
     def parts(self) -> dict[tuple[str, int], list[Section]]:
-        """The sections by name, as one may be spread over many turns. A program's own messages each stand alone."""
+        """The sections grouped by name, since one may span many messages. Messages from agent code are not grouped."""
         parts: dict[tuple[str, int], list[Section]] = {}
         for position, section in enumerate(self.sections):
             parts.setdefault((section.name, position if section.name == "message" else 0), []).append(section)
@@ -44,7 +44,7 @@ class ModelCall:
 
     @property
     def previous(self) -> RequestView | None:
-        """The call before it with the same purpose: a compression is nothing to compare a thought with."""
+        """The previous call with the same purpose, so that thinking is never compared with a compression."""
         number = self.request.asked.request if self.request else len(self.state.requests) + 1
         purpose = self.request.asked.purpose if self.request else "think"
         earlier = (self.state.requests[before] for before in range(number - 1, 0, -1))
@@ -52,7 +52,7 @@ class ModelCall:
 
     @property
     def rounds(self) -> list[RequestView]:
-        """Every call of its cycle that has its purpose."""
+        """Every call in the same cycle with the same purpose."""
         requests, cycle = self.state.requests, self.request.cycle if self.request else self.state.cycle
         numbers = range(1, len(requests) + 1)
         first, stop = (bisect_left(numbers, at, key=lambda n: requests[n].cycle) for at in (cycle, cycle + 1))
@@ -60,7 +60,7 @@ class ModelCall:
         return [requests[number] for number in numbers[first:stop] if requests[number].asked.purpose == purpose]
 
     def facts(self) -> Content:
-        """Two lines: which call this is, and what it took."""
+        """Two lines: which call this is, and its time, tokens and cost."""
         known = self.request or self.previous
         window = known.asked.window if known and (self.request or known.asked.model == self.state.model) else None
         size = f"prompt ~{self.tokens:,}" + (f" of {window:,}" if window else " tokens")
@@ -81,7 +81,7 @@ class ModelCall:
         if (previous := self.previous) is None:
             return [Block("There is no earlier request of this kind to compare it with.", "$muted")]
         number = previous.asked.request
-        # A preview has no reply schema, which is no change.
+        # A preview has no reply schema, and that must not show as a change.
         before = [part for part in self.state.prompt(number) if self.request or part.role != SCHEMA_ROLE]
         return diff_blocks(before, self.sections, 2) or [Block(f"The same as call {number:,}.", "$muted")]
 
@@ -113,7 +113,7 @@ class ModelCall:
 
 
 def request_behind(state: RunState, seq: int) -> int | None:
-    """The last request to think that was made before an event."""
+    """The number of the last think request that was made before the event `seq`."""
     numbers = range(1, len(state.requests) + 1)
     made = bisect_left(numbers, seq, key=lambda number: state.requests[number].asked.seq)
     return next(

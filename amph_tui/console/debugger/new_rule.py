@@ -46,15 +46,15 @@ class NewRule(Dialog[None]):
         super().__init__(f"A new rule for this {scope}", hints)
         self.run, self._scope = run, scope
         self._picker, self._reading = EffectPicker(), Static(id="reading")
-        self._tool = TextBox(title="Tool", placeholder="a name, or a glob such as git__*", sends=True)
+        self._tool = TextBox(title="Tool", placeholder="a name, or a glob such as git__*", enter_submits=True)
         example = "name=pattern, one a line, such as path=reports/*; empty for any"
-        self._arguments = TextBox(title="Arguments", placeholder=example, sends=True)
+        self._arguments = TextBox(title="Arguments", placeholder=example, enter_submits=True)
 
     def body(self) -> ComposeResult:
         yield from (self._picker, self._tool, self._arguments, self._reading)
 
     def on_mount(self) -> None:
-        self._read_back()
+        self._show_rule()
 
     def _rule(self) -> Rule:
         if not self._tool.text.strip():
@@ -71,7 +71,7 @@ class NewRule(Dialog[None]):
 
     @on(TextBox.Changed)
     @on(EffectPicker.Turned)
-    def _read_back(self) -> None:
+    def _show_rule(self) -> None:
         try:
             rule = self._rule()
         except ValueError:
@@ -79,7 +79,7 @@ class NewRule(Dialog[None]):
             self._reading.update(safe(f"Tools: {names}" if names else "", "$muted", limit=200))
         else:
             self.show_error(None)
-            self._reading.update(Content.assemble(rule_line(rule), "\n", _remark(self.run.state, rule)))
+            self._reading.update(Content.assemble(rule_line(rule), "\n", _match_summary(self.run.state, rule)))
 
     def action_focus_next(self) -> None:
         self.focus_next()
@@ -93,15 +93,15 @@ class NewRule(Dialog[None]):
 
 
 def _unquoted(pattern: str) -> str:
-    """Rules are shown with their patterns in quotes, so people will type them so."""
+    """Accept a pattern in quotes, because that is how rules are displayed."""
     try:
         return value if isinstance(value := json.loads(pattern), str) else pattern
     except (ValueError, RecursionError):
         return pattern
 
 
-def _remark(state: RunState, rule: Rule) -> Content:
-    """A misspelt deny rule forbids nothing, so say what this one matches."""
+def _match_summary(state: RunState, rule: Rule) -> Content:
+    """Say what the rule matches, because a misspelt deny rule would silently forbid nothing."""
     tools = state.context.exposures.get("tools", [])
     matching = [item for item in tools if fnmatchcase(item.name, rule.tool)]
     if not matching:

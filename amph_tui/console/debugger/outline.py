@@ -10,18 +10,18 @@ from amph_tui.console.debugger.draft import Draft
 from amph_tui.console.debugger.menu import title_row
 from amph_tui.console.debugger.pages import GOAL, HISTORY
 from amph_tui.console.text import safe_line
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.state.run_state import RunState
 
 _TIER_COLORS = {"working": "$tier-working", "short_term": "$tier-short"}
 
 
-def outline(state: RunState, draft: Draft, faulty: Key | None) -> Rows:
+def outline(state: RunState, draft: Draft, invalid: RowKey | None) -> Rows:
     context, history = state.context, state.history
     changed = {entry.page for entry in draft.entries.values()}
 
-    def row(key: Key, label: str | Content, aside: str = "") -> Row:
-        mark = ("✗", "bold $error") if key == faulty else ("✎", "bold $operator") if key in changed else " "
+    def row(key: RowKey, label: str | Content, aside: str = "") -> Row:
+        mark = ("✗", "bold $error") if key == invalid else ("✎", "bold $operator") if key in changed else " "
         return Row(key, Content.assemble(mark, " ", label), Content.styled(aside, "$muted"))
 
     def switch(path: str, now: bool) -> bool:
@@ -43,8 +43,8 @@ def outline(state: RunState, draft: Draft, faulty: Key | None) -> Rows:
         out = switch(f"steps.{index}.omitted", index in shape.omitted)
         pinned = switch(f"steps.{index}.pinned", index in shape.pinned)
         number = (f"{index} ", _TIER_COLORS.get(history.tiers.of(index), "$tier-long"))
-        said = safe_line(data.content or ", ".join(call.tool for call in data.calls or ()), "$muted" * out)
-        return row(("step", index), Content.assemble(number, said), "out" if out else "pin" * pinned)
+        text = safe_line(data.content or ", ".join(call.tool for call in data.calls or ()), "$muted" * out)
+        return row(("step", index), Content.assemble(number, text), "out" if out else "pin" * pinned)
 
     rows = Rows()
     rows.add(

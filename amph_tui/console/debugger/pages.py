@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from amph_tui.console.debugger.draft import BASE_URL, MODEL, Field, Kind
+from amph_tui.console.debugger.draft import BASE_URL, MODEL, FormField, ValueKind
 from amph_tui.console.text import count, signature
-from amph_tui.console.widgets.rows import Key
+from amph_tui.console.widgets.rows import RowKey
 from amph_tui.state.run_state import RunState
 
-GOAL: Key = ("goal",)
+GOAL: RowKey = ("goal",)
 HISTORY = "cognitive_history"
-USUAL_ADDRESS = "from --base-url, the settings or the provider"
+BASE_URL_PLACEHOLDER = "from --base-url, the settings or the provider"
 
 _SEEN = {
     "working": "Working memory: the model sees all of it.",
@@ -25,46 +25,48 @@ _SEEN = {
 
 @dataclass(frozen=True)
 class Page:
-    fields: list[Field]
+    fields: list[FormField]
     about: str = ""
     section: str = ""
-    """The section of the prompt in which it shows."""
+    """The section of the prompt that these fields appear in."""
 
 
-def page_of(state: RunState, key: Key) -> Page:
+def page_of(state: RunState, key: RowKey) -> Page:
     context, shape = state.context, state.history.shape
     match key:
         case ("instructions",) if context.instructions or state.last_think is not None:
-            field = Field("worker.instructions", "Instructions", context.instructions)
+            field = FormField("worker.instructions", "Instructions", context.instructions)
             return Page([field], "They hold for this unit, for the rest of the run.", "instructions")
         case ("instructions",):
             return Page([], "No unit has begun to think yet. Step once, and its instructions are here.")
         case ("observation",):
             value = context.fields.get("observation")
-            field = Field("observation", "Observation", value, _kind_of(value), nullable=True, placeholder="none")
+            field = FormField("observation", "Observation", value, _kind_of(value), nullable=True, placeholder="none")
             return Page([field], "It lasts until the agent next observes.", "observation")
         case ("notes",):
             return _notes(state)
         case ("model",):
             fields = [
-                Field(MODEL, "Model", state.model or "", note="for the rest of the run"),
-                Field(BASE_URL, "Base URL", "", placeholder=USUAL_ADDRESS),
+                FormField(MODEL, "Model", state.model or "", note="for the rest of the run"),
+                FormField(BASE_URL, "Base URL", "", placeholder=BASE_URL_PLACEHOLDER),
             ]
             return Page(fields, "A worker with a model of its own keeps it.")
         case ("tiers",):
             fields = [
-                Field("history.compress", "Compress now", False, "switch", "all but working memory"),
-                Field("history.working_memory_size", "Working memory", shape.working_memory_size, "loose", "steps"),
-                Field("history.short_term_size", "Short-term memory", shape.short_term_size, "loose", "steps"),
-                Field("history.compress_threshold", "Compress at", shape.compress_threshold, "loose", "pending steps"),
+                FormField("history.compress", "Compress now", False, "switch", "all but working memory"),
+                FormField("history.working_memory_size", "Working memory", shape.working_memory_size, "loose", "steps"),
+                FormField("history.short_term_size", "Short-term memory", shape.short_term_size, "loose", "steps"),
+                FormField(
+                    "history.compress_threshold", "Compress at", shape.compress_threshold, "loose", "pending steps"
+                ),
             ]
             return Page(fields, section="short_term")
         case ("summary",):
-            field = Field("history.compressed_summary", "Long-term summary", shape.compressed_summary)
+            field = FormField("history.compressed_summary", "Long-term summary", shape.compressed_summary)
             covers = f"It stands for the first {count(shape.compressed_count, 'step')}."
             return Page([field], covers if shape.compressed_count else "Nothing is compressed yet.", "long_term")
         case ("add_skill",):
-            field = Field("skills.add", "Add a skill from a file", "", placeholder="path/to/SKILL.md")
+            field = FormField("skills.add", "Add a skill from a file", "", placeholder="path/to/SKILL.md")
             return Page([field], "It replaces a skill of the same name.", "skills")
         case ("step", int(index)) if index < len(state.history.steps):
             return _step(state, index)
@@ -73,15 +75,15 @@ def page_of(state: RunState, key: Key) -> Page:
     return Page(list(_goal_and_fields(state)), section="goal")
 
 
-def _goal_and_fields(state: RunState) -> Iterator[Field]:
+def _goal_and_fields(state: RunState) -> Iterator[FormField]:
     context = state.context
     overridden = {name for phase in state.open_phases if phase.context == state.active for name in phase.overrides}
     whose = "the run" if state.active == 0 else context.agent
     if "goal" in overridden:
-        yield Field("goal", "Goal of this phase", context.goal, note="ends with the phase", scope="current")
-        yield Field("goal", f"Goal of {whose}", context.run_goal, note="shows after the phase")
+        yield FormField("goal", "Goal of this phase", context.goal, note="ends with the phase", scope="current")
+        yield FormField("goal", f"Goal of {whose}", context.run_goal, note="shows after the phase")
     else:
-        yield Field("goal", f"Goal of {whose}", context.goal)
+        yield FormField("goal", f"Goal of {whose}", context.goal)
     for name, value in context.fields.items():
         if name in ("goal", "observation"):
             continue
@@ -89,18 +91,18 @@ def _goal_and_fields(state: RunState) -> Iterator[Field]:
         if name in overridden:
             yield replace(field, scope="current", note="ends with the phase")
             kind = "loose" if field.kind == "switch" else field.kind
-            yield Field(name, name, None, kind, "after the phase", placeholder="as it was before the phase")
+            yield FormField(name, name, None, kind, "after the phase", placeholder="as it was before the phase")
         else:
             yield field
 
 
-def _custom_field(schema: dict[str, Any], name: str, value: Any) -> Field:
+def _custom_field(schema: dict[str, Any], name: str, value: Any) -> FormField:
     own = schema.get("properties", {}).get(name, {})
     definitions = schema.get("$defs", {})
     options = [definitions.get(part.get("$ref", "").rpartition("/")[2], part) for part in own.get("anyOf", [own])]
     types = {str(option.get("type", "any")) for option in options}
     nullable, types = "null" in types or value is None, types - {"null"}
-    kind: Kind = _kind_of(value)
+    kind: ValueKind = _kind_of(value)
     if types == {"boolean"} and not nullable:
         kind = "switch"
     elif types and types <= {"array", "object"}:
@@ -110,37 +112,37 @@ def _custom_field(schema: dict[str, Any], name: str, value: Any) -> Field:
     choices = " | ".join(str(choice) for option in options for choice in option.get("enum", ()))
     what = choices or ("" if kind in ("text", "switch") else " or ".join(sorted(types)))
     notes = [what, "hidden from the model" if own.get("display") is False else own.get("description", "")]
-    return Field(name, name, value, kind, " · ".join(filter(None, notes)), "run", nullable, "none" * nullable)
+    return FormField(name, name, value, kind, " · ".join(filter(None, notes)), "run", nullable, "none" * nullable)
 
 
-def _kind_of(value: Any) -> Kind:
+def _kind_of(value: Any) -> ValueKind:
     return "text" if value is None or isinstance(value, str) else "loose"
 
 
 def _notes(state: RunState) -> Page:
     fields = [
-        Field(f"run.notes.{number}", f"Note {nth}", text, note="empty removes it", nullable=True)
+        FormField(f"run.notes.{number}", f"Note {nth}", text, note="empty removes it", nullable=True)
         for nth, (number, text) in enumerate(state.notes.items(), 1)
     ]
-    fields.append(Field(f"run.notes.{max(state.notes, default=-1) + 1}", "New note", "", nullable=True))
+    fields.append(FormField(f"run.notes.{max(state.notes, default=-1) + 1}", "New note", "", nullable=True))
     return Page(fields, "The model reads notes in every request.", "notes")
 
 
 def _step(state: RunState, index: int) -> Page:
     shape, data, at = state.history.shape, state.history.steps[index].data, f"steps.{index}"
     fields = [
-        Field(f"{at}.omitted", "Leave it out of the prompt", index in shape.omitted, "switch"),
-        Field(f"{at}.pinned", "Pin it in full", index in shape.pinned, "switch"),
+        FormField(f"{at}.omitted", "Leave it out of the prompt", index in shape.omitted, "switch"),
+        FormField(f"{at}.pinned", "Pin it in full", index in shape.pinned, "switch"),
     ]
     if (HISTORY, index) in state.context.disclosed_in:
-        fields.append(Field(f"{HISTORY}.{index}.disclosed", "Disclosed", True, "switch", "the model acquired it"))
-    fields.append(Field(f"{at}.content", f"Reasoning of step {index:,}", data.content))
+        fields.append(FormField(f"{HISTORY}.{index}.disclosed", "Disclosed", True, "switch", "the model acquired it"))
+    fields.append(FormField(f"{at}.content", f"Reasoning of step {index:,}", data.content))
     for nth, call in enumerate(data.calls or ()):
         title, value = ("Result", call.result) if call.success else ("Error", call.error or "")
         of = signature(call.tool, call.arguments).plain
-        fields.append(Field(f"{at}.results.{nth}", title, value, _kind_of(value), of))
+        fields.append(FormField(f"{at}.results.{nth}", title, value, _kind_of(value), of))
     if not data.calls and data.result is not None:
-        fields.append(Field(f"{at}.result", "Result", data.result, _kind_of(data.result)))
+        fields.append(FormField(f"{at}.result", "Result", data.result, _kind_of(data.result)))
     tier = state.history.tiers.of(index)
     return Page(fields, _SEEN[tier], "long_term" if tier == "pending" else tier)
 
@@ -148,21 +150,23 @@ def _step(state: RunState, index: int) -> Page:
 def _item(state: RunState, exposure: str, index: int) -> Page:
     item, disclosed = state.context.exposures[exposure][index], (exposure, index) in state.context.disclosed_in
     if exposure == "tools":
-        switch = Field(f"tools.{item.name}.enabled", f"The model may call {item.name}", item.enabled, "switch")
+        switch = FormField(f"tools.{item.name}.enabled", f"The model may call {item.name}", item.enabled, "switch")
         return Page([switch], item.description, "tools")
     if exposure != "skills":
-        switch = Field(f"{exposure}.{index}.disclosed", "Disclosed", disclosed, "switch", "the model sees all of it")
+        switch = FormField(
+            f"{exposure}.{index}.disclosed", "Disclosed", disclosed, "switch", "the model sees all of it"
+        )
         return Page([switch], item.name, "disclosures")
     fields = [
-        Field(f"skills.{item.name}.disclosed", "Disclosed", disclosed, "switch", "the model sees its content"),
-        Field(f"skills.{item.name}.description", "Description", item.description, note="always seen"),
-        Field(f"skills.{item.name}.content", "Content", item.content, note=item.name),
+        FormField(f"skills.{item.name}.disclosed", "Disclosed", disclosed, "switch", "the model sees its content"),
+        FormField(f"skills.{item.name}.description", "Description", item.description, note="always seen"),
+        FormField(f"skills.{item.name}.content", "Content", item.content, note=item.name),
     ]
     return Page(fields, section="disclosures" if disclosed else "skills")
 
 
-def page_for_section(state: RunState, section: str) -> Key:
-    """Where a section of the prompt is edited."""
+def page_for_section(state: RunState, section: str) -> RowKey:
+    """The key of the page on which a section of the prompt is edited."""
     tiers, context = state.history.tiers, state.context
     steps = {"working": tiers.working, "short_term": tiers.short_term or tiers.pending}.get(section)
     if steps:

@@ -49,7 +49,7 @@ class Plot(Widget):
         top, gap = max(self._sizes, default=0), " " * (cells > 1)
         thick = cells - len(gap)
         labels = [f"sizes, max ~{top:,}", *[""] * height]
-        chosen = "$accent" if self.size.height > 1 else "$accent underline"  # no room for the mark below
+        chosen = "$accent" if self.size.height > 1 else "$accent underline"  # One row has no room for the ▲.
         lines = []
         for row in range(height):
             parts: list[tuple[str, str]] = [(f"{labels[row]:>{_MARGIN - 1}} ", "$muted")]

@@ -32,7 +32,7 @@ def section_heading(section: Section) -> Block:
 
 
 def readable(section: Section) -> str:
-    """Its text, but for the reply's schema, which is stored on one line."""
+    """The section's text. The reply schema is stored on one line, so it is indented here."""
     if section.role == SCHEMA_ROLE:
         with contextlib.suppress(ValueError):
             return json.dumps(json.loads(section.text), indent=1, ensure_ascii=False)

@@ -12,7 +12,7 @@ from textual.binding import Binding
 from textual.content import Content
 
 from amph_tui.console import details
-from amph_tui.console.debugger.matches import Hit, hits
+from amph_tui.console.debugger.hits import SearchHit, find_hits
 from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.dialogs.viewer import Viewer, copy_text, save_text
@@ -48,9 +48,9 @@ class Search(Dialog[None]):
     def __init__(self, run: RunHandle) -> None:
         super().__init__("Search", full=True)
         self.run, self.state = run, run.shown
-        self.hits: list[Hit] = []
+        self.hits: list[SearchHit] = []
         self._searched = ""
-        self.box = TextBox(placeholder="Words in a step, a call or a result", sends=True)
+        self.box = TextBox(placeholder="Words in a step, a call or a result", enter_submits=True)
         self.menu, self.view = Menu(self._rows), TextView()
 
     def body(self) -> ComposeResult:
@@ -66,7 +66,7 @@ class Search(Dialog[None]):
         return action != "move" or self.box.has_focus
 
     @property
-    def hit(self) -> Hit | None:
+    def hit(self) -> SearchHit | None:
         return self.hits[self.menu.cursor[1]] if self.menu.cursor else None
 
     @on(TextBox.Changed)
@@ -74,9 +74,9 @@ class Search(Dialog[None]):
         self.run_worker(self._search(), exclusive=True)
 
     async def _search(self) -> None:
-        """In slices, so that typing never waits for a long run to be read."""
+        """Search in short slices of time, so that a long run never blocks typing."""
         text, found, rested = self.box.text, [], time.monotonic()
-        for hit in hits(self.state, text) if text else ():
+        for hit in find_hits(self.state, text) if text else ():
             if hit:
                 found.append(hit)
             if time.monotonic() - rested > _SLICE_SECONDS:
@@ -93,24 +93,24 @@ class Search(Dialog[None]):
         def row(index: int) -> Row:
             hit = self.hits[index]
             before, found, after = (safe(re.sub(r"\s+", " ", text)) for text in (hit.before, hit.found, hit.after))
-            place = clip(safe_line(self._place(hit), "$secondary"), 12)
-            left = Content.assemble(place, " " * (13 - place.cell_length), before, found.stylize("bold $accent"), after)
+            label = clip(safe_line(self._label(hit), "$secondary"), 12)
+            left = Content.assemble(label, " " * (13 - label.cell_length), before, found.stylize("bold $accent"), after)
             return Row(("hit", index), left, Content.styled(hit.label, "$muted"))
 
         rows = Rows()
         rows.span("hit", range(len(self.hits)), row)
         return rows
 
-    def _place(self, hit: Hit) -> str:
+    def _label(self, hit: SearchHit) -> str:
         if hit.kind == "call":
             return f"call {hit.where}"
         return f"step {hit.where[1]:,}" if hit.kind == "step" else hit.kind
 
-    def _in_view(self, hit: Hit) -> bool:
+    def _in_view(self, hit: SearchHit) -> bool:
         """Whether it is a step of the history that the panes show."""
         return hit.kind == "step" and self.state.histories[hit.where[0]] is self.run.shown.history
 
-    def _blocks(self, hit: Hit) -> list[Block]:
+    def _blocks(self, hit: SearchHit) -> list[Block]:
         state = self.state
         match hit.kind:
             case "call":
@@ -131,7 +131,7 @@ class Search(Dialog[None]):
 
     @on(Menu.Moved)
     def _show_hit(self) -> None:
-        self.view.border_title = safe_line(self._place(self.hit)) if self.hit else None
+        self.view.border_title = safe_line(self._label(self.hit)) if self.hit else None
         self.view.show(self._blocks(self.hit) if self.hit else [])
         self.view.find(self._searched)
 
@@ -152,7 +152,7 @@ class Search(Dialog[None]):
             self.close()
             self.app.post_message(SelectStep(hit.where[1]))
         else:
-            self.app.push_screen(Viewer(self._place(hit).capitalize(), self._blocks(hit), find=self._searched))
+            self.app.push_screen(Viewer(self._label(hit).capitalize(), self._blocks(hit), find=self._searched))
 
     def action_copy(self) -> None:
         if self.hit:
@@ -160,7 +160,7 @@ class Search(Dialog[None]):
 
     def action_save(self) -> None:
         if self.hit:
-            save_text(self.app, self.view.text, f"{self._place(self.hit)}.txt")
+            save_text(self.app, self.view.text, f"{self._label(self.hit)}.txt")
 
     def action_edit(self) -> None:
         from amph_tui.console.debugger.editor import open_editor

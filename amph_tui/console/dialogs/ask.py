@@ -15,7 +15,7 @@ from amph_tui.console.widgets.text_box import TextBox
 
 
 class AskText(Dialog[str]):
-    """`submit` acts on the text. If it returns why it could not, the dialog stays open with the text intact."""
+    """Asks for a text and passes it to `submit`. If that returns an error, the dialog stays open with the text."""
 
     AUTO_FOCUS = "TextBox"
 
@@ -32,7 +32,7 @@ class AskText(Dialog[str]):
         super().__init__(title, [("enter", verb), ("ctrl+j", "new line"), "cancel"])
         self._about = safe(about, "$muted", limit=600) if isinstance(about, str) else about
         self._act = submit
-        self.box = TextBox(text, placeholder=placeholder, sends=True)
+        self.box = TextBox(text, placeholder=placeholder, enter_submits=True)
 
     def body(self) -> ComposeResult:
         if self._about:

@@ -21,13 +21,13 @@ from amph_tui.console.widgets.text_view import Block, TextView
 class Choice(NamedTuple):
     id: str
     key: str
-    """Chooses it at once. It may be empty."""
+    """The key that chooses it at once. It may be empty."""
     label: str
     note: str = ""
 
 
 class Choose(Dialog[str]):
-    """Gives the id of the choice. The first is selected at the start, so it should be the harmless one."""
+    """Closes with the id of the choice. The first is selected at the start, so it should be the harmless one."""
 
     DEFAULT_CSS = """
     Choose TextView { margin-bottom: 1; }
@@ -49,7 +49,7 @@ class Choose(Dialog[str]):
 
     def on_mount(self) -> None:
         for view in self.query(TextView):
-            view.tell_overflow(self.frame)
+            view.show_overflow_in(self.frame)
 
     def action_page(self, direction: int) -> None:
         for view in self.query(TextView):

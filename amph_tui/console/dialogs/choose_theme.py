@@ -8,7 +8,7 @@ from amph_tui.console.dialogs.choose import Choice, Choose
 
 
 class ChooseTheme(Choose):
-    """The console takes each theme as the cursor reaches it."""
+    """Previews each theme as the cursor reaches it."""
 
     def __init__(self, names: list[str], current: str) -> None:
         super().__init__("Theme", "", [Choice(name, "", name) for name in names])

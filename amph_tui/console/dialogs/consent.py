@@ -26,26 +26,26 @@ async def ask_consent(app: BaseApp, consent: Consent) -> bool:
     return True
 
 
-async def agree(app: BaseApp, options: RunOptions) -> bool:
-    """Ask for all that these options need. False if something that the run cannot do without was declined."""
+async def ask_consents(app: BaseApp, options: RunOptions) -> bool:
+    """Ask for every consent that these options need. Return False if a required one is declined."""
     for consent in await asyncio.to_thread(app.client.consents, options):
         if not await ask_consent(app, consent) and consent.required:
             return False
     return True
 
 
-async def code_of(app: BaseApp, run: str) -> str:
-    """Opening a run executes nothing, so going on with one first says whose code that will run."""
+async def describe_code(app: BaseApp, run: str) -> str:
+    """Say which code a resume or a fork would run. Merely opening a run executes none of it."""
     if run in app.client.launches:
         return "It runs the agent of this script."
     source = await asyncio.to_thread(app.client.agent_of, run, RunOptions())
     imported = (await asyncio.to_thread(app.client.info, run)).imported
-    said = f"It runs {f'the sample {source.sample}' if source.sample else source.path} as it is now."
-    return said + " The run was imported, and names that file itself: go on only if you trust it." * imported
+    text = f"It runs {f'the sample {source.sample}' if source.sample else source.path} as it is now."
+    return text + " The run was imported, and names that file itself: go on only if you trust it." * imported
 
 
 async def open_link(app: BaseApp, opener: Callable[[], RunLink]) -> RunLink | None:
-    """Call `opener` in a thread, asking for any consent that it turns out to need. None if that is declined."""
+    """Call `opener` in a thread, asking for any consent that it turns out to need. Return None if declined."""
     while True:
         try:
             return await asyncio.to_thread(opener)

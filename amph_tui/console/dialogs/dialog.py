@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 
 class Dialog(ModalScreen[Result | None]):
-    """A titled box with a line for errors and a line of keys. Cancelling gives None; `full` fills the terminal."""
+    """A titled box with a line for errors and a line of key hints. Cancelling closes it with None."""
 
     DEFAULT_CSS = """
     Dialog { align: center middle; background: $background 70%; }
@@ -46,7 +46,7 @@ class Dialog(ModalScreen[Result | None]):
         self.hints = Hints(hints)
         self._error = Static(id="error")
         self.sending = False
-        """Whether the dialog has sent something, and waits for the answer."""
+        """Whether the dialog has sent a command and is waiting for the answer."""
         self.set_title(title)
 
     @property
@@ -68,12 +68,12 @@ class Dialog(ModalScreen[Result | None]):
         self.frame.border_subtitle = safe_line(subtitle) if subtitle else None
 
     def show_error(self, message: str | None) -> None:
-        """Say in place what is wrong. None clears it."""
+        """Show an error inside the dialog. None clears it."""
         self._error.update(safe(f"✗ {message}" if message else "", limit=2000))
         self._error.display = bool(message)
 
     def submit(self, act: Callable[[], Awaitable[str | None]], result: Result | None = None) -> None:
-        """Do `act`, unless it is under way, and close. If it returns why it could not, say that and stay open."""
+        """Run `act`, unless it is already running, and then close. If it returns an error, show that and stay open."""
 
         async def attempt() -> None:
             slow = self.set_timer(0.5, lambda: self.hints.show([("cancel", "close; it is sent, and waits its turn")]))
@@ -91,7 +91,7 @@ class Dialog(ModalScreen[Result | None]):
             self.run_worker(attempt())
 
     def close(self, result: Result | None = None) -> None:
-        """Like `dismiss`, but harmless if the dialog has closed already or lies under another."""
+        """Like `dismiss`, but safe if the dialog has already closed. It also closes any dialogs above this one."""
         if self in self.app.screen_stack:
             while self.app.screen is not self:
                 self.app.screen.dismiss(None)

@@ -23,7 +23,8 @@ class FullCard(Viewer):
         blocks = [*why, *remarks(call), heading("What will run"), *details.held_blocks(call)]
         super().__init__(title_of(call), blocks, file=f"{call.call}.txt")
         self.run, self.call, self._state = run, call, call.state
-        taken = {key for action in _VERDICTS for key in key_names(action, run.app.keymap)}  # such as approve = "y"
+        # The user may have set approve = "y".
+        taken = {key for action in _VERDICTS for key in key_names(action, run.app.keymap)}
         free = [action for action in ("copy", "save") if run.app.key_name(action) not in taken]
         self.hints.show([*verdict_hints(call), ("search", "find"), *free, ("cancel", "back")])
 

@@ -16,7 +16,7 @@ _NOT_COMMANDS = ("up", "down", "top", "bottom", "collapse", "expand", "detail", 
 
 
 class Commands(Provider):
-    """Every action of the screen below, by name."""
+    """Offers every action of the screen below the palette, by name."""
 
     def _commands(self) -> Iterator[tuple[str, Content, Callable[[], object]]]:
         app = self.app

@@ -13,7 +13,7 @@ from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.keys import bind
 from amph_tui.console.text import safe, signature
-from amph_tui.console.widgets.external_editor import edit_outside
+from amph_tui.console.widgets.external_editor import edit_externally
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.text_box import TextBox
@@ -24,13 +24,13 @@ from amph_tui.state.views import CallView
 NO_RULE = "No rule can safely cover this call. Approve it once, or modify it."
 
 
-class Recipient(Protocol):
-    """Where a verdict goes: the run in view, or a run of the inbox."""
+class CommandTarget(Protocol):
+    """Where a verdict is sent: the run in view, or a run in the inbox."""
 
     async def refusal(self, command: Command) -> str | None: ...
 
 
-def rejection(run: Recipient, call: CallView) -> AskText:
+def rejection(run: CommandTarget, call: CallView) -> AskText:
     async def submit(reason: str) -> str | None:
         return await run.refusal(Reject(call=call.call, reason=reason.strip() or None))
 
@@ -47,7 +47,7 @@ class _Form(Dialog[None]):
     """
     AUTO_FOCUS = "TextBox"
 
-    def __init__(self, run: Recipient, call: CallView, title: str, hints: list[Hint]) -> None:
+    def __init__(self, run: CommandTarget, call: CallView, title: str, hints: list[Hint]) -> None:
         super().__init__(title, [*hints, ("tab", "next field"), "cancel"])
         self.run, self.call = run, call
 
@@ -60,7 +60,7 @@ class Modify(_Form):
 
     BINDINGS = [bind("apply"), bind("external_editor")]
 
-    def __init__(self, run: Recipient, call: CallView) -> None:
+    def __init__(self, run: CommandTarget, call: CallView) -> None:
         super().__init__(run, call, f"Modify {call.tool}", [("apply", "approve as modified"), "external_editor"])
         self._schemas: dict[str, Any] = (call.request.parameters if call.request else {}).get("properties", {})
         self._boxes: dict[str, tuple[TextBox, str]] = {}
@@ -88,7 +88,7 @@ class Modify(_Form):
     def action_external_editor(self) -> None:
         for name, (box, _) in self._boxes.items():
             if box.has_focus:
-                self.show_error(edit_outside(box, ".txt" if self._is_text(name) else ".json"))
+                self.show_error(edit_externally(box, ".txt" if self._is_text(name) else ".json"))
 
     def action_apply(self) -> None:
         arguments = dict(self.call.arguments)
@@ -115,11 +115,11 @@ class Always(_Form):
 
     BINDINGS = [bind("apply", "save('project')")]
 
-    def __init__(self, run: Recipient, call: CallView, rule: Rule) -> None:
+    def __init__(self, run: CommandTarget, call: CallView, rule: Rule) -> None:
         super().__init__(run, call, "Always allow", [("enter", "for this run"), ("apply", "for this project")])
-        self._tool = TextBox(rule.tool, title="tool", sends=True)
+        self._tool = TextBox(rule.tool, title="tool", enter_submits=True)
         self._patterns = {
-            name: TextBox(pattern, title=name, placeholder="anything", sends=True)
+            name: TextBox(pattern, title=name, placeholder="anything", enter_submits=True)
             for name, pattern in rule.arguments.items()
         }
         self._shown = Static()

@@ -16,18 +16,18 @@ from amph_tui.console.keys import bind
 from amph_tui.console.text import count
 from amph_tui.console.widgets.text_view import Block, TextView
 
-_CLIPBOARD_LIMIT = 70_000  # many terminals silently drop more
+_CLIPBOARD_LIMIT = 70_000  # Many terminals silently drop more.
 
 
 def copy_text(app: App[Any], text: str) -> None:
     data = _encoded(text)
     app.copy_to_clipboard(data.decode("utf-8"))
-    doubt = "Many terminals refuse so much" if len(data) > _CLIPBOARD_LIMIT else "If your terminal cannot copy"
-    app.notify(f"Copied {count(len(text), 'character')}. {doubt}: save it to a file instead.")
+    caveat = "Many terminals refuse so much" if len(data) > _CLIPBOARD_LIMIT else "If your terminal cannot copy"
+    app.notify(f"Copied {count(len(text), 'character')}. {caveat}: save it to a file instead.")
 
 
 def save_text(app: App[Any], text: str, name: str = "text.txt") -> None:
-    """Ask where, and write there. A file that exists is never replaced."""
+    """Ask for a path and write the text there. An existing file is never replaced."""
 
     def write(where: str) -> Path:
         path = Path(where.strip()).expanduser()
@@ -60,7 +60,7 @@ class Viewer(Dialog[None]):
     def __init__(self, title: str, blocks: str | Sequence[Block], *, file: str = "text.txt", find: str = "") -> None:
         super().__init__(title, [("search", "find"), ("step", "next"), "copy", "save", ("cancel", "back")], full=True)
         self.view = TextView(blocks)
-        self._file, self._sought = file, find
+        self._file, self._search_text = file, find
 
     def body(self) -> ComposeResult:
         yield self.view
@@ -83,11 +83,11 @@ class Viewer(Dialog[None]):
 
     def action_search(self) -> None:
         def seek(text: str | None) -> None:
-            self._sought = text or ""
+            self._search_text = text or ""
             self.action_find_next()
 
         self.app.push_screen(AskText("Find", verb="find"), seek)
 
     def action_find_next(self) -> None:
-        missing = not self.view.find(self._sought) and self._sought
-        self.show_error(f"Not found: {self._sought}" if missing else None)
+        missing = not self.view.find(self._search_text) and self._search_text
+        self.show_error(f"Not found: {self._search_text}" if missing else None)

@@ -21,12 +21,12 @@ class Banner(Static):
         self.run, self._text = run, Content()
 
     def draw(self) -> None:
-        text = self._news()
+        text = self._message()
         if not text.is_same(self._text):
             self._text, self.display = text, bool(text)
             self.update(text)
 
-    def _news(self) -> Content:
+    def _message(self) -> Content:
         run, state, key = self.run, self.run.state, self.run.app.key_name
         if run.past:
             return _line("◀", "$accent", f"The run as it was after {count(run.past.steps, 'step')}.", "esc returns")
@@ -46,15 +46,15 @@ class Banner(Static):
             asked = clip(safe_line(next(iter(state.questions.values())).prompt), self.app.size.width - 20)
             return _line("?", "$warning", asked.plain, f"{key('note')} answers")
         if state.paused and state.paused.reason and state.paused.cause != "operator":
-            cures = {
+            remedies = {
                 "model": f"{key('pause')} retries, {key('model')} changes the model",
                 "budget": f"{key('breakpoints')} raises it",
                 "journal": f"{key('pause')} tries again",
                 "fork": f"{key('edit')} edits, {key('pause')} goes on",
             }
-            cure = f"{key('grant')} grants more" if state.unit and state.unit.out_of_attempts else ""
+            remedy = f"{key('grant')} grants more" if state.unit and state.unit.out_of_attempts else ""
             color = "$error" if state.paused.cause in ("model", "journal") else "$warning"
-            return _line("‖", color, state.paused.reason, cures.get(state.paused.cause, cure))
+            return _line("‖", color, state.paused.reason, remedies.get(state.paused.cause, remedy))
         if state.paused and not state.held and any(call.state == "approved" for call in state.open_calls.values()):
             return _line("‖", "$warning", "The approved call waits while the run is paused.", f"{key('pause')} resumes")
         if request := reply_under_way(state):
@@ -68,5 +68,5 @@ class Banner(Static):
 
 
 def _line(sign: str, color: str, text: str, advice: str = "") -> Content:
-    said = safe(" ".join(text[:400].split("\n")), color, limit=300)
-    return Content.assemble((f"{sign} ", f"bold {color}"), said, (f"  {advice}" if advice else "", "$muted"))
+    shown = safe(" ".join(text[:400].split("\n")), color, limit=300)
+    return Content.assemble((f"{sign} ", f"bold {color}"), shown, (f"  {advice}" if advice else "", "$muted"))

@@ -45,7 +45,7 @@ class Card(Vertical):
         self.call: CallView | None = None
         self.view, self._remarks, self._hints = TextView(share=0.26), Static(), Hints(keep=0)
         self._drawn: object = None
-        self._said = Content()
+        self._remarks_text = Content()
         self._seen_at: float | None = None
         self._sent: set[str] = set()
 
@@ -53,7 +53,7 @@ class Card(Vertical):
         yield from (self.view, self._remarks, self._hints)
 
     def on_mount(self) -> None:
-        self.view.tell_overflow(self)
+        self.view.show_overflow_in(self)
 
     def draw(self) -> None:
         held = self.run.held
@@ -74,20 +74,20 @@ class Card(Vertical):
         for block in remarks(call):
             first, *rest = wrapped(block.label + block.text, self.app.size.width - 4, 2, block.style)
             lines += [first.stylize(f"not italic {block.label_style}", 0, len(block.label)), *rest]
-        if not (said := Content("\n").join(lines)).is_same(self._said):
-            self._said = said
-            self._remarks.update(said)
+        if not (text := Content("\n").join(lines)).is_same(self._remarks_text):
+            self._remarks_text = text
+            self._remarks.update(text)
         several: list[Hint] = ["next_call", "decide_all"] if len(held) > 1 else []
         self._hints.show([*verdict_hints(call), *several, ("detail", "full screen")])
 
-    def turn(self, by: int) -> None:
+    def cycle(self, by: int) -> None:
         if held := self.run.held:
             at = next((number for number, other in enumerate(held) if other is self.call), 0)
             self.call = held[(at + by) % len(held)]
             self.draw()
 
     def ready(self) -> CallView | None:
-        """The call that a verdict key is about: None unless it has been in view long enough to be read."""
+        """The call that a verdict key applies to, or None if it has not been in view long enough to be read."""
         if self.call is None or self.call.call in self._sent:
             return None
         if self._seen_at is None or self.run.app.keyboard.came_too_soon(self._seen_at):

@@ -14,7 +14,7 @@ from amph_tui.console.panes.latest_prompt import LatestPrompt
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.text import count, gist, pretty, safe_line
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.console.widgets.text_view import Block
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class GoalPane(Pane):
         head = paragraph(("goal",), Content(), wrapped(goal, width, max(1, min(3, spare)), "bold"))
         return Rows([*head, *_phases(state, min(room - len(rest) - len(head), 60)), *rest])
 
-    def open(self, key: Key) -> None:
+    def open(self, key: RowKey) -> None:
         state = self.run.shown
         if key[0] == "field":
             self.read(key[1], [Block(pretty(state.context.fields.get(key[1])))], f"{key[1]}.txt")
@@ -106,9 +106,9 @@ def _cycle(state: RunState, *, brief: bool) -> Content:
 
 def _fallback(state: RunState) -> list[Row]:
     rows = []
-    for number, fell in list(enumerate(state.fallbacks))[-3:]:
-        what = f"repair {fell.tool or 'a step'}" if fell.kind == "repair" else "the agent took over"
-        left = Content.assemble(safe_line(f"↳ {what}", "$warning"), " ", safe_line(fell.error, "$muted"))
+    for number, fallback in list(enumerate(state.fallbacks))[-3:]:
+        what = f"repair {fallback.tool or 'a step'}" if fallback.kind == "repair" else "the agent took over"
+        left = Content.assemble(safe_line(f"↳ {what}", "$warning"), " ", safe_line(fallback.error, "$muted"))
         rows.append(Row(("fallback", number), left))
     return rows
 

@@ -13,27 +13,27 @@ from amph_tui.console.keys import bind
 from amph_tui.console.panes.latest_prompt import LatestPrompt
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.steps import StepRows
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
 
 _NAMES = {"long_term": "Long-term", "short_term": "Short-term", "working": "Working"}
 _COLORS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$tier-working"}
-_UNFOLDED_STEPS = 8
-"""The most working steps that show their calls without being asked."""
+_EXPANDED_STEPS = 8
+"""At most this many steps of working memory are expanded automatically."""
 
 
 class HistoryPane(Pane):
     TITLE = "Cognitive history"
     FOLLOWS = True
-    BINDINGS = [bind("collapse", "unfold(False)"), bind("expand", "unfold(True)")]
+    BINDINGS = [bind("collapse", "set_expanded(False)"), bind("expand", "set_expanded(True)")]
 
     def __init__(self, run: RunHandle, prompt: LatestPrompt, *, id: str) -> None:
         super().__init__(run, id=id)
         self._prompt = prompt
         self._open_tiers = {"short_term", "working"}
-        self._unfolded: dict[int, bool] = {}
+        self._expanded: dict[int, bool] = {}
 
     @property
     def selected_step(self) -> int | None:
@@ -53,15 +53,15 @@ class HistoryPane(Pane):
         tiers, height = state.history.tiers, self.size.height
         ranges = {"long_term": range(tiers.pending.stop), "short_term": tiers.short_term, "working": tiers.working}
         if (selected := self.selected_step) is not None and selected in ranges["long_term"]:
-            self._open_tiers.add("long_term")  # the selected step has aged, and must not vanish
-        steps = StepRows(state, width, self._unfolded)
+            self._open_tiers.add("long_term")  # The selected step has aged into this tier, and must stay visible.
+        steps = StepRows(state, width, self._expanded)
         summary = steps.summary(2 if height >= 14 else 1) if height >= 9 or not self.following else []
-        coming = steps.coming(max(1, min(8, height // 3)))
-        room = height - len(ranges) - len(summary) - len(coming)
+        upcoming = steps.upcoming(max(1, min(8, height // 3)))
+        room = height - len(ranges) - len(summary) - len(upcoming)
         reserve = min(len(tiers.short_term), 3)
-        steps.unfold_newest(tiers.working[-_UNFOLDED_STEPS:], room - len(tiers.working) - reserve)
+        steps.expand_newest(tiers.working[-_EXPANDED_STEPS:], room - len(tiers.working) - reserve)
 
-        # While the pane follows the run, old steps give way so that every tier stays in view.
+        # While the pane follows the run, old steps are hidden so that every tier stays in view.
         shown = {}
         for tier in reversed(ranges):
             indexes = ranges[tier] if tier in self._open_tiers else range(0)
@@ -75,7 +75,7 @@ class HistoryPane(Pane):
             if tier == "long_term":
                 rows.add(*summary)
             steps.add(rows, shown[tier], faded=tier != "working")
-        rows.add(*coming)
+        rows.add(*upcoming)
         return rows
 
     def _heading(self, state: RunState, tier: str, indexes: range, left_out: int, tokens: int) -> Row:
@@ -95,13 +95,13 @@ class HistoryPane(Pane):
             ("tier", tier), left, Content.styled(f"~{tokens:,} tok" if fits else "", "$muted"), expanded=expanded
         )
 
-    def open(self, key: Key) -> None:
+    def open(self, key: RowKey) -> None:
         state = self.run.shown
         if self.cursor is None and state.history.steps:
             key = ("step", len(state.history.steps) - 1)
         match key:
             case ("tier", tier):
-                self.action_unfold(tier not in self._open_tiers)
+                self.action_set_expanded(tier not in self._open_tiers)
             case ("step", index):
                 self.read(
                     f"Step {index:,}", details.step_blocks(state, state.history.steps[index]), f"step-{index}.txt"
@@ -114,12 +114,12 @@ class HistoryPane(Pane):
             case _:
                 self.read("The step to come", details.thought_blocks(state), "thought.txt")
 
-    def action_unfold(self, unfolded: bool) -> None:
+    def action_set_expanded(self, expanded: bool) -> None:
         match self.cursor:
             case ("tier", tier):
-                self._open_tiers = self._open_tiers | {tier} if unfolded else self._open_tiers - {tier}
+                self._open_tiers = self._open_tiers | {tier} if expanded else self._open_tiers - {tier}
             case ("step", index):
-                self._unfolded[index] = unfolded
+                self._expanded[index] = expanded
         self.rebuild()
 
     def on_click(self, event: events.Click) -> None:
@@ -129,4 +129,4 @@ class HistoryPane(Pane):
 
     def _toggle(self) -> None:
         if (at := self.rows.find(self.cursor)) is not None:
-            self.action_unfold(not self.rows[at].expanded)
+            self.action_set_expanded(not self.rows[at].expanded)

@@ -9,13 +9,13 @@ def useful_keys(run: RunHandle) -> list[Hint]:
     if run.past:
         return ["earlier", "later", "fork", "prompt", ("cancel", "back to the present")]
     if not run.ended:
-        pause = ("pause", "resume" if state.paused or run.pause_asked else "pause")
+        pause = ("pause", "resume" if state.paused or run.pause_requested else "pause")
         note = ("note", "answer" if state.questions else "note")
         return [pause, "step", "edit", note, "rehearsal", "prompt", "breakpoints", "search", "maximize", "palette"]
     if not state.started:
         return ["launcher"]
-    carry_on = {"finished": "follow up", "failed": "retry", "stopped": ""}.get(status, "resume")
-    first: list[Hint] = [("continue", carry_on)] if carry_on else []
+    continue_label = {"finished": "follow up", "failed": "retry", "stopped": ""}.get(status, "resume")
+    first: list[Hint] = [("continue", continue_label)] if continue_label else []
     if status == "failed" and state.model:
         first.append(("model", "change model"))
     return [*first, "fork", "timeline", "prompt", "launcher", "search", "diff", "maximize", "palette"]

@@ -15,7 +15,7 @@ _TIERS = {"long_term": "$tier-long", "short_term": "$tier-short", "working": "$t
 
 
 def reply_under_way(state: RunState) -> RequestView | None:
-    """The request that the model is thinking about now. One that an earlier process left unanswered is not."""
+    """The think request that awaits a reply now. One that an earlier process left unanswered does not count."""
     if state.last_think is None or state.finished:
         return None
     request = state.requests[state.last_think]

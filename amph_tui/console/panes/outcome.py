@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
 
 _MARKDOWN_CHARACTERS, _MARKDOWN_LINES = 20_000, 400
-"""Markdown takes a widget for each block, so a longer answer is shown as plain text."""
+"""Textual's Markdown makes a widget for each block, so a longer answer is shown as plain text."""
 
 _ENDINGS = {
     "finished": ("Finished", "The agent set no final answer."),

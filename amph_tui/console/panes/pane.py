@@ -1,4 +1,4 @@
-"""What the four panes share."""
+"""The base class of the panes. A subclass sets `TITLE`, and overrides `rows_of` and `open`."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Pane(RowList):
         raise NotImplementedError
 
     def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
-        """What stands in the top border, and in the bottom one."""
+        """The texts for the top border and the bottom border."""
         away = self.FOLLOWS and not self.following
         return Content(self.TITLE), Content(f"{self.run.app.key_name('bottom')} follows the newest" if away else "")
 
@@ -42,7 +42,7 @@ class Pane(RowList):
         if not all(new.is_same(old) for new, old in zip(captions, self._captions, strict=True)):
             self._captions = captions
             self.border_title, self.border_subtitle = captions[0], captions[1] or None
-        # It shrinks only once the run is at rest, so that its neighbour does not jump at every cycle.
+        # The pane shrinks only when the run is idle, so that its neighbour does not jump in every cycle.
         tallest = max(len(rows), self._tallest if self.run.ticking else 1)
         if not self.FOLLOWS and tallest != self._tallest:
             self._tallest = tallest

@@ -10,8 +10,8 @@ from textual.content import Content
 from amph_tui.console import details
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.text import safe_line
-from amph_tui.console.widgets.paragraphs import remark
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.paragraphs import placeholder_rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -47,9 +47,9 @@ class SkillsPane(Pane):
                 tally = f"{disclosed} of {len(items):,} disclosed" if field in context.layered else "all shown"
                 rows.add(Row(("field", field), safe_line(field, "bold $secondary"), Content.styled(tally, "$muted")))
             rows.span(f"item:{field}", range(len(items)), partial(_item, state, field, width))
-        return rows if rows else remark("This agent has no skills." if state.started else "")
+        return rows if rows else placeholder_rows("This agent has no skills." if state.started else "")
 
-    def open(self, key: Key) -> None:
+    def open(self, key: RowKey) -> None:
         if key[0].startswith("item:"):
             field = key[0].removeprefix("item:")
             item = self.run.shown.context.exposures[field][key[1]]

@@ -1,4 +1,4 @@
-"""The status bar."""
+"""The status bar: the agent, its status, the model, and what the run has spent."""
 
 from __future__ import annotations
 
@@ -37,13 +37,13 @@ class StatusBar(Widget):
         if not self.run.begun:
             return Content.assemble(("amph-tui   ", "bold"), status_label("starting"))
         run, state = self.run, self.run.shown
-        spent, going = state.spending, run.ticking and not run.past
+        spent, ticking = state.spending, run.ticking and not run.past
         scripted = state.model == "scripted"
         mode = "--yes" if state.controls.yes else "REHEARSAL" if state.rehearsing and not state.finished else ""
         model = safe_line(state.model or "", "$accent" if scripted else "$secondary")
         if width <= 100 or model.cell_length > 32:
             model = clip(model[model.plain.rfind("/") + 1 :], width // 4)
-        # On a narrow terminal the parts get room in the order of their ranks, highest first.
+        # Each part has a priority. On a narrow terminal, the parts with the lowest are left out.
         left = [
             (_ALWAYS, clip(safe_line(state.started.agent if state.started else "amph-tui", "bold"), width // 4)),
             (_ALWAYS, status_label("past" if run.past else run.status)),
@@ -58,12 +58,12 @@ class StatusBar(Widget):
             (7 if scripted else 4, model),
             (5, Content(f"{'~' * spent.tokens_estimated}{spent.tokens:,} {'tokens' if width > 100 else 'tok'}")),
             (6 if spent.cost else 2, Content(spent.cost_text)),
-            (4, Content.styled(stopwatch(state.elapsed(run.app.clock() if going else None)), "$muted")),
+            (4, Content.styled(stopwatch(state.elapsed(run.app.clock() if ticking else None)), "$muted")),
         ]
         gap = "   " if width > 100 else "  "
         room, kept = width + len(gap), set()
-        for rank, part in sorted(left + right, key=lambda ranked: -ranked[0]):
-            if part and (rank == _ALWAYS or part.cell_length + len(gap) <= room):
+        for priority, part in sorted(left + right, key=lambda pair: -pair[0]):
+            if part and (priority == _ALWAYS or part.cell_length + len(gap) <= room):
                 room -= part.cell_length + len(gap)
                 kept.add(id(part))
         sides = [Content(gap).join([part for _, part in side if id(part) in kept]) for side in (left, right)]

@@ -22,28 +22,28 @@ _CALLS_SHOWN = 6
 
 class StepRows:
     def __init__(self, state: RunState, width: int, chosen: dict[int, bool]) -> None:
-        """`chosen` holds the steps that the user has folded or unfolded."""
+        """`chosen` says, for each step that the user has expanded or collapsed, whether it is expanded."""
         self._state, self._width, self._steps = state, width, state.history.steps
         self._chosen = chosen
         self._digits = len(str(len(self._steps)))
-        self._unfolded = {i: self._in_full(i) for i, wanted in chosen.items() if wanted and i < len(self._steps)}
+        self._expanded = {i: self._in_full(i) for i, wanted in chosen.items() if wanted and i < len(self._steps)}
         self._edits: dict[int, list[EditView]] = {}
         for edit in state.edits:
             if (edit.history or 0) == (state.context.history or 0):
                 self._edits.setdefault(edit.before_step, []).append(edit)
 
-    def unfold_newest(self, indexes: range, spare: int) -> None:
+    def expand_newest(self, indexes: range, spare: int) -> None:
         for index in reversed(indexes):
             spare -= len(self._edits.get(index, ()))
             if index not in self._chosen:
                 rows = self._in_full(index)
                 if (spare := spare - len(rows) + 1) < 0:
                     return
-                self._unfolded[index] = rows
+                self._expanded[index] = rows
 
     def height(self, indexes: range) -> int:
         edits = sum(len(edits) for index, edits in self._edits.items() if index in indexes)
-        return len(indexes) + edits + sum(len(rows) - 1 for i, rows in self._unfolded.items() if i in indexes)
+        return len(indexes) + edits + sum(len(rows) - 1 for i, rows in self._expanded.items() if i in indexes)
 
     def newest(self, indexes: range, room: int) -> range:
         """As many of the last of these steps as fit in `room` rows."""
@@ -53,17 +53,17 @@ class StepRows:
         return indexes
 
     def add(self, rows: Rows, indexes: range, *, faded: bool) -> None:
-        def folded(index: int) -> Row:
+        def collapsed(index: int) -> Row:
             step = self._steps[index]
-            text = safe_line(_words(step), "strike $muted" if self._omitted(index) else "$muted" if faded else "")
+            text = safe_line(_step_text(step), "strike $muted" if self._omitted(index) else "$muted" if faded else "")
             return Row(("step", index), self._lead(index, "▸") + text, self._marks(step))
 
         start = indexes.start
-        for index in sorted(i for i in self._edits.keys() | self._unfolded.keys() if i in indexes):
-            rows.span("step", range(start, index), folded)
-            rows.add(*map(_edit, self._edits.get(index, ())), *self._unfolded.get(index) or [folded(index)])
+        for index in sorted(i for i in self._edits.keys() | self._expanded.keys() if i in indexes):
+            rows.span("step", range(start, index), collapsed)
+            rows.add(*map(_edit, self._edits.get(index, ())), *self._expanded.get(index) or [collapsed(index)])
             start = index + 1
-        rows.span("step", range(start, indexes.stop), folded)
+        rows.span("step", range(start, indexes.stop), collapsed)
 
     def summary(self, most: int) -> list[Row]:
         history = self._state.history
@@ -73,7 +73,7 @@ class StepRows:
         lines = wrapped(history.shape.compressed_summary, self._width - 4 - mark.cell_length, most, "italic $muted")
         return paragraph(("summary",), Content.styled("  ≡ ", "$tier-long"), lines, mark)
 
-    def coming(self, most: int) -> list[Row]:
+    def upcoming(self, most: int) -> list[Row]:
         """What has happened since the last step: edits, policy rounds, and the reasoning as it streams."""
         state, number = self._state, len(self._steps)
         rows = [_edit(edit) for edit in self._edits.get(number, ())]
@@ -86,7 +86,7 @@ class StepRows:
         lead = Content.styled(f"  ● {number:>{self._digits}} ", "$primary")
         width = self._width - lead.cell_length - 1
         streaming = reply_under_way(state) is not None
-        calls = self._calls_in_hand()[: max(1, most - 1)]
+        calls = self._pending_calls()[: max(1, most - 1)]
         lines = []
         if state.thought.strip():
             lines = wrapped(state.thought, width, max(1, most - len(calls)), tail=streaming)
@@ -97,16 +97,16 @@ class StepRows:
             lines = [Content.styled("waiting" if idle else doing, "$muted")]
         return rows + paragraph(("thought",), lead, lines + calls)
 
-    def _calls_in_hand(self) -> list[Content]:
-        """What the decision will run, for as long as no card shows it."""
+    def _pending_calls(self) -> list[Content]:
+        """The calls that the pending decision will run, unless the approval card shows them."""
         state = self._state
         if state.held and state.thought.strip():
             return []
         calls = state.open_calls.values() or (state.decision.calls if state.decision else ())
-        coming = [signature(call.tool, call.arguments) for call in calls]
+        upcoming = [signature(call.tool, call.arguments) for call in calls]
         if state.paused and state.decision and state.decision.finish:
-            coming.append(Content("finish"))
-        return [Content.styled("→ ", "$primary") + line for line in coming]
+            upcoming.append(Content("finish"))
+        return [Content.styled("→ ", "$primary") + line for line in upcoming]
 
     def _lead(self, index: int, arrow: str) -> Content:
         return Content.styled(f"  {arrow} {index:>{self._digits}} ", "$muted")
@@ -124,9 +124,9 @@ class StepRows:
             ("×", "omitted", "$operator", self._omitted(step.index)),
         ]
         marks = [mark for mark in marks if mark[3]]
-        wordy = self._width >= 30 + 11 * len(marks)
+        with_words = self._width >= 30 + 11 * len(marks)
         return Content(" ").join(
-            Content.styled(f"{sign} {word}".strip() if wordy else sign, style) for sign, word, style, _ in marks
+            Content.styled(f"{sign} {word}".strip() if with_words else sign, style) for sign, word, style, _ in marks
         )
 
     def _in_full(self, index: int) -> list[Row]:
@@ -134,7 +134,7 @@ class StepRows:
         marks = self._marks(step)
         width = self._width - lead.cell_length
         style = "strike $muted" if self._omitted(index) else ""
-        lines = wrapped(_words(step), max(8, width - marks.cell_length - bool(marks)), 3, style)
+        lines = wrapped(_step_text(step), max(8, width - marks.cell_length - bool(marks)), 3, style)
         calls = step.data.calls or []
         for call in calls[:_CALLS_SHOWN]:
             sign = ("✓ ", "$success") if call.success else ("✗ ", "$error")
@@ -148,7 +148,7 @@ class StepRows:
         return paragraph(("step", index), lead, lines, marks, expanded=True)
 
 
-def _words(step: StepView) -> str:
+def _step_text(step: StepView) -> str:
     tools = ", ".join(call.tool for call in (step.data.calls or [])[:_CALLS_SHOWN])
     return step.data.content if step.data.content[:200].strip() else tools or "(no reasoning)"
 

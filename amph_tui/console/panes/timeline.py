@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from amph_tui.config.options import LaunchError
-from amph_tui.console.feed import SETTLING_EVENTS
+from amph_tui.console.feed import GC_FREEZE_EVENTS
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.text import count
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
 
 
 def steps_until(state: RunState, seq: int) -> int:
-    """How many steps the run had, in all its histories, once this event was in."""
+    """How many steps the run had, in all its histories, after the event `seq`."""
     return sum(bisect_right(history.steps, seq, key=lambda step: step.seq) for history in state.histories.values())
 
 
 class Timeline(Widget, can_focus=True):
-    """A position is a number of steps done. The one after the last is the present."""
+    """A position is a number of completed steps. One more than the total means the present."""
 
     DEFAULT_CSS = """
     Timeline { height: 1; padding: 0 1; background: $surface; text-wrap: nowrap; }
@@ -98,7 +98,7 @@ class Timeline(Widget, can_focus=True):
         self.draw()
 
     def read_journal(self) -> None:
-        """The screen keeps no events, so that a long run stays light until someone looks back."""
+        """Read the run's events from the store. The screen does not keep them, which saves memory on a long run."""
         if not self._reading:
             self._reading = True
             self.run_worker(self._read())
@@ -109,7 +109,7 @@ class Timeline(Widget, can_focus=True):
         def extend() -> None:
             with collector_off():
                 self._past.extend(events := client.store.events(run, self._past.seq))
-                if len(events) >= SETTLING_EVENTS:  # or a collection would walk them all while a key waits
+                if len(events) >= GC_FREEZE_EVENTS:  # Otherwise a collection would scan them all and delay keys.
                     gc.freeze()
 
         try:

@@ -9,8 +9,8 @@ from textual.content import Content
 from amph_tui.console import details
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.text import count, duration, gist, safe_line, signature, stopwatch
-from amph_tui.console.widgets.paragraphs import remark
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.paragraphs import placeholder_rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -28,7 +28,7 @@ _SIGNS = {
     "unknown": ("!", "bold $error", "unknown"),
 }
 _RECENT = 8
-"""Calls that may show more than a line of what they stream."""
+"""Only this many of the latest calls show more than one line of streamed output."""
 
 
 class ToolLog(Pane):
@@ -64,9 +64,9 @@ class ToolLog(Pane):
                     rows.add(Row(("output", index, number), Content("  ") + _output(line), continues=True))
                 start = 2 * index + 1
         rows.span("call", range(start, 2 * len(state.calls)), row)
-        return rows if rows else remark("No calls yet." if state.started else "")
+        return rows if rows else placeholder_rows("No calls yet." if state.started else "")
 
-    def open(self, key: Key) -> None:
+    def open(self, key: RowKey) -> None:
         if key[0] == "call":
             call = self.run.shown.calls[key[1] // 2]
             self.read(f"{call.tool} · call {call.call}", details.call_blocks(call), f"{call.call}.txt")
@@ -86,7 +86,7 @@ def _streamed(call: CallView, most: int) -> list[str]:
 
 
 def _output(line: str) -> Content:
-    latest = line.rstrip("\r").rpartition("\r")[2]  # a progress bar redraws its line
+    latest = line.rstrip("\r").rpartition("\r")[2]  # A progress bar redraws its line after a \r.
     return Content.styled("│ ", "$primary") + safe_line(latest, "$muted")
 
 

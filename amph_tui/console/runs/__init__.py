@@ -1,1 +1,1 @@
-"""Runs beyond the present moment and the one in view: the timeline, forks, comparisons, all runs and the inbox."""
+"""Stored runs: the list of all runs, the inbox, forks and comparisons."""

@@ -14,7 +14,7 @@ from textual.screen import ModalScreen
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.dialogs.choose import Choice, Choose
-from amph_tui.console.dialogs.consent import code_of, open_link
+from amph_tui.console.dialogs.consent import describe_code, open_link
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowRun
 from amph_tui.console.steering.lifecycle import leave
@@ -30,8 +30,8 @@ async def fork(run: RunHandle) -> None:
     from amph_tui.console.runs.fork import Fork
 
     async def ask() -> None:
-        code = await code_of(run.app, run.state.run)
-        if not isinstance(run.app.screen, ModalScreen) and not run.feed.closed:  # the operator may have moved on
+        code = await describe_code(run.app, run.state.run)
+        if not isinstance(run.app.screen, ModalScreen) and not run.feed.closed:  # The operator may have moved on.
             run.app.push_screen(Fork(run, code))
 
     if run.state.started:
@@ -68,16 +68,16 @@ async def open_run(app: BaseApp, run: RunInfo, in_view: RunHandle | None) -> Non
 
 async def resume_run(app: BaseApp, run: RunInfo, in_view: RunHandle | None) -> None:
     if not can_resume(run):
-        cures = {
+        remedies = {
             "finished": f"has finished. Open it, and {app.key_name('continue')} gives it a follow-up goal.",
             "stopped": f"was stopped for good. Open it, and {app.key_name('fork')} forks it.",
         }
-        app.notify(f"Run {run.id} {cures.get(run.status, 'is under way already. Open it to take part.')}")
+        app.notify(f"Run {run.id} {remedies.get(run.status, 'is under way already. Open it to take part.')}")
         return
-    about = [*_described(run), Block(await code_of(app, run.id))]
+    about = [*_described(run), Block(await describe_code(app, run.id))]
     choices = [Choice("", "n", "Not now"), Choice("yes", "y", "Resume it here")]
     if await app.push_screen_wait(Choose(f"Resume {run.id}?", about, choices)) and await _leave(in_view):
-        # A run that has spent its budget pauses by itself, where the budget can be raised.
+        # A run that has spent its budget pauses by itself, and the operator can then raise the budget.
         link = await open_link(app, lambda: app.client.resume(run.id, RunOptions()))
         if link:
             app.post_message(ShowRun(lambda: link, keep_options=False))
@@ -107,8 +107,8 @@ async def compare_run(app: BaseApp, run: str) -> None:
 
 
 def _described(run: RunInfo) -> list[Block]:
-    said = f"{run.agent}, {run.status} after {count(run.steps, 'step')}: {run.goal[:200]}"
-    return [Block(said, "$muted"), Block("")]
+    text = f"{run.agent}, {run.status} after {count(run.steps, 'step')}: {run.goal[:200]}"
+    return [Block(text, "$muted"), Block("")]
 
 
 async def _leave(in_view: RunHandle | None) -> bool:

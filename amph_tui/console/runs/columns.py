@@ -26,7 +26,7 @@ def side_by_side(left: Content, right: Content, width: int) -> Content:
 
 
 def contrasted(old: str, new: str, width: int) -> tuple[Content, Content]:
-    """Two lines with their differing words marked. A difference that lies past `width` is brought into view."""
+    """Two lines with their differing words marked. If they first differ beyond `width`, the middle is cut out."""
     if old == new:
         return safe_line(old, "$muted"), safe_line(new, "$muted")
     alike = next((at for at, pair in enumerate(zip_longest(old, new)) if pair[0] != pair[1]), 0)
@@ -34,7 +34,7 @@ def contrasted(old: str, new: str, width: int) -> tuple[Content, Content]:
         head = old.rfind(" ", 0, width // 3) + 1 or width // 3
         tail = old.find(" ", alike - width // 3, alike) + 1 or alike - width // 4
         old, new = (f"{text[:head]}… {text[tail:]}" for text in (old, new))
-    # More than will show, or a word that the edge cuts would count as changed.
+    # Compare more than will be shown, or a word that is cut at the edge would count as changed.
     lines = [clip(safe_line(text), width + 40) for text in (old, new)]
     words = [list(_WORD.finditer(line.plain)) for line in lines]
     before, after = ([word[0] for word in side] for side in words)

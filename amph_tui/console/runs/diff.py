@@ -20,32 +20,35 @@ from amph_tui.console.text import count, gist, pretty, safe_line, signature
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import spread
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
-from amph_tui.console.widgets.rows import Key, Row, RowList, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, RowList, Rows
 from amph_tui.console.widgets.status import STATUSES, status_label
 from amph_tui.console.widgets.text_view import Block
 from amph_tui.journal.compare import Comparison, Side, StepLine, Total, compare, describe
 from amph_tui.journal.errors import StoreError
 
 _PAIRS_IN_DETAIL = 60
-"""Later ones take a row each, made only when it comes into view."""
+"""Later pairs of steps take one row each, which is made only when it comes into view."""
 _CALLS_SHOWN, _ANSWER_LINES, _LINES_ALIGNED = 4, 12, 2000
 
 
-class Heads(Widget):
-    """Which run is on which side. It stays in view."""
+class DiffHeader(Widget):
+    """The header that says which run is on which side."""
 
-    DEFAULT_CSS = "Heads { height: 3; padding-left: 1; background: $surface; text-wrap: nowrap; }"
+    DEFAULT_CSS = "DiffHeader { height: 3; padding-left: 1; background: $surface; text-wrap: nowrap; }"
     comparison: Comparison | None = None
 
     def render(self) -> Content:
         if self.comparison is None:
             return Content.styled("Reading both runs…", "$muted")
         width = self.size.width - 1
-        a, b = _head(self.comparison.a, "-", "$error", width), _head(self.comparison.b, "+", "$success", width)
+        a, b = (
+            _header_lines(self.comparison.a, "-", "$error", width),
+            _header_lines(self.comparison.b, "+", "$success", width),
+        )
         return Content("\n").join(side_by_side(left, right, width) for left, right in zip(a, b, strict=True))
 
 
-def _head(side: Side, sign: str, color: str, width: int) -> list[Content]:
+def _header_lines(side: Side, sign: str, color: str, width: int) -> list[Content]:
     name = Content.assemble(safe_line(f"{sign} {side.run}", f"bold {color}"), " ", safe_line(side.agent, "bold"))
     status = status_label(side.status) if side.status in STATUSES else safe_line(side.status, "$muted")
     spent = f"{count(side.steps, 'step')}  {side.tokens:,} tok  {side.cost_text}  {side.model or ''}"
@@ -61,34 +64,34 @@ class Differences(RowList):
         self._built_for = 0
 
     def build(self, width: int) -> Rows:
-        if (found := self.comparison) is None or width == self._built_for:
+        if (comparison := self.comparison) is None or width == self._built_for:
             return self.rows
         self._built_for = width
-        rows = Rows(paragraph(("parting",), Content(), wrapped(found.parting, width, 2, "bold")))
-        for number, cause in enumerate(found.causes):
+        rows = Rows(paragraph(("parting",), Content(), wrapped(comparison.parting, width, 2, "bold")))
+        for number, cause in enumerate(comparison.causes):
             rows.add(*paragraph(("cause", number), Content("• "), wrapped(cause, width - 2, 2, "$operator")))
-        if found.prompt_diff:
-            said = Content.assemble("• The first request that differs  ", ("enter shows how", "$muted"))
-            rows.add(Row(("prompt",), said))
-        rows.add(_rule("Steps", width))
-        self._add_steps(rows, found, width)
-        rows.add(_rule("Answer", width), *_answers(found, width))
-        for title, totals in (("Calls", found.tools), ("Totals", found.totals)):
-            rows.add(*[_rule(title, width)] if totals else [], *(_total(title, total, width) for total in totals))
+        if comparison.prompt_diff:
+            text = Content.assemble("• The first request that differs  ", ("enter shows how", "$muted"))
+            rows.add(Row(("prompt",), text))
+        rows.add(_divider("steps", width))
+        self._add_steps(rows, comparison, width)
+        rows.add(_divider("answer", width), *_answers(comparison, width))
+        for group, totals in (("calls", comparison.tools), ("totals", comparison.totals)):
+            rows.add(*[_divider(group, width)] if totals else [], *(_total(group, total, width) for total in totals))
         return rows
 
-    def _add_steps(self, rows: Rows, found: Comparison, width: int) -> None:
+    def _add_steps(self, rows: Rows, comparison: Comparison, width: int) -> None:
         def pair(number: int) -> list[Row]:
-            return _pair(number, found.rows[number].a, found.rows[number].b, width)
+            return _pair(number, comparison.rows[number].a, comparison.rows[number].b, width)
 
         detailed = 0
-        for same, group in groupby(range(len(found.rows)), lambda number: found.rows[number].same):
+        for same, group in groupby(range(len(comparison.rows)), lambda number: comparison.rows[number].same):
             numbers = list(group)
             if detailed >= _PAIRS_IN_DETAIL:
-                rows.span("pair", range(numbers[0], len(found.rows)), lambda number: pair(number)[0])
+                rows.span("pair", range(numbers[0], len(comparison.rows)), lambda number: pair(number)[0])
                 return
             if same:
-                first, last = found.rows[numbers[0]], found.rows[numbers[-1]]
+                first, last = comparison.rows[numbers[0]], comparison.rows[numbers[-1]]
                 sides = (_alike(first.a, last.a), _alike(first.b, last.b))
                 rows.add(Row(("alike", numbers[0], numbers[-1]), side_by_side(*sides, width)))
                 continue
@@ -97,29 +100,33 @@ class Differences(RowList):
             rows.span("pair", range(shown[-1] + 1, numbers[-1] + 1), lambda number: pair(number)[0])
             detailed += len(shown)
 
-    def open(self, key: Key) -> None:
-        if (found := self.comparison) is None:
+    def open(self, key: RowKey) -> None:
+        if (comparison := self.comparison) is None:
             return
-        names = found.a.run, found.b.run
+        names = comparison.a.run, comparison.b.run
         match key:
             case ("pair", number):
-                texts = (_in_full(step) for step in (found.rows[number].a, found.rows[number].b))
+                texts = (_in_full(step) for step in (comparison.rows[number].a, comparison.rows[number].b))
                 title, block = "The step in both runs", _unified(*texts, names=names)
             case ("alike", first, last):
-                steps = [pair.a for pair in found.rows[first : last + 1] if pair.a]
+                steps = [pair.a for pair in comparison.rows[first : last + 1] if pair.a]
                 title, block = "Steps alike", Block("\n\n".join(f"Step {step.number}: {step.text}" for step in steps))
-            case ("answer",) | ("rule", "Answer"):
-                title, block = "The answers", _unified(found.a.answer or "", found.b.answer or "", names=names)
+            case ("answer",) | ("divider", "answer"):
+                title, block = (
+                    "The answers",
+                    _unified(comparison.a.answer or "", comparison.b.answer or "", names=names),
+                )
             case ("prompt",):
-                title, block = "The first request that differs", Block(found.prompt_diff, kind="diff")
+                title, block = "The first request that differs", Block(comparison.prompt_diff, kind="diff")
             case _:
-                title, block = "The comparison as text", Block(describe(found))
+                title, block = "The comparison as text", Block(describe(comparison))
         self.app.push_screen(Viewer(title, [block], file="diff.txt"))
 
 
-def _rule(title: str, width: int) -> Row:
+def _divider(name: str, width: int) -> Row:
+    title = name.capitalize()
     line = Content.assemble((f"{title} ", "bold $primary"), ("─" * (width - len(title) - 1), "$line"))
-    return Row(("rule", title), line)
+    return Row(("divider", name), line)
 
 
 def _alike(first: StepLine | None, last: StepLine | None) -> Content:
@@ -155,9 +162,12 @@ def _pair(number: int, a: StepLine | None, b: StepLine | None, width: int) -> li
     return rows
 
 
-def _answers(found: Comparison, width: int) -> list[Row]:
+def _answers(comparison: Comparison, width: int) -> list[Row]:
     half = (width - 3) // 2
-    a, b = ([line for line in (side.answer or "(none)").split("\n") if line.strip()] for side in (found.a, found.b))
+    a, b = (
+        [line for line in (side.answer or "(none)").split("\n") if line.strip()]
+        for side in (comparison.a, comparison.b)
+    )
     lines = []
     for old, new in list(zip_longest(a, b, fillvalue=""))[:_ANSWER_LINES]:
         sides = ((old, "- ", "$error"), (new, "+ ", "$success"))
@@ -187,7 +197,7 @@ def _in_full(step: StepLine | None) -> str:
 
 
 def _unified(*texts: str, names: tuple[str, str]) -> Block:
-    """Both texts whole. Aligning is quadratic, so very long ones stand one after the other."""
+    """A diff with both texts in full. Aligning takes quadratic time, so very long texts just follow each other."""
     old, new = (text.split("\n") if text else [] for text in texts)
     if old == new:
         lines = [f" {line}" for line in old]
@@ -205,10 +215,10 @@ class DiffScreen(Dialog[None]):
     def __init__(self, a: str, b: str) -> None:
         hints: list[Hint] = [("detail", "in full"), ("bottom", "totals"), "copy", "save", ("cancel", "back")]
         super().__init__("Compare two runs", hints, full=True)
-        self._runs, self._heads, self.differences = (a, b), Heads(), Differences()
+        self._runs, self._header, self.differences = (a, b), DiffHeader(), Differences()
 
     def body(self) -> ComposeResult:
-        yield from (self._heads, self.differences)
+        yield from (self._header, self.differences)
 
     def on_mount(self) -> None:
         self.run_worker(self._compare())
@@ -216,13 +226,13 @@ class DiffScreen(Dialog[None]):
     async def _compare(self) -> None:
         client = self.app.client
         try:
-            found = await asyncio.to_thread(lambda: compare(*(client.store.events(run) for run in self._runs)))
+            comparison = await asyncio.to_thread(lambda: compare(*(client.store.events(run) for run in self._runs)))
         except (LaunchError, StoreError) as error:
-            self._heads.display = False
+            self._header.display = False
             self.show_error(str(error))
             return
-        self._heads.comparison = self.differences.comparison = found
-        self._heads.refresh()
+        self._header.comparison = self.differences.comparison = comparison
+        self._header.refresh()
         self.differences.rebuild()
 
     def action_copy(self) -> None:

@@ -1,4 +1,4 @@
-"""Go on from an earlier step, as a new run."""
+"""The dialog that forks a run: it continues from an earlier step as a new run."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from amph_tui.console.widgets.text_box import TextBox, whole_number
 
 
 def suggested_step(run: RunHandle) -> int:
-    """The first step that a fork would take anew. Forks count the steps of the run's own history."""
+    """The first step that a fork would redo. Forks count only the steps of the top agent's history."""
     steps, finished = run.shown.histories[0].steps, run.state.finished
     if (selected := run.selected_step) is not None and selected < len(run.shown.history.steps):
         return bisect_left(steps, run.shown.history.steps[selected].seq, key=lambda step: step.seq)
@@ -44,12 +44,12 @@ class Fork(Dialog[None]):
         """`code` says which file the fork would load."""
         super().__init__(f"Fork run {run.state.run}", [("enter", "fork"), ("tab", "next field"), "cancel"])
         self.run, self._code = run, code
-        self._step = TextBox(str(suggested_step(run)), title="From step", sends=True, id="step")
+        self._step = TextBox(str(suggested_step(run)), title="From step", enter_submits=True, id="step")
         same = safe_line(f"The same: {run.state.model}" if run.state.model else "None").plain
-        self._model = TextBox(title="Another model", placeholder=same, sends=True, id="model")
+        self._model = TextBox(title="Another model", placeholder=same, enter_submits=True, id="model")
         used = run.state.origin.get("base_url")
         hint = safe_line(f"Optional. This run's was {used}" if used else "Optional: an OpenAI-compatible server").plain
-        self._address = TextBox(title="Its base URL", placeholder=hint, sends=True)
+        self._address = TextBox(title="Its base URL", placeholder=hint, enter_submits=True)
         self._kept, self._effects = Static(), Static(id="effects")
 
     def body(self) -> ComposeResult:
@@ -82,8 +82,8 @@ class Fork(Dialog[None]):
             return
         kept = "no steps" if at == 0 else "step 0" if at == 1 else f"steps 0-{at - 1:,}"
         redone = f"Step {at:,} was: {steps[at].data.content[:200] or '(no reasoning)'}" if at < len(steps) else ""
-        said = f"It keeps {kept} and pauses, so that you can change the context.\n"
-        self._kept.update(said + clip(safe_line(redone, "$muted"), 70))
+        text = f"It keeps {kept} and pauses, so that you can change the context.\n"
+        self._kept.update(text + clip(safe_line(redone, "$muted"), 70))
         cycle = steps[at - 1].cycle if at else 0
         ran = Counter(call.tool for call in self.run.state.calls if call.cycle > cycle and call.started_at is not None)
         listed = ", ".join(tool if times == 1 else f"{tool} ×{times:,}" for tool, times in ran.most_common())
@@ -110,5 +110,5 @@ class Fork(Dialog[None]):
         self.hints.show([("enter", "fork"), ("tab", "next field"), "cancel"])
 
     def action_cancel(self) -> None:
-        if not self.sending:  # the new run would be left with its lease held and nobody following it
+        if not self.sending:  # Closing now would leave the new run with its lease held and nobody following it.
             self.close()

@@ -14,7 +14,7 @@ from textual.content import Content
 
 from amph_tui.console.runs.columns import age, cell
 from amph_tui.console.text import safe_line, signature
-from amph_tui.console.widgets.paragraphs import remark
+from amph_tui.console.widgets.paragraphs import placeholder_rows
 from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.journal.listing import InboxItem
@@ -25,17 +25,17 @@ ELSEWHERE = "It no longer waits: it was settled elsewhere, or by a rule."
 
 
 @dataclass(eq=False)
-class Entry:
+class InboxEntry:
     item: InboxItem
     settled: str = ""
-    """What became of it."""
+    """How it was settled. Empty while it still waits."""
     sending: bool = False
     gone: bool = False
-    """The store no longer lists it."""
+    """Whether the store no longer lists it."""
 
     @cached_property
     def call(self) -> CallView | None:
-        """As the approval card would have it. None for a question."""
+        """The call in the form that the approval card takes. None for a question."""
         if isinstance(event := self.item.event, ev.HumanAsked):
             return None
         call = CallView(event.call, event.tool, event.arguments, "tool", 0, None)
@@ -55,7 +55,7 @@ def _identity(item: InboxItem) -> tuple[str, str, str]:
 
 
 def _asks_the_same(one: InboxItem, other: InboxItem) -> bool:
-    """A resume announces a call again, and its preview may have changed."""
+    """A resumed run announces a held call again, and its preview may have changed."""
     if one.event.seq == other.event.seq:
         return True
     return all(getattr(one.event, name, None) == getattr(other.event, name, None) for name in ("arguments", "preview"))
@@ -66,11 +66,11 @@ class Inbox(Picker):
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.entries: list[InboxEntry] = []
         self.border_title = "Inbox"
 
     @property
-    def selected(self) -> Entry | None:
+    def selected(self) -> InboxEntry | None:
         at = self.cursor[1] if self.cursor and self.cursor[0] == "entry" else len(self.entries)
         return self.entries[at] if at < len(self.entries) else None
 
@@ -90,7 +90,7 @@ class Inbox(Picker):
                 entry.settled = entry.settled or ("It has changed, and is listed again." if item else ELSEWHERE)
             if not entry.gone or entry is selected:
                 kept.append(entry)
-        before, self.entries = len(self.entries), kept + [Entry(item) for item in listed.values()]
+        before, self.entries = len(self.entries), kept + [InboxEntry(item) for item in listed.values()]
         if selected and self.cursor != (key := ("entry", self.entries.index(selected))):
             self.select(key)
         self.draw()
@@ -104,13 +104,13 @@ class Inbox(Picker):
 
     def build(self, width: int) -> Rows:
         if not self.entries:
-            return remark("Nothing waits for you.")
+            return placeholder_rows("Nothing waits for you.")
         rows, entries, now = Rows(), self.entries, self.app.clock()
         rows.span("entry", range(len(entries)), lambda at: Row(("entry", at), *_columns(entries[at], width, now)))
         return rows
 
 
-def _columns(entry: Entry, width: int, now: float) -> tuple[Content, Content]:
+def _columns(entry: InboxEntry, width: int, now: float) -> tuple[Content, Content]:
     item, call = entry.item, entry.call
     kinds = {
         "approval": ("● approve?", "$warning"),

@@ -18,7 +18,7 @@ from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.verdicts import NO_RULE, Always, Modify, rejection
 from amph_tui.console.dialogs.viewer import Viewer
-from amph_tui.console.runs.inbox import Entry
+from amph_tui.console.runs.inbox import InboxEntry
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.held_call import TOO_SOON, remarks, title_of
 from amph_tui.console.widgets.hints import Hint
@@ -29,10 +29,10 @@ from amph_tui.protocol.events import CommandRefused
 _DONE = {"approve": "Approved.", "reject": "Rejected.", "answer": "Answered."}
 
 
-class Sender:
+class VerdictSender:
     """Sends one entry's verdict through the store."""
 
-    def __init__(self, app: BaseApp, entry: Entry, changed: Callable[[], object]) -> None:
+    def __init__(self, app: BaseApp, entry: InboxEntry, changed: Callable[[], object]) -> None:
         self.app, self._entry, self._changed = app, entry, changed
 
     async def refusal(self, command: commands.Command) -> str | None:
@@ -40,7 +40,7 @@ class Sender:
             return f"This no longer waits for you. {self._entry.settled}"
         self._entry.sending = True
         self._changed()
-        # Closing the dialog cancels its worker, but the verdict is on its way and must still be accounted for.
+        # Closing the dialog cancels its Textual worker, but the entry must still be updated with the answer.
         return await asyncio.shield(self._send(command))
 
     async def _send(self, command: commands.Command) -> str | None:
@@ -51,7 +51,7 @@ class Sender:
                 return answer.reason
             if answer is None:
                 entry.settled = "Sent. It takes effect when the run takes it up."
-            elif command.type in _DONE:  # a rule, once edited, may not cover this call
+            elif command.type in _DONE:  # An added rule is not here: once edited, it may not cover this call.
                 entry.settled = _DONE[command.type]
             return None
         except LaunchError as error:
@@ -80,31 +80,31 @@ class InboxCard(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.view = TextView(share=0.36)
-        self._wakes = Static("Your answer resumes this run in the background.")
-        self.entry: Entry | None = None
+        self._resume_note = Static("Your answer resumes this run in the background.")
+        self.entry: InboxEntry | None = None
         self._drawn: object = None
         self._seen_at = 0.0
         self.display = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.view, self._wakes)
+        yield from (self.view, self._resume_note)
 
     def on_mount(self) -> None:
-        self.view.tell_overflow(self)
+        self.view.show_overflow_in(self)
 
-    def show(self, entry: Entry | None) -> None:
-        self._wakes.display = bool(entry and not entry.settled and not entry.item.run.live)
+    def show(self, entry: InboxEntry | None) -> None:
+        self._resume_note.display = bool(entry and not entry.settled and not entry.item.run.live)
         drawn = entry and (entry, entry.settled)
         if drawn != self._drawn:
             self._drawn, self.entry, self.display = drawn, entry, entry is not None
-            self.appeared()
+            self.mark_shown()
             if entry:
                 self.set_class(entry.item.kind == "unknown", "-unknown")
                 self.set_class(bool(entry.settled), "-settled")
                 self.border_title = safe_line(_title(entry))
                 self.view.show(_blocks(entry))
 
-    def appeared(self) -> None:
+    def mark_shown(self) -> None:
         self._seen_at = self.app.clock()
 
     def hints(self) -> list[Hint]:
@@ -125,14 +125,14 @@ class InboxCard(Vertical):
         entry, app = self.entry, self.app
         if entry is None or not entry.is_open:
             return
-        if action == "note" and entry.call:  # a dialog takes what is typed next, in which an `a` would be a verdict
+        if action == "note" and entry.call:  # Open a dialog to catch the note, in which an `a` would approve the call.
             why = "This is a call, not a question. To leave the agent a note, open its run."
             app.push_screen(Choose("Nothing to answer", why, [Choice("", "", "Back")]))
             return
         if app.keyboard.came_too_soon(self._seen_at):
             app.notify(TOO_SOON, timeout=3)
             return
-        sender, call = Sender(app, entry, lambda: self.post_message(self.EntryChanged())), entry.call
+        sender, call = VerdictSender(app, entry, lambda: self.post_message(self.EntryChanged())), entry.call
         if call is None:
             if action == "note":
                 app.push_screen(AnswerQuestion(entry, sender))
@@ -148,13 +148,13 @@ class InboxCard(Vertical):
             else:
                 app.notify(NO_RULE, severity="warning")
 
-    async def _approve(self, sender: Sender, call: str) -> None:
+    async def _approve(self, sender: VerdictSender, call: str) -> None:
         if refusal := await sender.refusal(commands.Approve(call=call)):
             sender.app.notify(refusal, severity="warning", timeout=15)
 
 
 class AnswerQuestion(AskText):
-    def __init__(self, entry: Entry, sender: Sender) -> None:
+    def __init__(self, entry: InboxEntry, sender: VerdictSender) -> None:
         async def answer(text: str) -> str | None:
             return await sender.refusal(commands.Answer(question=entry.item.id, text=text))
 
@@ -165,16 +165,16 @@ class AnswerQuestion(AskText):
         yield from (TextView(self._prompt, share=0.45), self.box)
 
 
-def _title(entry: Entry) -> str:
+def _title(entry: InboxEntry) -> str:
     run = entry.item.run
     return f"{title_of(entry.call) if entry.call else 'The agent asks'} · {run.agent[:30]} {run.id}"
 
 
-def _prompt(entry: Entry) -> str:
+def _prompt(entry: InboxEntry) -> str:
     return getattr(entry.item.event, "prompt", "") or "(The agent gave no question.)"
 
 
-def _blocks(entry: Entry) -> list[Block]:
+def _blocks(entry: InboxEntry) -> list[Block]:
     if entry.settled:
         return [Block(entry.settled, "bold")]
     run, call = entry.item.run, entry.call

@@ -12,7 +12,7 @@ from amph_tui.journal.listing import RunInfo
 
 
 class PickRun(Dialog[str]):
-    """Another run to compare with: this one's parent and forks first, then those of the same agent."""
+    """Lists this run's parent and forks first, and then the runs of the same agent."""
 
     DEFAULT_CSS = "PickRun RunList { height: 1fr; }"
     AUTO_FOCUS = "RunList"

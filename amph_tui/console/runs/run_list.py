@@ -10,7 +10,7 @@ from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.keys import bind
 from amph_tui.console.runs.columns import age, cell
 from amph_tui.console.text import count, safe_line
-from amph_tui.console.widgets.paragraphs import remark
+from amph_tui.console.widgets.paragraphs import placeholder_rows
 from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
@@ -24,7 +24,7 @@ class RunList(Picker):
         super().__init__()
         self.runs: Sequence[RunInfo] | None = None
         self.listed: list[RunInfo] = []
-        self.sought = ""
+        self.filter_text = ""
 
     @property
     def selected(self) -> RunInfo | None:
@@ -32,9 +32,9 @@ class RunList(Picker):
         return self.listed[at] if at < len(self.listed) else None
 
     def fill(self, runs: Sequence[RunInfo]) -> None:
-        before, words = self.selected, self.sought.lower().split()
+        before, words = self.selected, self.filter_text.lower().split()
         self.runs, self.listed = runs, [run for run in runs if not words or _matches(run, words)]
-        self.border_subtitle = safe_line(f"{len(self.listed):,} match “{self.sought[:40]}”") if words else None
+        self.border_subtitle = safe_line(f"{len(self.listed):,} match “{self.filter_text[:40]}”") if words else None
         at = next((at for at, run in enumerate(self.listed) if before and run.id == before.id), None)
         if at is None or self.cursor == ("run", at):
             self.rebuild()
@@ -44,7 +44,9 @@ class RunList(Picker):
 
     def build(self, width: int) -> Rows:
         if not self.listed:
-            return remark("Reading…" if self.runs is None else "No run matches." if self.runs else "No runs yet.")
+            return placeholder_rows(
+                "Reading…" if self.runs is None else "No run matches." if self.runs else "No runs yet."
+            )
         rows, listed, now = Rows(), self.listed, self.app.clock()
         rows.span("run", range(len(listed)), lambda at: Row(("run", at), *_columns(listed[at], width, now)))
         return rows
@@ -52,7 +54,7 @@ class RunList(Picker):
     def action_filter(self) -> None:
         def keep(text: str | None) -> None:
             if text is not None:
-                self.sought = text.strip()
+                self.filter_text = text.strip()
                 self.fill(self.runs or [])
 
         about = "Words of an id, agent, goal, status, model or batch. Leave it empty for all runs."

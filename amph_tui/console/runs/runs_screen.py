@@ -61,8 +61,8 @@ class RunsScreen(Dialog[None]):
         super().__init__("Runs", full=True)
         self._in_view = in_view
         self.inbox, self.card, self.list, self._about = Inbox(), InboxCard(), RunList(), Static(id="about")
-        self._stirred = asyncio.Event()
-        self._said = Content()
+        self._poll_now = asyncio.Event()
+        self._about_text = Content()
         self._action_running = False
 
     def body(self) -> ComposeResult:
@@ -74,14 +74,14 @@ class RunsScreen(Dialog[None]):
 
     async def _poll(self) -> None:
         while True:
-            self._stirred.clear()
+            self._poll_now.clear()
             try:
                 self._fill(*await asyncio.to_thread(self._read_store))
                 self.show_error(None)
             except (LaunchError, StoreError) as error:
                 self.show_error(f"{error} Still trying.")
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), POLL_SECONDS)
+                await asyncio.wait_for(self._poll_now.wait(), POLL_SECONDS)
 
     def _read_store(self) -> tuple[list[RunInfo], list[InboxItem]]:
         store = self.app.client.store
@@ -96,11 +96,11 @@ class RunsScreen(Dialog[None]):
         self.inbox.fill(items)
 
     def on_inbox_card_entry_changed(self) -> None:
-        self._stirred.set()
+        self._poll_now.set()
         self.inbox.draw()
 
     def on_screen_resume(self) -> None:
-        self.card.appeared()
+        self.card.mark_shown()
 
     def on_descendant_focus(self) -> None:
         self._draw()
@@ -116,13 +116,13 @@ class RunsScreen(Dialog[None]):
 
     @on(Picker.Moved)
     def _draw(self) -> None:
-        """The card shows only while the inbox has the focus, and a verdict is only ever about the card."""
+        """The card shows only while the inbox has the focus, and a verdict applies only to the card."""
         self.card.show(self.inbox.selected if self._in_inbox else None)
         run = self.list.selected
         self._about.display = not self.card.display
-        if not (said := _about(run) if run else Content()).is_same(self._said):
-            self._said = said
-            self._about.update(said)
+        if not (text := _about(run) if run else Content()).is_same(self._about_text):
+            self._about_text = text
+            self._about.update(text)
         hints: list[Hint] = [("tab", "inbox")]
         if self._in_inbox:
             hints = [*self.card.hints(), ("detail", "open run"), ("maximize", "read all")] if self.card.entry else []
@@ -166,18 +166,18 @@ class RunsScreen(Dialog[None]):
             self._start(actions.delete_run(self.app, self._run))
 
     def _start(self, action: Coroutine[Any, Any, None]) -> None:
-        async def alone() -> None:
+        async def run_action() -> None:
             try:
                 await actions.report_errors(self.app, action)
             finally:
                 self._action_running = False
-                self._stirred.set()
+                self._poll_now.set()
 
         if self._action_running:
             action.close()
         else:
             self._action_running = True
-            self.app.run_action_worker(alone())
+            self.app.run_action_worker(run_action())
 
 
 def _about(run: RunInfo) -> Content:

@@ -37,7 +37,7 @@ _LOCAL = (
 )
 
 
-class _List(Picker):
+class LauncherList(Picker):
     def __init__(self, title: str, *, id: str) -> None:
         super().__init__(id=id)
         self.border_title = title
@@ -60,12 +60,12 @@ class Launcher(Screen[None]):
         self._agents: list[AgentEntry] = []
         self._models: list[ModelEntry] = []
         self._runs: list[RunInfo] = []
-        self._agent_list = _List("Agent", id="agents")
+        self._agent_list = LauncherList("Agent", id="agents")
         self._agent_list.KEEPS_CURSOR = True
-        self._run_list = _List("Recent runs", id="recent")
-        self._goal = TextBox(title="Goal", placeholder="What should the agent do?", sends=True, id="goal")
-        self._model = TextBox(title="Model", placeholder="The agent's own, or none", sends=True, id="model")
-        self._offered = {self._goal: "", self._model: ""}
+        self._run_list = LauncherList("Recent runs", id="recent")
+        self._goal = TextBox(title="Goal", placeholder="What should the agent do?", enter_submits=True, id="goal")
+        self._model = TextBox(title="Model", placeholder="The agent's own, or none", enter_submits=True, id="model")
+        self._defaults = {self._goal: "", self._model: ""}
         self._advice = Static(id="advice")
         self._starting = False
         self._models_listed = asyncio.Event()
@@ -82,25 +82,26 @@ class Launcher(Screen[None]):
     def on_mount(self) -> None:
         client = self.app.client
         self._agents = list(list_agents(client.project))
-        self._agents.insert(sum(agent.kind == "project" for agent in self._agents) + 1, _TOUR)  # in view at 24 rows
+        # It must be in view on a terminal of 24 rows.
+        self._agents.insert(sum(agent.kind == "project" for agent in self._agents) + 1, _TOUR)
         column = min(28, max(len(agent.name) for agent in self._agents)) + 2
         self._agent_list.fill([_agent_row(agent, column) for agent in self._agents])
-        self._offer()
+        self._fill_defaults()
         self.app.set_terminal_title("")
 
     def on_screen_resume(self) -> None:
-        self.call_after_refresh(lambda: self.run_worker(self._look_around(), group="runs", exclusive=True))
+        self.call_after_refresh(lambda: self.run_worker(self._list_models_and_runs(), group="runs", exclusive=True))
 
-    async def _look_around(self) -> None:
-        """Models and runs take longer to list than the first frame may."""
+    async def _list_models_and_runs(self) -> None:
+        """List the models and the recent runs. This is too slow to do before the first frame."""
         app = self.app
         self._models = await asyncio.to_thread(list_models, app.client.settings)
         self._model.border_subtitle = "↑ ↓ other models" if len(self._models) > 1 else None
-        self._offer()
+        self._fill_defaults()
         self._models_listed.set()
         try:
             self._runs = await asyncio.to_thread(lambda: app.client.store.runs(20))
-        except Exception as error:  # a damaged store must not take the launcher with it
+        except Exception as error:  # A damaged store must not crash the launcher.
             self._advise(f"✗ {error}", "$error")
         self._run_list.display = bool(self._runs)
         self._run_list.fill([_run_row(run, app.clock()) for run in self._runs])
@@ -109,14 +110,14 @@ class Launcher(Screen[None]):
     def _agent(self) -> AgentEntry:
         return self._agents[self._agent_list.cursor[1] if self._agent_list.cursor else 0]
 
-    def _offer(self) -> None:
+    def _fill_defaults(self) -> None:
         """Fill in the agent's own goal and the usual model, but never over what the user has typed."""
         usual = self._models[0].name if self._models and self._agent.needs_model else ""
         for box, text in ((self._goal, self._agent.goal), (self._model, usual)):
-            if box.text in ("", self._offered[box]):
+            if box.text in ("", self._defaults[box]):
                 box.text = text
                 box.move_cursor(box.document.end)
-                self._offered[box] = box.text
+                self._defaults[box] = box.text
         self._describe_model()
 
     def on_text_area_changed(self, message: TextBox.Changed) -> None:
@@ -141,7 +142,7 @@ class Launcher(Screen[None]):
 
     def on_picker_moved(self, message: Picker.Moved) -> None:
         if message.picker is self._agent_list:
-            self._offer()
+            self._fill_defaults()
 
     def on_picker_opened(self, message: Picker.Opened) -> None:
         if message.picker is self._agent_list:
@@ -166,7 +167,7 @@ class Launcher(Screen[None]):
             self.run_worker(self._launch(options))
 
     async def _launch(self, options: RunOptions) -> None:
-        from amph_tui.console.dialogs.consent import agree, open_link
+        from amph_tui.console.dialogs.consent import ask_consents, open_link
 
         app = self.app
         await self._models_listed.wait()
@@ -174,7 +175,7 @@ class Launcher(Screen[None]):
         options.model = model if model and model != app.client.settings.model else None
         self._advise(f"Loading {options.agent}…", "$primary")
         try:
-            link = await open_link(app, lambda: app.client.start(options)) if await agree(app, options) else None
+            link = await open_link(app, lambda: app.client.start(options)) if await ask_consents(app, options) else None
         except LaunchError as error:
             self._advise(f"✗ {error.message}", "$error")
             if error.detail:

@@ -1,4 +1,4 @@
-"""The run screen: a worker turns the run's events into messages, and the panes draw the state they fold into."""
+"""The run screen. It reduces the run's events into a state, and has the panes draw that state."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from textual.widget import Widget
 from amph_tui.config.options import ConsentNeededError
 from amph_tui.console.actions import KEY_IDS, perform
 from amph_tui.console.base_app import BaseApp
-from amph_tui.console.feed import SETTLING_EVENTS, Feed
+from amph_tui.console.feed import GC_FREEZE_EVENTS, Feed
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import KEYS, bind
 from amph_tui.console.messages import ShowRun
@@ -45,8 +45,8 @@ if TYPE_CHECKING:
 
 FRAME_SECONDS = 1 / 30
 SLOWEST_FRAME_SECONDS = 0.5
-REST_PER_WORK = 5
-"""The screen shares an interpreter with the run, so it draws less often when drawing costs more."""
+IDLE_PER_CPU_SECOND = 5
+"""The screen shares an interpreter with the run, so it waits this many times a frame's CPU time between frames."""
 
 _VERDICTS = ("approve", "always", "modify", "reject")
 
@@ -62,8 +62,8 @@ class RunScreen(Screen[None]):
         bind("timeline"),
         bind("earlier", "move_timeline(-1)"),
         bind("later", "move_timeline(1)"),
-        bind("next_call", "turn_card(1)"),
-        bind("previous_call", "turn_card(-1)"),
+        bind("next_call", "cycle_card(1)"),
+        bind("previous_call", "cycle_card(-1)"),
         bind("maximize", "zoom"),
         bind("cancel", "back"),
     ]
@@ -73,7 +73,7 @@ class RunScreen(Screen[None]):
     @dataclass
     class EventsArrived(Message, bubble=False):
         events: list[Event]
-        folded: asyncio.Event = field(default_factory=asyncio.Event)
+        reduced: asyncio.Event = field(default_factory=asyncio.Event)
 
     def __init__(self, opener: Callable[[], RunLink]) -> None:
         super().__init__()
@@ -95,8 +95,8 @@ class RunScreen(Screen[None]):
         self._tick: Timer | None = None
         self.frame_due: Timer | None = None
         self._frame_at = self._cpu_at_frame = 0.0
-        self._unsettled = 0
-        self._rung_for: set[str] = set()
+        self._events_since_freeze = 0
+        self._alerted_for: set[str] = set()
         self._questions_shown: set[str] = set()
 
     def compose(self) -> ComposeResult:
@@ -116,11 +116,11 @@ class RunScreen(Screen[None]):
         gc.unfreeze()
 
     async def _follow(self) -> None:
-        """One batch is on its way at a time, so a key never waits behind more than a frame of events."""
+        """Post one list of events at a time, so that a key never waits behind more than one frame's events."""
         self._feed.start()
         while (events := await self._feed.take()) is not None:
             self.post_message(message := self.EventsArrived(events))
-            await message.folded.wait()
+            await message.reduced.wait()
             await asyncio.sleep(0 if self._feed.catching_up else FRAME_SECONDS)
         if isinstance(self._feed.error, ConsentNeededError):
             from amph_tui.console.dialogs.consent import ask_consent
@@ -139,24 +139,24 @@ class RunScreen(Screen[None]):
             self.action_timeline()
 
     def on_run_screen_events_arrived(self, message: EventsArrived) -> None:
-        self.run.fold(message.events)
-        message.folded.set()
-        self._spare_the_collector(len(message.events))
-        rest = min(SLOWEST_FRAME_SECONDS, REST_PER_WORK * (time.thread_time() - self._cpu_at_frame))
-        wait = self._frame_at + (SLOWEST_FRAME_SECONDS if self._feed.catching_up else rest) - time.monotonic()
+        self.run.reduce(message.events)
+        message.reduced.set()
+        self._freeze_old_objects(len(message.events))
+        idle = min(SLOWEST_FRAME_SECONDS, IDLE_PER_CPU_SECOND * (time.thread_time() - self._cpu_at_frame))
+        wait = self._frame_at + (SLOWEST_FRAME_SECONDS if self._feed.catching_up else idle) - time.monotonic()
         if wait <= 0 or (self.run.status != "running" and not self._feed.catching_up):
             self._next_frame()
         elif self.frame_due is None:
             self.frame_due = self.set_timer(wait, self._next_frame)
 
-    def _spare_the_collector(self, events: int) -> None:
-        """A full collection walks all of a long run's state while keys wait, so what has settled is set aside."""
-        self._unsettled += events
-        if self._unsettled >= SETTLING_EVENTS:
+    def _freeze_old_objects(self, events: int) -> None:
+        """Freeze old objects now and then, or a full collection would scan all of a long run's state and delay keys."""
+        self._events_since_freeze += events
+        if self._events_since_freeze >= GC_FREEZE_EVENTS:
             if not self._feed.catching_up:
                 gc.collect()
             gc.freeze()
-            self._unsettled = 0
+            self._events_since_freeze = 0
 
     def _next_frame(self) -> None:
         if self.frame_due:
@@ -164,7 +164,7 @@ class RunScreen(Screen[None]):
         self.frame_due, self._frame_at, self._cpu_at_frame = None, time.monotonic(), time.thread_time()
         if not (self._tick and self._behind_a_dialog):
             self.draw()
-        self.run.tell_listeners()
+        self.run.call_listeners()
 
     def _each_second(self) -> None:
         if not (self._behind_a_dialog and time.monotonic() - self.app.last_key_at < 1):
@@ -172,12 +172,12 @@ class RunScreen(Screen[None]):
 
     @property
     def _behind_a_dialog(self) -> bool:
-        """Any change there paints the whole terminal, so a busy run is drawn once a second, and not between keys."""
+        """A change behind a dialog repaints the whole terminal, so draw only once a second, and not during typing."""
         return not self.is_active and self.run.status == "running"
 
     def _compositor_refresh(self) -> None:
         super()._compositor_refresh()
-        if not self.is_active:  # Textual leaves this set, and would paint the whole terminal after every message
+        if not self.is_active:  # Textual leaves this set, and would repaint the terminal after every message.
             self._repaint_required = False
 
     def on_screen_resume(self) -> None:
@@ -212,20 +212,20 @@ class RunScreen(Screen[None]):
             self.outcome.display = self.run.past is None
         self._hints.show([*useful_keys(self.run), "help", "quit"])
         if not self._feed.catching_up:
-            self._call_for_attention()
+            self._alert_operator()
         if self.run.ticking and self._tick is None:
             self._tick = self.set_interval(1, self._each_second)
         elif self._tick and not self.run.ticking:
             self._tick.stop()
             self._tick = None
 
-    def _call_for_attention(self) -> None:
+    def _alert_operator(self) -> None:
         state, app = self.run.state, self.app
         questions = list(state.questions) if self.run.live and self.run.status in ("waiting", "parked") else []
         waiting = {f"{call.call} {call.state}" for call in self.run.held} | set(questions)
-        if waiting - self._rung_for:
+        if waiting - self._alerted_for:
             app.bell()
-        self._rung_for = waiting
+        self._alerted_for = waiting
         agent = state.started.agent if state.started else ""
         app.set_terminal_title(f"● {agent} waits for you" if waiting else f"{agent} {self.run.status}")
         if questions and questions[0] not in self._questions_shown and self.is_active and not self.run.past:
@@ -257,7 +257,7 @@ class RunScreen(Screen[None]):
     def action_decide_all(self) -> None:
         from amph_tui.console.steering.verdicts import decide_all
 
-        calls = [call for call in self.run.held if call.state == "held"]  # never one whose outcome is unknown
+        calls = [call for call in self.run.held if call.state == "held"]  # This leaves out unknown outcomes.
         if calls and self.card.ready():
             self.app.run_action_worker(decide_all(self.run, calls))
 
@@ -277,7 +277,7 @@ class RunScreen(Screen[None]):
                 self.history.focus()
         elif self._timeline or self._feed.was_live or not self.run.state.steps:
             self._show_timeline().open()
-        else:  # a stored run has just been opened, and nobody has asked for its past yet
+        else:  # A stored run has just been opened, so its journal is not read until the operator looks back.
             self._show_timeline()
 
     def action_move_timeline(self, by: int) -> None:
@@ -293,8 +293,8 @@ class RunScreen(Screen[None]):
         self._timeline.display = True
         return self._timeline
 
-    def action_turn_card(self, by: int) -> None:
-        self.card.turn(by)
+    def action_cycle_card(self, by: int) -> None:
+        self.card.cycle(by)
 
     def action_go_to(self, pane: str) -> None:
         target = self.query_one(f"#{pane}")

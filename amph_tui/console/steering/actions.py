@@ -7,15 +7,15 @@ from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.question import Question
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowLauncher, ShowText
-from amph_tui.console.steering.lifecycle import leave, may_load, resume
+from amph_tui.console.steering.lifecycle import confirm_load, leave, resume
 from amph_tui.console.widgets.text_view import Block, heading
 from amph_tui.protocol import commands
 
 
 def pause(run: RunHandle) -> None:
-    resuming = bool(run.state.paused or run.pause_asked)
+    resuming = bool(run.state.paused or run.pause_requested)
     run.send(commands.Resume() if resuming else commands.Pause())
-    run.set_pause_asked(run.live and not resuming)
+    run.set_pause_requested(run.live and not resuming)
 
 
 def step(run: RunHandle) -> None:
@@ -55,8 +55,8 @@ async def rehearsal(run: RunHandle) -> None:
         if not await run.app.push_screen_wait(Choose("Turn rehearsal mode off?", about, choices)):
             return
     refusal = await run.refusal(commands.Configure(rehearse=turn_on))
-    said = "Rehearsal mode is on: calls wait for your verdict." if turn_on else "Rehearsal mode is off."
-    run.app.notify(refusal or said, severity="warning" if refusal else "information", timeout=3)
+    notice = "Rehearsal mode is on: calls wait for your verdict." if turn_on else "Rehearsal mode is off."
+    run.app.notify(refusal or notice, severity="warning" if refusal else "information", timeout=3)
 
 
 def warnings(run: RunHandle) -> None:
@@ -82,7 +82,7 @@ async def continue_run(run: RunHandle) -> None:
     async def follow_up(goal: str) -> str | None:
         return await resume(run, goal) if goal.strip() else "Write a goal, or cancel."
 
-    if not await may_load(run):
+    if not await confirm_load(run):
         return
     if status == "finished":
         app.push_screen(AskText("Follow up", "A new goal for the agent, on the same context.", submit=follow_up))

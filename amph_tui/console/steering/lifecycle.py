@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.dialogs.choose import Choice, Choose
-from amph_tui.console.dialogs.consent import code_of, open_link
+from amph_tui.console.dialogs.consent import describe_code, open_link
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowRun
 from amph_tui.protocol import commands
@@ -17,7 +17,7 @@ from amph_tui.protocol import commands
 async def resume(
     run: RunHandle, follow_up: str | None = None, *, model: str | None = None, base_url: str | None = None
 ) -> str | None:
-    """Show the run going on in this process. Returns why it cannot, if it cannot."""
+    """Resume the run in this process and show it. Return an error message if that fails."""
     app, state = run.app, run.state
     spent = run.status == "exhausted" and state.controls.budget_spent(
         state.steps, state.spending.tokens, state.spending.cost
@@ -25,7 +25,7 @@ async def resume(
     given = app.options or RunOptions()
     options = replace(given, agent=None, goal=None, model=model, base_url=base_url, paused=bool(spent))
 
-    async def go_on() -> str | None:
+    async def open_and_show() -> str | None:
         try:
             link = await open_link(app, lambda: app.client.resume(state.run, options, follow_up))
         except LaunchError as error:
@@ -36,16 +36,16 @@ async def resume(
             app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
         return None
 
-    # Closing a dialog cancels its worker, which would leave the run's lease held and nobody following it.
-    return await asyncio.shield(go_on())
+    # Closing a dialog cancels its Textual worker, which would leave the lease held and nobody following the run.
+    return await asyncio.shield(open_and_show())
 
 
-async def may_load(run: RunHandle) -> bool:
-    """Ask first, unless this process has run the agent's code already."""
+async def confirm_load(run: RunHandle) -> bool:
+    """Ask before loading the agent's code, unless this process has run it already."""
     if run.link and run.link.owned:
         return True
     try:
-        about = await code_of(run.app, run.state.run)
+        about = await describe_code(run.app, run.state.run)
     except LaunchError as error:
         run.app.notify(error.message, severity="error", timeout=15)
         return False
@@ -54,7 +54,7 @@ async def may_load(run: RunHandle) -> bool:
 
 
 async def leave(run: RunHandle, verb: str) -> bool:
-    """Settle what becomes of a run in this process. False if the operator stays."""
+    """Ask what to do with a run in this process before leaving it. Return False if the operator stays."""
     if not (run.link and run.link.owned and run.live):
         return True
     choices = [
@@ -64,7 +64,7 @@ async def leave(run: RunHandle, verb: str) -> bool:
     ]
     choice = await run.app.push_screen_wait(Choose(f"{verb}?", "", choices))
     if choice == "stop":
-        with contextlib.suppress(TimeoutError):  # code that blocks its loop never hears; leaving interrupts it
+        with contextlib.suppress(TimeoutError):  # An agent that blocks its loop never answers. Leaving interrupts it.
             async with asyncio.timeout(3):
                 await run.ask(commands.Stop())
     elif choice == "background" and run.live:

@@ -36,7 +36,10 @@ DIALOG_OPENERS = {"reject": reject, "modify": modify, "always": always}
 
 
 def _open(run: RunHandle, call: CallView, dialog: Dialog[Any]) -> None:
-    """If another console settles the call, the dialog says so. It stays, or what is being typed would act as keys."""
+    """Open a dialog that reports it if another console decides the call first.
+
+    The dialog stays open then, because otherwise the rest of what is being typed would act as keys.
+    """
 
     def check(at_first: str = call.state) -> None:
         if call.state != at_first and not dialog.sending:

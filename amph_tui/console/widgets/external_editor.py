@@ -21,10 +21,10 @@ class EditorError(Exception):
     pass
 
 
-def edit_outside(box: TextBox, suffix: str) -> str | None:
-    """Give the terminal to $VISUAL or $EDITOR, and put what it saves in the box. Returns why that failed, if it did."""
+def edit_externally(box: TextBox, suffix: str) -> str | None:
+    """Open the box's text in $VISUAL or $EDITOR, and put the result in the box. Return an error if that fails."""
     try:
-        box.hold(_edited(box.app, box.typed, suffix))
+        box.reset(_edited(box.app, box.typed, suffix))
     except EditorError as error:
         return str(error)
     box.move_cursor(box.document.end)
@@ -42,7 +42,7 @@ def _edited(app: App[Any], text: str, suffix: str) -> str:
             edited = path.read_bytes().decode("utf-8-sig", "backslashreplace")
     except OSError as error:
         raise EditorError(f"Cannot edit the text with {command[0]}: {error.strerror or error}") from None
-    # Editors end the last line, which is no change of the operator's.
+    # Editors add a final newline, which must not count as an edit.
     return edited if text.endswith("\n") else edited.removesuffix("\n").removesuffix("\r")
 
 
@@ -69,7 +69,7 @@ def _run(app: App[Any], command: list[str]) -> int:
         except SuspendNotSupported:
             if not app.is_headless:
                 raise EditorError("This terminal cannot be handed to an editor.") from None
-        try:  # an error that passed through `suspend` would leave the screen suspended
+        try:  # An error that passed through `suspend` would leave the screen suspended.
             return subprocess.call(command, stdin=sys.__stdin__, stdout=sys.__stdout__, stderr=sys.__stderr__)
         except OSError as error:
             failure = error

@@ -21,7 +21,7 @@ class Hints(Widget):
     app = getters.app(BaseApp)
 
     def __init__(self, hints: Sequence[Hint] = (), *, keep: int = 1, id: str | None = None) -> None:
-        """Where the line is too short, hints give way from the right, except for the last `keep`."""
+        """If the line is too short, hints are dropped from the right, except for the last `keep`."""
         super().__init__(id=id)
         self.shown, self._keep = list(hints), keep
 

@@ -1,4 +1,4 @@
-"""Lines for widgets that draw only what is visible."""
+"""Clipping, wrapping and painting single lines, for widgets that draw only what is visible."""
 
 from __future__ import annotations
 
@@ -45,11 +45,11 @@ def spread(left: Content, right: Content, width: int) -> Content:
 
 
 def wrap(line: str, width: int) -> list[str]:
-    """Break a line between words where it can, keeping every character. Quick on megabytes."""
+    """Break a line between words where possible, keeping every character. It stays fast on megabytes."""
     width = max(width, 2)
     narrow = line.isascii()
     if not narrow and len(line) > _MEASURED:
-        width, narrow = width // 2, True  # fits unmeasured, even if every character is wide
+        width, narrow = width // 2, True  # This fits without measuring, even if every character is wide.
     rows: list[str] = []
     start = 0
     while True:

@@ -8,12 +8,12 @@ from textual.content import Content
 
 from amph_tui.console.text import safe
 from amph_tui.console.widgets.painting import clip, wrap
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 
 
 def wrapped(text: str, width: int, most: int, style: str = "", *, tail: bool = False) -> list[Content]:
-    """The first `most` rows of outside text, or the last."""
-    # The start of a tail moves in strides, or every new word would break all its rows anew.
+    """The first `most` rows of untrusted text, or with `tail` the last."""
+    # A tail starts at a multiple of 1,000 characters, or every new word would move all of its line breaks.
     start = max(0, len(text) - 2 * width * most) // 1000 * 1000 if tail else 0
     part = text[start:] if tail else text[: 2 * width * most]
     whole = safe(" ".join(word for word in part.replace("\n", " ").split(" ") if word), style)
@@ -27,13 +27,13 @@ def wrapped(text: str, width: int, most: int, style: str = "", *, tail: bool = F
 
 
 def paragraph(
-    key: Key, lead: Content, lines: Sequence[Content], right: Content | None = None, *, expanded: bool = False
+    key: RowKey, lead: Content, lines: Sequence[Content], right: Content | None = None, *, expanded: bool = False
 ) -> list[Row]:
-    """One entry of several rows, which hang from `lead`."""
+    """One entry of several rows. The first starts with `lead`, and the others are indented to match."""
     rows = [Row(key, lead + lines[0], right or Content(), expanded=expanded)]
     indent = Content(" " * lead.cell_length)
     return rows + [Row(("more", *key, n), indent + line, continues=True) for n, line in enumerate(lines[1:])]
 
 
-def remark(text: str) -> Rows:
+def placeholder_rows(text: str) -> Rows:
     return Rows([Row(("remark",), Content.styled(text, "$muted"))])

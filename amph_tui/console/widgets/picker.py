@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from amph_tui.console.widgets.rows import Key, RowList
+from amph_tui.console.widgets.rows import RowKey, RowList
 
 
 class Picker(RowList):
@@ -17,10 +17,10 @@ class Picker(RowList):
     @dataclass
     class Opened(Message):
         picker: Picker
-        key: Key
+        key: RowKey
 
     def moved(self) -> None:
         self.post_message(self.Moved(self))
 
-    def open(self, key: Key) -> None:
+    def open(self, key: RowKey) -> None:
         self.post_message(self.Opened(self, key))

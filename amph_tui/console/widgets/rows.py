@@ -17,17 +17,17 @@ from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
 from amph_tui.console.widgets.painting import clip, paint, spread
 
-Key = tuple[Any, ...]
+RowKey = tuple[Any, ...]
 _BLANK = Content()
 
 
 class Row(NamedTuple):
-    key: Key
+    key: RowKey
     """Stays the same as other rows come and go, so that the cursor keeps its place."""
     left: Content
     right: Content = _BLANK
     continues: bool = False
-    """It belongs to the row above: the cursor passes over it."""
+    """Whether it continues the row above, in which case the cursor skips it."""
     expanded: bool = False
     """In a tree, whether the row's children are shown."""
 
@@ -50,7 +50,7 @@ class Rows:
             self._append(row, 1)
 
     def span(self, kind: str, numbers: range, make: Callable[[int], Row]) -> None:
-        """A row for each number, made when it comes into view. Its key must be (kind, number)."""
+        """Add a row for each number, made only when it comes into view. Its key must be (kind, number)."""
         if numbers:
             self._append(_Span(kind, numbers, make), len(numbers))
 
@@ -67,7 +67,7 @@ class Rows:
         part = self._parts[at]
         return part if isinstance(part, Row) else part.make(part.numbers[index - self._starts[at]])
 
-    def find(self, key: Key | None) -> int | None:
+    def find(self, key: RowKey | None) -> int | None:
         for start, part in zip(self._starts, self._parts, strict=True) if key else ():
             if isinstance(part, Row):
                 if part.key == key:
@@ -99,7 +99,7 @@ class RowList(Widget, can_focus=True):
         ("pageup", "page(-1)"),
     ]
     FOLLOWS = False
-    """Whether the list keeps to its newest entry until the user moves away."""
+    """Whether the list scrolls to its newest entry until the user moves away."""
     KEEPS_CURSOR = False
     """Whether the cursor shows even without the focus."""
     app = getters.app(BaseApp)
@@ -107,7 +107,7 @@ class RowList(Widget, can_focus=True):
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self.rows = Rows()
-        self.cursor: Key | None = None
+        self.cursor: RowKey | None = None
         self.following = self.FOLLOWS
         self._top = 0
         self._lines: list[tuple[Hashable, Row, str, bool]] = []
@@ -116,11 +116,11 @@ class RowList(Widget, can_focus=True):
     def build(self, width: int) -> Rows:
         return self.rows
 
-    def open(self, key: Key) -> None:
-        """The user has pressed enter on a row, or clicked it twice."""
+    def open(self, key: RowKey) -> None:
+        """Called when the user presses enter on a row, or double-clicks it."""
 
     def moved(self) -> None:
-        """The cursor is on another row."""
+        """Called when the cursor moves to another row."""
 
     def rebuild(self) -> None:
         old = self.rows
@@ -134,13 +134,13 @@ class RowList(Widget, can_focus=True):
             self.cursor = self.rows[self._head(min(at or 0, len(self.rows) - 1))].key if kept else None
         self._draw()
 
-    def select(self, key: Key) -> None:
+    def select(self, key: RowKey) -> None:
         self.cursor, self.following = key, False
         self.rebuild()
         self.reveal(key)
         self.moved()
 
-    def reveal(self, key: Key) -> None:
+    def reveal(self, key: RowKey) -> None:
         if (at := self.rows.find(key)) is not None:
             self._top = min(max(self._top, self._end(at) - self.size.height), at)
             self._draw()

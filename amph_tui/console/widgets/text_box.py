@@ -1,4 +1,4 @@
-"""Places to type. Their cursors do not blink, so an idle console draws nothing."""
+"""The text box. Its cursor does not blink, so an idle console draws nothing."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from textual.widgets import TextArea
 from amph_tui.console.text import count, has_hidden, visible
 
 _CHARACTERS, _LINE = 100_000, 10_000
-"""Past these a box would make typing slow."""
+"""Limits on the whole text and on one line, beyond which typing would be slow."""
 
 
 class TextBox(TextArea):
-    """Text of any number of lines. With `sends`, enter submits it, and a pasted or ctrl+j line break stays."""
+    """A box for any number of lines. With `enter_submits`, line breaks come only from pasting or ctrl+j."""
 
     DEFAULT_CSS = """
     TextBox, TextBox:focus { height: auto; min-height: 3; max-height: 10; padding: 0 1; background: $background; }
@@ -37,18 +37,18 @@ class TextBox(TextArea):
         *,
         title: str = "",
         placeholder: str = "",
-        sends: bool = False,
+        enter_submits: bool = False,
         if_too_long: str = "too long to edit here",
         id: str | None = None,
     ) -> None:
         super().__init__(id=id, placeholder=placeholder, highlight_cursor_line=False)
         self.cursor_blink = False
         self.border_title = Text(visible(title)) if title else None
-        self._sends, self._if_too_long = sends, if_too_long
-        self.hold(text)
+        self._enter_submits, self._if_too_long = enter_submits, if_too_long
+        self.reset(text)
 
-    def hold(self, text: str) -> None:
-        """Start again from `text`. Of a very long one only the start shows, and it cannot be changed."""
+    def reset(self, text: str) -> None:
+        """Replace the text and clear the undo history. A very long text is cut short on screen and is read-only."""
         self.read_only = len(text) > _CHARACTERS or max(map(len, text.split("\n"))) > _LINE
         self.load_text(text[:1000] + "…" if self.read_only else text)
         self.border_subtitle = Text(f"{count(len(text), 'character')}: {self._if_too_long}") if self.read_only else None
@@ -56,7 +56,7 @@ class TextBox(TextArea):
 
     @property
     def typed(self) -> str:
-        """A box evens out line ends, which must not pass for an edit."""
+        """The text. If it is unchanged this is the original, because `TextArea` normalises line endings."""
         return self._given if self.text == self._loaded else self.text
 
     def on_mount(self) -> None:
@@ -64,12 +64,12 @@ class TextBox(TextArea):
         self.watch(self, "virtual_size", self._keep_cursor_in_view, init=False)
 
     def _keep_cursor_in_view(self) -> None:
-        """A `TextArea` scrolls before it has made room for a row that has just wrapped."""
+        """Scroll again, because `TextArea` scrolls before it has made room for a row that has just wrapped."""
         if self.has_focus and self.max_scroll_y:
             self.call_after_refresh(self.scroll_cursor_visible)
 
     def on_key(self, event: events.Key) -> None:
-        if self._sends and event.key in ("enter", "ctrl+j", "shift+enter"):
+        if self._enter_submits and event.key in ("enter", "ctrl+j", "shift+enter"):
             event.stop()
             event.prevent_default()
             if event.key == "enter":
@@ -79,7 +79,7 @@ class TextBox(TextArea):
 
     def get_line(self, line_index: int) -> Text:
         line = super().get_line(line_index)
-        if has_hidden(line.plain):  # one character for one, so that the cursor stays where it belongs
+        if has_hidden(line.plain):  # Replace one character with one, so that the cursor stays aligned.
             line.plain = "".join("\ufffd" if has_hidden(character) else character for character in line.plain)
         return line
 

@@ -23,7 +23,7 @@ _DIFF_STYLES = (("+++ ", "bold"), ("--- ", "bold"), ("+", "$success"), ("-", "$e
 
 @dataclass(frozen=True)
 class Block:
-    """Outside text, and how to show it. A label stands before the first row, and the others are indented to match."""
+    """Untrusted text, and how to show it. A label precedes the first row, and the others are indented to match."""
 
     text: str
     style: str = ""
@@ -64,7 +64,7 @@ class TextView(ScrollView, can_focus=True):
         id: str | None = None,
         classes: str | None = None,
     ) -> None:
-        """With `share`, it is as tall as its text, up to that part of the terminal's height."""
+        """With `share`, the view is as tall as its text, up to that fraction of the terminal's height."""
         super().__init__(id=id, classes=classes)
         self._share = share
         if share:
@@ -73,13 +73,13 @@ class TextView(ScrollView, can_focus=True):
         self._rows: list[_Row] = []
         self._starts: list[int] = []
         self._wrapped_at = 0
-        self._sought: re.Pattern[str] | None = None
+        self._pattern: re.Pattern[str] | None = None
         self._found = -1
-        self._tell: Callable[[], None] = lambda: None
+        self._update_overflow: Callable[[], None] = lambda: None
 
     @property
     def text(self) -> str:
-        """All of it, with its original characters, to copy or to save."""
+        """The whole text with its original characters, for copying or saving."""
         parts = (f"\n## {b.text}" if b.kind == "heading" else b.label + b.text for b in self.blocks)
         return "\n".join(parts).removeprefix("\n") if len(self.blocks) != 1 else self.blocks[0].text
 
@@ -95,17 +95,17 @@ class TextView(ScrollView, can_focus=True):
             self.scroll_to(y=0, animate=False, immediate=True)
         self.refresh(layout=True)
 
-    def tell_overflow(self, frame: Widget) -> None:
-        """From now on, say in the border of `frame` how much is left to read. Call it once both are mounted."""
+    def show_overflow_in(self, frame: Widget) -> None:
+        """From now on, show in the border of `frame` how many rows are left to read. Both must be mounted."""
 
-        def tell() -> None:
+        def update_subtitle() -> None:
             below = self.row_count - self.size.height - self.scroll_offset.y
             frame.border_subtitle = f"▼ {count(below, 'more row')}" if below > 0 else None
 
         def once_laid_out() -> None:
-            self.call_after_refresh(tell)
+            self.call_after_refresh(update_subtitle)
 
-        self._tell = tell
+        self._update_overflow = update_subtitle
         for changing in ("virtual_size", "scroll_y"):
             self.watch(self, changing, once_laid_out)
 
@@ -114,29 +114,29 @@ class TextView(ScrollView, can_focus=True):
             self.scroll_to(y=self._starts[index], animate=False)
 
     def find(self, text: str) -> bool:
-        """Highlight `text`, and scroll to the next row where it starts. False if it is nowhere."""
-        sought = re.compile(re.escape(visible(text)), re.IGNORECASE) if text else None
-        start = self._found + 1 if sought == self._sought else 0
-        self._sought = sought
+        """Highlight `text`, and scroll to the next row where it starts. Return False if there is no match."""
+        pattern = re.compile(re.escape(visible(text)), re.IGNORECASE) if text else None
+        start = self._found + 1 if pattern == self._pattern else 0
+        self._pattern = pattern
         self.refresh()
         rows = self._rows
-        for index in [*range(start, len(rows)), *range(min(start, len(rows)))] if sought else []:
+        for index in [*range(start, len(rows)), *range(min(start, len(rows)))] if pattern else []:
             rest = rows[index + 1].text if index + 1 < len(rows) and rows[index + 1].continued else ""
-            if sought and (found := sought.search(rows[index].text + rest)) and found.start() < len(rows[index].text):
+            if pattern and (found := pattern.search(rows[index].text + rest)) and found.start() < len(rows[index].text):
                 self._found = index
                 self.scroll_to(y=max(0, index - 2), animate=False)
                 return True
         return False
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        if width - 1 != self._wrapped_at:  # a column is kept for the scrollbar
+        if width - 1 != self._wrapped_at:  # One column is kept for the scrollbar.
             self._lay_out(width - 1)
         return min(len(self._rows), max(2, int(viewport.height * self._share))) if self._share else len(self._rows)
 
     def on_resize(self) -> None:
         if (width := self.scrollable_content_region.width) != self._wrapped_at:
             self._lay_out(width)
-        self._tell()
+        self._update_overflow()
 
     def _lay_out(self, width: int) -> None:
         self._wrapped_at, self._rows, self._starts = width, [], []
@@ -155,8 +155,8 @@ class TextView(ScrollView, can_focus=True):
         content = Content.styled(row.text, row.style) if row.style else Content(row.text)
         if row.escaped:
             content = mark_escapes(content)
-        if self._sought:
-            content = content.highlight_regex(self._sought, style="reverse $accent")
+        if self._pattern:
+            content = content.highlight_regex(self._pattern, style="reverse $accent")
         return paint(self, Content.assemble((row.margin, row.margin_style), content) if row.margin else content, width)
 
 

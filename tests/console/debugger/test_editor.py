@@ -74,7 +74,7 @@ async def test_a_bad_field_is_marked_in_place_and_nothing_applies(tabs, text, fa
         await op.press("!", *["tab"] * tabs)
         await op.replace(text)
         await op.press("ctrl+l", "down", "ctrl+s")
-        await op.until(lambda: op.app.focused and op.app.focused.has_class("-faulty"))
+        await op.until(lambda: op.app.focused and op.app.focused.has_class("-invalid"))
         await op.sees(fault)
         assert op.app.focused.text == text
         assert not op.state.edits and op.state.goal == "Pack the crate"
@@ -178,7 +178,7 @@ async def test_a_skill_is_added_from_a_file(tmp_path):
         await open_editor(op)
         await open_part(op, "add_skill")
         await op.replace(str(file))
-        await op.until(lambda: op.app.focused.has_class("-faulty"))
+        await op.until(lambda: op.app.focused.has_class("-invalid"))
         file.write_text("---\nname: labels\ndescription: Address a parcel\n---\nPrint it.", encoding="utf-8")
         assert "Address a parcel" in await apply_and_go_on(op, clerk)
 

@@ -7,13 +7,13 @@ from tests.console.agents import DONE, LOOK, Office, calls, write
 from tests.console.debugger.stage import back_at_the_run, move_to
 from tests.console.harness import console
 
-TURNS = {"deny": ["left"], "ask": [], "allow": ["right"]}
+EFFECT_KEYS = {"deny": ["left"], "ask": [], "allow": ["right"]}
 
 
 async def write_rule(op, scope, effect, tool, arguments=""):
     await op.press("R")
     await move_to(op, ("add", scope))
-    await op.press("enter", *TURNS[effect], "tab")
+    await op.press("enter", *EFFECT_KEYS[effect], "tab")
     await op.replace(tool)
     await op.press("tab")
     await op.replace(arguments)

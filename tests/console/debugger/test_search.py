@@ -1,6 +1,6 @@
 import pytest
 
-from amph_tui.console.debugger.matches import hits
+from amph_tui.console.debugger.hits import find_hits
 from amph_tui.protocol import events as ev
 from amph_tui.state.run_state import RunState
 from tests.console.debugger.stage import apply_and_go_on, back_at_the_run, office
@@ -57,7 +57,7 @@ async def test_what_is_typed_is_text_and_no_pattern():
     ],
 )
 def test_everything_in_a_long_run_is_searched(long_run, text, found):
-    assert [(hit.kind, hit.label) for hit in hits(long_run, text) if hit] == found
+    assert [(hit.kind, hit.label) for hit in find_hits(long_run, text) if hit] == found
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from amph_tui.state.views import StepView
 _BEFORE, _AFTER = 24, 200
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
     kind: str
     """`step`, `call`, `summary`, `note` or `answer`."""
     where: Any
@@ -24,22 +24,25 @@ class Hit(NamedTuple):
     after: str
 
 
-def hits(state: RunState, text: str) -> Iterator[Hit | None]:
-    """Newest first, one for each step or call. None stands for one without the text, so a caller can pause often."""
-    sought = re.compile(re.escape(text), re.IGNORECASE)
-    for kind, where, parts in _places(state):
+def find_hits(state: RunState, text: str) -> Iterator[SearchHit | None]:
+    """Yield at most one match for each step or call, newest first.
+
+    None is yielded for each one that does not match, so that the caller can often give way to the event loop.
+    """
+    pattern = re.compile(re.escape(text), re.IGNORECASE)
+    for kind, where, parts in _searchable(state):
         hit = None
         for label, value in parts:
             whole = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-            if found := sought.search(whole):
+            if found := pattern.search(whole):
                 start, stop = found.span()
                 before = "…" * (start > _BEFORE) + whole[max(0, start - _BEFORE) : start]
-                hit = Hit(kind, where, label, before, found[0], whole[stop : stop + _AFTER])
+                hit = SearchHit(kind, where, label, before, found[0], whole[stop : stop + _AFTER])
                 break
         yield hit
 
 
-def _places(state: RunState) -> Iterator[tuple[str, Any, list[tuple[str, Any]]]]:
+def _searchable(state: RunState) -> Iterator[tuple[str, Any, list[tuple[str, Any]]]]:
     if state.finished:
         yield "answer", None, [("answer", state.finished.answer)]
     for number, note in reversed(list(state.notes.items())):
@@ -63,7 +66,7 @@ def _places(state: RunState) -> Iterator[tuple[str, Any, list[tuple[str, Any]]]]
 
 
 def _step_parts(state: RunState, step: StepView) -> list[tuple[str, Any]]:
-    """A result is found under its call, unless only the step has it."""
+    """The step's searchable texts. A result that the tool log also has is left out, so that it matches only once."""
     parts: list[tuple[str, Any]] = [("reasoning", step.data.content), ("result", step.data.result)]
     for call in step.data.calls or ():
         logged = state.calls_by_id.get(call.call)
