@@ -8,6 +8,7 @@ from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.handle import RunHandle
 from amph_tui.protocol import commands
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import NotePath, parse_path
 
 
 def edit(run: RunHandle) -> None:
@@ -55,7 +56,9 @@ def model(run: RunHandle) -> None:
 async def undo(run: RunHandle) -> None:
     answer = await run.ask(commands.Undo())
     if isinstance(answer, ev.ContextEdited):
-        names = ("a note" if one.field.startswith("run.notes.") else one.field for one in reversed(answer.changes))
+        names = (
+            "a note" if isinstance(parse_path(one.field), NotePath) else one.field for one in reversed(answer.changes)
+        )
         fields = ", ".join(dict.fromkeys(names))
         run.app.notify(f"Undid the edit of {fields}. {resume_hint(run)}".strip())
     elif isinstance(answer, ev.CommandRefused):

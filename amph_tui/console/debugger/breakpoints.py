@@ -111,7 +111,8 @@ class Breakpoints(Dialog[None]):
         for budget in _BUDGETS:
             limit, spent = _limit(state, budget), _is_spent(state, budget)
             used = state.spending.cost_text if budget == "cost" else f"{_used(state, budget):,}"
-            used += "" if used == "cost unknown" else " used"
+            no_figure = budget == "cost" and state.spending.cost_unknown and not state.spending.cost
+            used += "" if no_figure else " used"
             most = _limit_text(state, budget)
             mark = "   " if limit is None else (" ● ", "$error")
             label = Content.assemble(mark, budget.ljust(10), (most, "$muted" if limit is None else "bold"))

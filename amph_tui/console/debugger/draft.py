@@ -9,8 +9,11 @@ from typing import Any, Literal
 
 from amph_tui.console.widgets.rows import RowKey
 from amph_tui.protocol.commands import Change, Scope
+from amph_tui.protocol.paths import EditPath, HistoryPath, ModelPath
 
-MODEL, BASE_URL = "run.model", "run.model.base_url"
+MODEL, COMPRESS = str(ModelPath()), str(HistoryPath("compress"))
+BASE_URL = f"{MODEL}.base_url"
+"""This only names a box of the editor. It is no edit path: its value is sent as part of the change to `MODEL`."""
 
 ValueKind = Literal["text", "json", "loose", "switch"]
 """How typed text is read. `loose` is read as JSON if it parses and otherwise as text, and the run validates it."""
@@ -24,7 +27,8 @@ class DraftError(ValueError):
 
 @dataclass(frozen=True)
 class FormField:
-    path: str
+    target: EditPath | str
+    """What it edits. The only string is `BASE_URL`."""
     title: str
     value: Any
     kind: ValueKind = "text"
@@ -33,6 +37,10 @@ class FormField:
     nullable: bool = False
     """Whether an empty box means null."""
     placeholder: str = ""
+
+    @property
+    def path(self) -> str:
+        return str(self.target)
 
     @property
     def key(self) -> tuple[str, Scope]:
@@ -107,5 +115,5 @@ class Draft:
             name, base_url = values.get((MODEL, "run"), model), values.pop((BASE_URL, "run"), "")
             values[MODEL, "run"] = {"name": name.strip(), "base_url": base_url.strip() or None}
         # Compression goes last, because what it covers depends on the tiers' new sizes.
-        ordered = sorted(values, key=lambda key: key[0] == "history.compress")
+        ordered = sorted(values, key=lambda key: key[0] == COMPRESS)
         return [Change(field=path, value=values[path, scope], scope=scope) for path, scope in ordered]

@@ -11,6 +11,7 @@ from amph_tui.console.debugger.menu import title_row
 from amph_tui.console.debugger.pages import GOAL, HISTORY
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
+from amph_tui.protocol.paths import EditPath, ItemPath, SkillPath, StepPath, ToolPath
 from amph_tui.state.run_state import RunState
 
 _TIER_COLORS = {"working": "$tier-working", "short_term": "$tier-short"}
@@ -24,24 +25,24 @@ def outline(state: RunState, draft: Draft, invalid: RowKey | None) -> Rows:
         mark = ("✗", "bold $error") if key == invalid else ("✎", "bold $operator") if key in changed else " "
         return Row(key, Content.assemble(mark, " ", label), Content.styled(aside, "$muted"))
 
-    def switch(path: str, now: bool) -> bool:
-        entry = draft.entries.get((path, "run"))
+    def switch(path: EditPath, now: bool) -> bool:
+        entry = draft.entries.get((str(path), "run"))
         return bool(entry.typed) if entry else now
 
     def item(exposure: str, index: int) -> Row:
         one = context.exposures[exposure][index]
         if exposure == "tools":
-            on = switch(f"tools.{one.name}.enabled", one.enabled)
+            on = switch(ToolPath(one.name), one.enabled)
         else:
-            path = f"{exposure}.{one.name if exposure == 'skills' else index}.disclosed"
+            path = SkillPath(one.name, "disclosed") if exposure == "skills" else ItemPath(exposure, index)
             on = switch(path, (exposure, index) in context.disclosed_in)
         label = Content.assemble(("● ", "$success") if on else ("○ ", "$muted"), safe_line(one.name))
         return row((f"of {exposure}", index), label, "off" if exposure == "tools" and not on else "")
 
     def step(index: int) -> Row:
         data, shape = history.steps[index].data, history.shape
-        out = switch(f"steps.{index}.omitted", index in shape.omitted)
-        pinned = switch(f"steps.{index}.pinned", index in shape.pinned)
+        out = switch(StepPath(index, "omitted"), index in shape.omitted)
+        pinned = switch(StepPath(index, "pinned"), index in shape.pinned)
         number = (f"{index} ", _TIER_COLORS.get(history.tiers.of(index), "$tier-long"))
         text = safe_line(data.content or ", ".join(call.tool for call in data.calls or ()), "$muted" * out)
         return row(("step", index), Content.assemble(number, text), "out" if out else "pin" * pinned)

@@ -6,9 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from amph_tui.console.debugger.draft import BASE_URL, MODEL, FormField, ValueKind
+from amph_tui.console.debugger.draft import BASE_URL, FormField, ValueKind
 from amph_tui.console.text import count, signature
 from amph_tui.console.widgets.rows import RowKey
+from amph_tui.protocol.paths import (
+    AddSkillPath,
+    FieldPath,
+    HistoryPath,
+    InstructionsPath,
+    ItemPath,
+    ModelPath,
+    NotePath,
+    SkillPath,
+    StepPath,
+    ToolPath,
+)
 from amph_tui.state.run_state import RunState
 
 GOAL: RowKey = ("goal",)
@@ -35,38 +47,42 @@ def page_of(state: RunState, key: RowKey) -> Page:
     context, shape = state.context, state.history.shape
     match key:
         case ("instructions",) if context.instructions or state.last_think is not None:
-            field = FormField("worker.instructions", "Instructions", context.instructions)
+            field = FormField(InstructionsPath(), "Instructions", context.instructions)
             return Page([field], "They hold for this unit, for the rest of the run.", "instructions")
         case ("instructions",):
             return Page([], "No unit has begun to think yet. Step once, and its instructions are here.")
         case ("observation",):
             value = context.fields.get("observation")
-            field = FormField("observation", "Observation", value, _kind_of(value), nullable=True, placeholder="none")
+            field = FormField(
+                FieldPath("observation"), "Observation", value, _kind_of(value), nullable=True, placeholder="none"
+            )
             return Page([field], "It lasts until the agent next observes.", "observation")
         case ("notes",):
             return _notes(state)
         case ("model",):
             fields = [
-                FormField(MODEL, "Model", state.model or "", note="for the rest of the run"),
+                FormField(ModelPath(), "Model", state.model or "", note="for the rest of the run"),
                 FormField(BASE_URL, "Base URL", "", placeholder=BASE_URL_PLACEHOLDER),
             ]
             return Page(fields, "A worker with a model of its own keeps it.")
         case ("tiers",):
             fields = [
-                FormField("history.compress", "Compress now", False, "switch", "all but working memory"),
-                FormField("history.working_memory_size", "Working memory", shape.working_memory_size, "loose", "steps"),
-                FormField("history.short_term_size", "Short-term memory", shape.short_term_size, "loose", "steps"),
+                FormField(HistoryPath("compress"), "Compress now", False, "switch", "all but working memory"),
                 FormField(
-                    "history.compress_threshold", "Compress at", shape.compress_threshold, "loose", "pending steps"
+                    HistoryPath("working_memory_size"), "Working memory", shape.working_memory_size, "loose", "steps"
+                ),
+                FormField(HistoryPath("short_term_size"), "Short-term memory", shape.short_term_size, "loose", "steps"),
+                FormField(
+                    HistoryPath("compress_threshold"), "Compress at", shape.compress_threshold, "loose", "pending steps"
                 ),
             ]
             return Page(fields, section="short_term")
         case ("summary",):
-            field = FormField("history.compressed_summary", "Long-term summary", shape.compressed_summary)
+            field = FormField(HistoryPath("compressed_summary"), "Long-term summary", shape.compressed_summary)
             covers = f"It stands for the first {count(shape.compressed_count, 'step')}."
             return Page([field], covers if shape.compressed_count else "Nothing is compressed yet.", "long_term")
         case ("add_skill",):
-            field = FormField("skills.add", "Add a skill from a file", "", placeholder="path/to/SKILL.md")
+            field = FormField(AddSkillPath(), "Add a skill from a file", "", placeholder="path/to/SKILL.md")
             return Page([field], "It replaces a skill of the same name.", "skills")
         case ("step", int(index)) if index < len(state.history.steps):
             return _step(state, index)
@@ -80,10 +96,12 @@ def _goal_and_fields(state: RunState) -> Iterator[FormField]:
     overridden = {name for phase in state.open_phases if phase.context == state.active for name in phase.overrides}
     whose = "the run" if state.active == 0 else context.agent
     if "goal" in overridden:
-        yield FormField("goal", "Goal of this phase", context.goal, note="ends with the phase", scope="current")
-        yield FormField("goal", f"Goal of {whose}", context.run_goal, note="shows after the phase")
+        yield FormField(
+            FieldPath("goal"), "Goal of this phase", context.goal, note="ends with the phase", scope="current"
+        )
+        yield FormField(FieldPath("goal"), f"Goal of {whose}", context.run_goal, note="shows after the phase")
     else:
-        yield FormField("goal", f"Goal of {whose}", context.goal)
+        yield FormField(FieldPath("goal"), f"Goal of {whose}", context.goal)
     for name, value in context.fields.items():
         if name in ("goal", "observation"):
             continue
@@ -91,7 +109,9 @@ def _goal_and_fields(state: RunState) -> Iterator[FormField]:
         if name in overridden:
             yield replace(field, scope="current", note="ends with the phase")
             kind = "loose" if field.kind == "switch" else field.kind
-            yield FormField(name, name, None, kind, "after the phase", placeholder="as it was before the phase")
+            yield FormField(
+                FieldPath(name), name, None, kind, "after the phase", placeholder="as it was before the phase"
+            )
         else:
             yield field
 
@@ -112,7 +132,9 @@ def _custom_field(schema: dict[str, Any], name: str, value: Any) -> FormField:
     choices = " | ".join(str(choice) for option in options for choice in option.get("enum", ()))
     what = choices or ("" if kind in ("text", "switch") else " or ".join(sorted(types)))
     notes = [what, "hidden from the model" if own.get("display") is False else own.get("description", "")]
-    return FormField(name, name, value, kind, " · ".join(filter(None, notes)), "run", nullable, "none" * nullable)
+    return FormField(
+        FieldPath(name), name, value, kind, " · ".join(filter(None, notes)), "run", nullable, "none" * nullable
+    )
 
 
 def _kind_of(value: Any) -> ValueKind:
@@ -121,28 +143,28 @@ def _kind_of(value: Any) -> ValueKind:
 
 def _notes(state: RunState) -> Page:
     fields = [
-        FormField(f"run.notes.{number}", f"Note {nth}", text, note="empty removes it", nullable=True)
+        FormField(NotePath(number), f"Note {nth}", text, note="empty removes it", nullable=True)
         for nth, (number, text) in enumerate(state.notes.items(), 1)
     ]
-    fields.append(FormField(f"run.notes.{max(state.notes, default=-1) + 1}", "New note", "", nullable=True))
+    fields.append(FormField(NotePath(max(state.notes, default=-1) + 1), "New note", "", nullable=True))
     return Page(fields, "The model reads notes in every request.", "notes")
 
 
 def _step(state: RunState, index: int) -> Page:
-    shape, data, at = state.history.shape, state.history.steps[index].data, f"steps.{index}"
+    shape, data = state.history.shape, state.history.steps[index].data
     fields = [
-        FormField(f"{at}.omitted", "Leave it out of the prompt", index in shape.omitted, "switch"),
-        FormField(f"{at}.pinned", "Pin it in full", index in shape.pinned, "switch"),
+        FormField(StepPath(index, "omitted"), "Leave it out of the prompt", index in shape.omitted, "switch"),
+        FormField(StepPath(index, "pinned"), "Pin it in full", index in shape.pinned, "switch"),
     ]
     if (HISTORY, index) in state.context.disclosed_in:
-        fields.append(FormField(f"{HISTORY}.{index}.disclosed", "Disclosed", True, "switch", "the model acquired it"))
-    fields.append(FormField(f"{at}.content", f"Reasoning of step {index:,}", data.content))
+        fields.append(FormField(ItemPath(HISTORY, index), "Disclosed", True, "switch", "the model acquired it"))
+    fields.append(FormField(StepPath(index, "content"), f"Reasoning of step {index:,}", data.content))
     for nth, call in enumerate(data.calls or ()):
         title, value = ("Result", call.result) if call.success else ("Error", call.error or "")
         of = signature(call.tool, call.arguments).plain
-        fields.append(FormField(f"{at}.results.{nth}", title, value, _kind_of(value), of))
+        fields.append(FormField(StepPath(index, "result", nth), title, value, _kind_of(value), of))
     if not data.calls and data.result is not None:
-        fields.append(FormField(f"{at}.result", "Result", data.result, _kind_of(data.result)))
+        fields.append(FormField(StepPath(index, "result"), "Result", data.result, _kind_of(data.result)))
     tier = state.history.tiers.of(index)
     return Page(fields, _SEEN[tier], "long_term" if tier == "pending" else tier)
 
@@ -150,17 +172,15 @@ def _step(state: RunState, index: int) -> Page:
 def _item(state: RunState, exposure: str, index: int) -> Page:
     item, disclosed = state.context.exposures[exposure][index], (exposure, index) in state.context.disclosed_in
     if exposure == "tools":
-        switch = FormField(f"tools.{item.name}.enabled", f"The model may call {item.name}", item.enabled, "switch")
+        switch = FormField(ToolPath(item.name), f"The model may call {item.name}", item.enabled, "switch")
         return Page([switch], item.description, "tools")
     if exposure != "skills":
-        switch = FormField(
-            f"{exposure}.{index}.disclosed", "Disclosed", disclosed, "switch", "the model sees all of it"
-        )
+        switch = FormField(ItemPath(exposure, index), "Disclosed", disclosed, "switch", "the model sees all of it")
         return Page([switch], item.name, "disclosures")
     fields = [
-        FormField(f"skills.{item.name}.disclosed", "Disclosed", disclosed, "switch", "the model sees its content"),
-        FormField(f"skills.{item.name}.description", "Description", item.description, note="always seen"),
-        FormField(f"skills.{item.name}.content", "Content", item.content, note=item.name),
+        FormField(SkillPath(item.name, "disclosed"), "Disclosed", disclosed, "switch", "the model sees its content"),
+        FormField(SkillPath(item.name, "description"), "Description", item.description, note="always seen"),
+        FormField(SkillPath(item.name, "content"), "Content", item.content, note=item.name),
     ]
     return Page(fields, section="disclosures" if disclosed else "skills")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from textual.content import Content
 
+from amph_tui.console.debugger.draft import COMPRESS
 from amph_tui.console.debugger.prompt_text import diff_blocks, prompt_blocks, signed
 from amph_tui.console.dialogs.viewer import copy_text, save_text
 from amph_tui.console.keys import bind
@@ -36,7 +37,7 @@ class Preview(TextView):
         if changes:
             change = (f"({signed(answer.tokens - answer.tokens_before)})", "bold $operator")
             self.border_title = Content.assemble(title, f" → ~{answer.tokens:,} tokens ", change)
-            if any(change.field == "history.compress" for change in changes):
+            if any(change.field == COMPRESS for change in changes):
                 differences.insert(0, Block(_COMPRESSES, "$warning"))
             differences = differences or [Block("The next prompt stays as it is.", "$muted")]
             whole = [Block("── the whole prompt, with the changes ──", "$muted", "heading"), *prompt_blocks(after)]

@@ -161,6 +161,8 @@ def _edit(edit: EditView) -> Row:
 
 
 def _change(change: AppliedChange) -> str:
-    if change.field.startswith("run.notes."):
+    from amph_tui.protocol.paths import NotePath, parse_path  # not needed for the first frame
+
+    if isinstance(parse_path(change.field), NotePath):
         return "note removed" if change.value is None else f"note: {gist(change.value)}"
     return f"{change.field} → {gist(change.value)}"
