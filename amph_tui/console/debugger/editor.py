@@ -172,7 +172,7 @@ class Editor(Dialog[None]):
         self.set_focus(control or next(iter(self.form.controls), self.menu))
 
     @on(FieldBox.Changed)
-    @on(FieldCheckbox.Flipped)
+    @on(FieldCheckbox.Changed)
     def _changed(self) -> None:
         self.form.update_draft()
         self._draw()
@@ -282,7 +282,7 @@ class Editor(Dialog[None]):
     async def action_toggle_first(self) -> None:
         await self._show_page()
         if self.menu.has_focus and self.form.controls and isinstance(first := self.form.controls[0], FieldCheckbox):
-            first.action_flip()
+            first.toggle()
 
     def action_external_editor(self) -> None:
         boxes = [control for control in (self.focused, *self.form.controls) if isinstance(control, FieldBox)]

@@ -5,9 +5,7 @@ from __future__ import annotations
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.message import Message
-from textual.widget import Widget
-from textual.widgets import Static
+from textual.widgets import Checkbox, Static
 
 from amph_tui.console.debugger.draft import Draft, FormField
 from amph_tui.console.debugger.pages import Page
@@ -16,38 +14,31 @@ from amph_tui.console.widgets.rows import RowKey
 from amph_tui.console.widgets.text_box import TextBox
 
 
-class FieldCheckbox(Widget, can_focus=True):
+class FieldCheckbox(Checkbox):
     DEFAULT_CSS = """
-    Toggle { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    Toggle:focus { background: $selection; }
-    Toggle:focus:nocolor { text-style: reverse; }
+    FieldCheckbox, FieldCheckbox:focus { width: 1fr; border: none; background: transparent; }
+    FieldCheckbox:focus { background: $selection; background-tint: transparent; }
+    FieldCheckbox:focus:nocolor { text-style: reverse; }
     """
-    ALLOW_SELECT = False
-    BINDINGS = [("space,enter", "flip")]
 
-    class Flipped(Message):
-        pass
+    def __init__(self, field: FormField, value: bool) -> None:
+        super().__init__(value=value)
+        self.field = field
 
-    def __init__(self, field: FormField, on: bool) -> None:
-        super().__init__()
-        self.field, self.typed = field, on
+    @property
+    def typed(self) -> bool:
+        return self.value
 
     def set_field(self, field: FormField, typed: str | bool) -> None:
-        self.field, self.typed = field, bool(typed)
+        with self.prevent(Checkbox.Changed):
+            self.field, self.value = field, bool(typed)
         self.refresh()
 
     def render(self) -> Content:
-        color = "bold $operator" if self.typed != self.field.shown else "$primary"
+        """Textual shows the value by colour alone, which NO_COLOR would hide."""
+        color = "bold $operator" if self.value != self.field.shown else "$primary"
         label, note = safe_line(self.field.title), safe_line(self.field.note, "$muted")
-        return Content.assemble(("[✓] " if self.typed else "[ ] ", color), label, "  ", note)
-
-    def action_flip(self) -> None:
-        self.typed = not self.typed
-        self.refresh()
-        self.post_message(self.Flipped())
-
-    def on_click(self) -> None:
-        self.action_flip()
+        return Content.assemble(("[✓] " if self.value else "[ ] ", color), label, "  ", note)
 
 
 class FieldBox(TextBox):

@@ -70,7 +70,7 @@ class NewRule(Dialog[None]):
         return Rule.model_validate({"effect": self._picker.effect, "tool": self._tool.text, "arguments": patterns})
 
     @on(TextBox.Changed)
-    @on(EffectPicker.Turned)
+    @on(EffectPicker.Changed)
     def _show_rule(self) -> None:
         try:
             rule = self._rule()

@@ -37,6 +37,16 @@ async def test_a_deny_rule_stops_only_the_calls_that_it_matches():
         assert clerk.looked_up == ["moon"] and 'deny look_*(word="t*")' in clerk.prompt()
 
 
+async def test_a_rule_typed_in_one_burst_has_the_effect_that_was_chosen():
+    async with console(Office(DONE, paused=True).link) as op:
+        await op.reaches("paused")
+        await op.press("R", "enter")
+        await op.sees("○ deny   ● ask   ○ allow")
+        op.burst("space", "right", "left", "h", "h", "enter", *"shell", "ctrl+s")
+        await op.until(lambda: op.state.rules.run)
+        assert list(op.state.rules.run) == [Rule(effect="deny", tool="shell")]
+
+
 async def test_an_ask_rule_holds_a_free_call():
     clerk = Office(calls("Look.", LOOK), DONE, paused=True)
     async with console(clerk.link) as op:
