@@ -33,7 +33,8 @@ class Feed:
         self._backlog = 0
         self._queue: deque[Event] = deque()
         self._has_room = threading.Condition()
-        self.closed = self._ended = False
+        self.closed = False
+        self._ended = False
         self._wakeup = asyncio.Event()
         self._thread = threading.Thread(target=self._follow, name="amph-feed", daemon=True)
 

@@ -26,8 +26,8 @@ class Clock:
         return self.now
 
 
-def steady(event):
-    """The event without anything that differs from one run of a test to the next."""
+def with_fixed_times(event):
+    """A copy of the event with a fixed time and duration, so that it is the same in every test run."""
     fixed = {"time": EPOCH}
     if isinstance(event, ev.ToolFinished | ev.ModelReplied):
         fixed["seconds"] = 0.012
@@ -45,11 +45,11 @@ class AgentLink:
         self.run, self.live, self.events = "run-1", True, []
         self.agent, self._keywords = agent, keywords
         given = {"attended": True, "pause_on_budget": True, "controls": controls or Controls()} | (setup or {})
-        self.seam = make_seam(run=self.run, listeners=[self._hear], paused=paused, **given)
+        self.seam = make_seam(run=self.run, listeners=[self._record], paused=paused, **given)
 
-    def _hear(self, event):
+    def _record(self, event):
         self.events.append(event)
-        self._deliver([steady(event)])
+        self._deliver([with_fixed_times(event)])
 
     def follow(self, deliver):
         from amph_tui.engine.running import run_agent
@@ -74,24 +74,26 @@ class FakeLink:
         self.run, self.live, self.owned = "run-1", live, owned
         self.sent, self.events = [], []
         self._answer, self._closed = answer, False
-        self._news = threading.Condition()
+        self._changed = threading.Condition()
         self.emit(*events)
 
     def emit(self, *events):
-        with self._news:
+        with self._changed:
             for event in events:
-                self.events.append(steady(event).model_copy(update={"run": self.run, "seq": len(self.events) + 1}))
-            self._news.notify_all()
+                self.events.append(
+                    with_fixed_times(event).model_copy(update={"run": self.run, "seq": len(self.events) + 1})
+                )
+            self._changed.notify_all()
 
     def follow(self, deliver):
         done = 0
         while True:
-            with self._news:
-                self._news.wait_for(lambda done=done: len(self.events) > done or self._closed or not self.live)
-                news = self.events[done:]
-            deliver(news)
-            done += len(news)
-            if self._closed or not self.live or isinstance(news[-1], ev.RunFinished):
+            with self._changed:
+                self._changed.wait_for(lambda done=done: len(self.events) > done or self._closed or not self.live)
+                new_events = self.events[done:]
+            deliver(new_events)
+            done += len(new_events)
+            if self._closed or not self.live or isinstance(new_events[-1], ev.RunFinished):
                 self.live = False
                 return
 
@@ -101,9 +103,9 @@ class FakeLink:
         self.emit(*(event.model_copy(update={"id": command.id}) for event in replies or ()))
 
     def close(self):
-        with self._news:
+        with self._changed:
             self._closed = True
-            self._news.notify_all()
+            self._changed.notify_all()
 
 
 def make_app(link=None, *, client=None, project=None, **options):
@@ -153,12 +155,12 @@ class Operator:
         await self.until(lambda: text in self.text)
 
     async def reaches(self, status):
-        """Wait for `RunState.status`, or for the end of the link where that is how a run ends."""
+        """Wait until the state has this status. If the status is an ending, wait for the link to end too."""
         going = status in ("starting", "running", "paused", "waiting")
         await self.until(lambda: self.app.run_screen and self.state.status == status and (going or self.run.ended))
 
     async def press(self, *keys):
-        """Press keys a second after whatever came before, so that the guard on verdicts has passed."""
+        """Advance the clock a second before each key, so that a verdict is never ignored as too soon."""
         for key in keys:
             self.app.clock.now += 1
             await self.type([key])

@@ -1,4 +1,4 @@
-"""Hand-made events, for states that a scripted agent cannot hold still in."""
+"""Hand-made events, for states in which a scripted agent cannot be paused."""
 
 from amph_tui.models.base import Usage
 from amph_tui.protocol import events as ev

@@ -11,19 +11,19 @@ from amph_tui.console.widgets.painting import clip, wrap
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 
 
-def wrapped(text: str, width: int, most: int, style: str = "", *, tail: bool = False) -> list[Content]:
-    """The first `most` rows of untrusted text, or with `tail` the last."""
+def wrapped(text: str, width: int, max_rows: int, style: str = "", *, tail: bool = False) -> list[Content]:
+    """The first `max_rows` rows of untrusted text, or with `tail` the last."""
     # A tail starts at a multiple of 1,000 characters, or every new word would move all of its line breaks.
-    start = max(0, len(text) - 2 * width * most) // 1000 * 1000 if tail else 0
-    part = text[start:] if tail else text[: 2 * width * most]
+    start = max(0, len(text) - 2 * width * max_rows) // 1000 * 1000 if tail else 0
+    part = text[start:] if tail else text[: 2 * width * max_rows]
     whole = safe(" ".join(word for word in part.replace("\n", " ").split(" ") if word), style)
     rows, at = [], 0
     for row in wrap(whole.plain, width):
         rows.append((at, at + len(row)))
         at += len(row)
-    if tail or len(rows) <= most:
-        return [whole[start:stop] if whole else whole for start, stop in rows[-most:]]
-    return [*(whole[start:stop] for start, stop in rows[: most - 1]), clip(whole[rows[most - 1][0] :], width)]
+    if tail or len(rows) <= max_rows:
+        return [whole[start:stop] if whole else whole for start, stop in rows[-max_rows:]]
+    return [*(whole[start:stop] for start, stop in rows[: max_rows - 1]), clip(whole[rows[max_rows - 1][0] :], width)]
 
 
 def paragraph(

@@ -1,4 +1,4 @@
-"""Runs that stand still where the debugger is wanted, and ways to work its screens."""
+"""Runs that pause at a point worth debugging, and functions that operate the debugger's screens."""
 
 from typing import Literal
 

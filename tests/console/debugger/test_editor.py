@@ -57,7 +57,7 @@ async def test_a_phases_goal_ends_with_it_and_the_runs_shows_after():
 
 
 @pytest.mark.parametrize(
-    ("tabs", "text", "fault"),
+    ("tabs", "text", "error"),
     [
         (1, " ", "a customer needs a name"),
         (2, "many", "valid integer"),
@@ -67,7 +67,7 @@ async def test_a_phases_goal_ends_with_it_and_the_runs_shows_after():
         (4, "[1]", "valid string"),
     ],
 )
-async def test_a_bad_field_is_marked_in_place_and_nothing_applies(tabs, text, fault):
+async def test_a_bad_field_is_marked_in_place_and_nothing_applies(tabs, text, error):
     clerk = office(stop="cycle:1")
     async with console(clerk.link) as op:
         await open_editor(op)
@@ -75,7 +75,7 @@ async def test_a_bad_field_is_marked_in_place_and_nothing_applies(tabs, text, fa
         await op.replace(text)
         await op.press("ctrl+l", "down", "ctrl+s")
         await op.until(lambda: op.app.focused and op.app.focused.has_class("-invalid"))
-        await op.sees(fault)
+        await op.sees(error)
         assert op.app.focused.text == text
         assert not op.state.edits and op.state.goal == "Pack the crate"
 

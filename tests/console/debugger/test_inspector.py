@@ -121,8 +121,8 @@ def test_the_plot_of_a_long_run_keeps_every_call_and_its_peak():
 
 
 async def test_a_section_that_spans_several_turns_is_one_row():
-    turns = [("working", "assistant"), "THE CALL", ("working", "user"), "THE RESULT"]
-    async with console(FakeLink([*START, ASKED.model_copy(update={"delta": turns})])) as op:
+    delta = [("working", "assistant"), "THE CALL", ("working", "user"), "THE RESULT"]
+    async with console(FakeLink([*START, ASKED.model_copy(update={"delta": delta})])) as op:
         await op.until(lambda: op.app.run_screen and op.state.requests)
         await op.press("p", "down")
         await op.sees("working · 100% of the prompt")

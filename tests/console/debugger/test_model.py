@@ -7,7 +7,7 @@ from tests.console.debugger.stage import back_at_the_run, office, open_editor, o
 from tests.console.harness import console
 
 
-class Shelf:
+class ModelFactory:
     """Makes scripted models by name."""
 
     def __init__(self):
@@ -29,7 +29,7 @@ class Shelf:
 
 
 async def test_the_next_request_goes_to_the_new_model():
-    shelf = Shelf()
+    shelf = ModelFactory()
     async with console(shelf.clerk.link, size=(80, 24)) as op:
         await op.reaches("paused")
         await op.press("M", "x", "enter")
@@ -42,7 +42,7 @@ async def test_the_next_request_goes_to_the_new_model():
 
 
 async def test_the_editor_changes_the_model_along_with_the_rest():
-    shelf = Shelf()
+    shelf = ModelFactory()
     async with console(shelf.clerk.link) as op:
         await open_editor(op)
         await op.press("!")
@@ -53,7 +53,7 @@ async def test_the_editor_changes_the_model_along_with_the_rest():
 
 
 async def test_a_listed_model_that_needs_a_download_waits_for_consent(monkeypatch):
-    agreed, shelf = [], Shelf()
+    agreed, shelf = [], ModelFactory()
     consent = Consent("Download the model?", "It is 1.1 GB.", True, lambda: agreed.append(True))
     monkeypatch.setattr(model, "list_models", lambda settings: [ModelEntry("big", "needs a download")])
     monkeypatch.setattr(model, "download_consent", lambda client, name: consent)

@@ -2,7 +2,6 @@ import asyncio
 
 import pytest
 
-from amph_tui.engine.assembly import fresh_keywords
 from amph_tui.loading.loader import load
 from amph_tui.loading.sources import find_agent
 from amph_tui.protocol import events as ev
@@ -11,7 +10,7 @@ from amph_tui.protocol.records import CallData
 from amph_tui.sessions.origin import Origin
 from amph_tui.state.forking import fork_events
 from amph_tui.tools.spec import Preview
-from tests.console.harness import EPOCH, both_sizes, snapshot, steady
+from tests.console.harness import EPOCH, both_sizes, snapshot, with_fixed_times
 from tests.journal.stories import keep, numbered
 from tests.rig import Rig
 
@@ -23,7 +22,7 @@ async def tour_and_fork(project):
 
     def start(past=(), **more):
         launch = load(source, project).launch
-        return Rig(launch.agent(llm=launch.llm), past=past, setup=setup | more, **fresh_keywords(launch.keywords))
+        return Rig(launch.agent(llm=launch.llm), past=past, setup=setup | more, **launch.keywords)
 
     first = start()
     await first.end()
@@ -56,7 +55,9 @@ def stocked(client, monkeypatch):
         "3a6b92de": parked("assistant", "Plan the move", None, ev.HumanAsked(question="q1", prompt="Which port?")),
     }
     for minutes, (run, events) in zip((200, 95, 40, 12, 7, 2), stories.items(), strict=True):
-        timed = [steady(event).model_copy(update={"time": EPOCH - 60 * minutes}) for event in numbered(events, run)]
+        timed = [
+            with_fixed_times(event).model_copy(update={"time": EPOCH - 60 * minutes}) for event in numbered(events, run)
+        ]
         keep(client.store, timed)
     return client
 
