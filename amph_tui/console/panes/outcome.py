@@ -81,7 +81,7 @@ class Outcome(VerticalScroll):
             yield view
 
     def action_detail(self) -> None:
-        self.post_message(ShowText(self._title, self._blocks, "answer.md"))
+        self.app.post_message(ShowText(self._title, self._blocks, "answer.md"))
 
     def action_copy(self) -> None:
         from amph_tui.console.dialogs.viewer import copy_text

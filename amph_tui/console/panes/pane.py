@@ -53,4 +53,4 @@ class Pane(RowList):
         return self._tallest
 
     def read(self, title: str, blocks: Sequence[Block], file: str) -> None:
-        self.post_message(ShowText(title, blocks, file))
+        self.app.post_message(ShowText(title, blocks, file))

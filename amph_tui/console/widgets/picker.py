@@ -11,16 +11,21 @@ from amph_tui.console.widgets.rows import RowKey, RowList
 
 class Picker(RowList):
     @dataclass
-    class Moved(Message):
+    class Moved(Message, bubble=False):
         picker: Picker
 
     @dataclass
-    class Opened(Message):
+    class Opened(Message, bubble=False):
         picker: Picker
         key: RowKey
 
     def moved(self) -> None:
-        self.post_message(self.Moved(self))
+        self._post_to_screen(self.Moved(self))
 
     def open(self, key: RowKey) -> None:
-        self.post_message(self.Opened(self, key))
+        self._post_to_screen(self.Opened(self, key))
+
+    def _post_to_screen(self, message: Message) -> None:
+        """A message that bubbled would arrive after the list is repainted, and its effect would be a frame late."""
+        if self.is_attached:
+            self.screen.post_message(message)

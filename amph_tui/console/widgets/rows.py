@@ -136,9 +136,9 @@ class RowList(Widget, can_focus=True):
 
     def select(self, key: RowKey) -> None:
         self.cursor, self.following = key, False
+        self.moved()  # This comes first so that whatever follows the cursor is painted in the same frame.
         self.rebuild()
         self.reveal(key)
-        self.moved()
 
     def reveal(self, key: RowKey) -> None:
         if (at := self.rows.find(key)) is not None:
