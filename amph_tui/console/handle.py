@@ -1,4 +1,4 @@
-"""What a screen holds of the run: its state to read, and a way to send it commands."""
+"""What the panes and dialogs share of the run in view: its state, the selection, and a way to send it commands."""
 
 from __future__ import annotations
 
@@ -6,28 +6,39 @@ import asyncio
 import uuid
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from textual.widget import Widget
 
+from amph_tui.console.base_app import BaseApp
+from amph_tui.console.feed import Feed
+
 if TYPE_CHECKING:
-    from amph_tui.console.app import ConsoleApp
-    from amph_tui.console.screens.run import RunScreen
     from amph_tui.protocol.commands import Command
     from amph_tui.protocol.events import Event
     from amph_tui.protocol.link import RunLink
     from amph_tui.state.run_state import RunState
+    from amph_tui.state.views import CallView
 
 
 class RunHandle:
-    def __init__(self, screen: RunScreen) -> None:
-        self.screen = screen
+    def __init__(self, app: BaseApp, feed: Feed, on_change: Callable[[], object]) -> None:
+        """`on_change` is called when the operator, rather than an event, changes what should be on screen."""
+        self.app, self.feed, self._on_change = app, feed, on_change
+        self.opened_at = app.clock()
         self.begun = False
-        """Whether there is anything to draw. The first frame comes before that, and before pydantic is imported."""
+        """Whether there is a state to draw. The first frame is painted earlier, before pydantic is imported."""
         self.past: RunState | None = None
-        """An earlier state that the panes show instead."""
+        """An earlier state that the panes show instead of the present one."""
         self.ended = False
         """Whether the link has delivered its last event."""
+        self.detached = False
+        """Whether the operator has left the run going in the background."""
+        self.pause_requested = False
+        """Whether a pause has been sent that the run has not reached yet."""
+        self.warnings_read = 0
+        self.selected_step: int | None = None
+        """The index in `shown.history` under the history's cursor. None while that follows the newest entry."""
         self._answers: dict[str | int, asyncio.Future[Event]] = {}
         self._listeners: list[tuple[Widget, Callable[[], object]]] = []
 
@@ -39,13 +50,9 @@ class RunHandle:
         return RunState()
 
     @property
-    def app(self) -> ConsoleApp:
-        return cast("ConsoleApp", self.screen.app)
-
-    @property
     def link(self) -> RunLink | None:
         """None while the run is being opened, or if it could not be."""
-        return self.screen.feed.link
+        return self.feed.link
 
     @property
     def live(self) -> bool:
@@ -53,16 +60,39 @@ class RunHandle:
         return self.link is not None and self.link.live and not self.ended
 
     @property
+    def status(self) -> str:
+        """The state's status, corrected by what only this console knows."""
+        state = self.state
+        if self.ended:
+            return "failed" if self.feed.error else state.finished.status if state.finished else "crashed"
+        if state.finished and self.link and self.link.owned and state.finished.time < self.opened_at:
+            return "starting"  # The run is being resumed, and this ending is from the previous process.
+        return "pausing" if self.pause_requested and state.status == "running" else state.status
+
+    @property
+    def ticking(self) -> bool:
+        """Whether a clock on the screen is counting. While none is, no timer runs."""
+        state = self.state
+        busy = state.retry is not None or any(call.state == "running" for call in state.open_calls.values())
+        return self.live and not state.finished and (busy or state.status == "running")
+
+    @property
+    def held(self) -> list[CallView]:
+        """The held calls that the operator can decide now."""
+        finished = self.state.finished
+        return self.state.held if self.live and not self.past and (not finished or finished.status == "parked") else []
+
+    @property
     def why_not_live(self) -> str:
-        key, status = self.app.key_name, self.screen.status
+        key, status = self.app.key_name, self.status
         if not self.state.started:
             return "The run has not begun."
         verb = "follows it up" if status == "finished" else "resumes it"
-        carry_on = "" if status == "stopped" else f"{key('continue')} {verb}, "
-        return f"Nothing is working on this run: {carry_on}{key('fork')} forks it."
+        continue_hint = "" if status == "stopped" else f"{key('continue')} {verb}, "
+        return f"Nothing is working on this run: {continue_hint}{key('fork')} forks it."
 
     def needs_live(self) -> bool:
-        """Like `live`, and tells the operator if it is not."""
+        """Return `live`, and tell the operator why if it is False."""
         if not self.live:
             self.app.notify(self.why_not_live, severity="warning")
         return self.live
@@ -71,35 +101,29 @@ class RunHandle:
     def shown(self) -> RunState:
         return self.past or self.state
 
-    @property
-    def selected_step(self) -> int | None:
-        """The index in `shown.history` under the history's cursor. None while that follows the newest entry."""
-        return self.screen.history.selected_step
-
-    def select_step(self, index: int) -> None:
-        self.screen.history.select_step(index)
-
-    def select_call(self, call: str) -> None:
-        self.screen.tools.select_call(call)
-
     def show(self, past: RunState | None) -> None:
-        """Show another state in the four panes. None goes back to the present."""
+        """Show an earlier state in the panes. None goes back to the present."""
         self.past = past
-        self.screen.draw()
+        self._on_change()
+
+    def set_pause_requested(self, asked: bool) -> None:
+        self.pause_requested = asked
+        self._on_change()
 
     def send(self, command: Command) -> None:
-        """Send and carry on. A refusal is shown as a notice."""
+        """Send a command without waiting. A refusal is shown as a notice."""
         if self.needs_live() and self.link:
             self.link.send(command)
 
     async def ask(self, command: Command) -> Event:
-        """The event that answers a command, once `state` has it: a `CommandRefused` if it failed or the run ended.
+        """Send a command, and return the event that answers it once `state` includes that event.
 
-        The answer can take as long as a tool does, so wait for it in a worker, not in a message handler.
+        The answer is a `CommandRefused` if the command failed or the run ended. It can take as long as a tool does, so
+        await it in a Textual worker and not in a message handler.
         """
         if not (self.link and self.live):
             return _refused(self.why_not_live)
-        name = uuid.uuid4().hex[:12]  # another console may be asking too
+        name = uuid.uuid4().hex[:12]  # The id is random because another console may be sending commands too.
         answer = self._answers[name] = asyncio.Future["Event"]()
         self.link.send(command.model_copy(update={"id": name}))
         try:
@@ -108,7 +132,7 @@ class RunHandle:
             del self._answers[name]
 
     async def refusal(self, command: Command) -> str | None:
-        """Like `ask`, where all that matters is why it was refused."""
+        """Send a command and wait. Return the reason if it is refused, and otherwise None."""
         answer = await self.ask(command)
         return _why_refused(answer)
 
@@ -116,15 +140,17 @@ class RunHandle:
         """Call `changed` after each frame's events, for as long as `owner` is mounted."""
         self._listeners.append((owner, changed))
 
-    def fold(self, events: Sequence[Event]) -> None:
-        if not self.begun and self.screen.feed.skipped:
-            self.state = self.screen.feed.skipped
+    def reduce(self, events: Sequence[Event]) -> None:
+        if not self.begun and self.feed.initial_state:
+            self.state = self.feed.initial_state
         self.begun = True
         for event in events:
             self.state.apply(event)
+            if event.type == "paused":
+                self.pause_requested = False
             if event.id is not None and (answer := self._answers.get(event.id)) and not answer.done():
                 answer.set_result(event)
-            elif event.id is None and event.time >= self.screen.opened_at and (reason := _why_refused(event)):
+            elif event.id is None and event.time >= self.opened_at and (reason := _why_refused(event)):
                 self.app.notify(reason, severity="warning")
 
     def end(self) -> None:
@@ -133,7 +159,7 @@ class RunHandle:
             if not answer.done():
                 answer.set_result(_refused("The run ended before it could answer."))
 
-    def tell_listeners(self) -> None:
+    def call_listeners(self) -> None:
         self._listeners = [(owner, changed) for owner, changed in self._listeners if owner.is_attached]
         for _, changed in list(self._listeners):
             changed()

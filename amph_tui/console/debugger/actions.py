@@ -1,26 +1,20 @@
-"""What the debugger's keys do. Each screen is imported when it is first wanted."""
+"""What the debugger's keys do. Each screen is imported when it is first opened."""
 
 from __future__ import annotations
 
-from amph_tui.console.debugger.ask_line import AskLine
-from amph_tui.console.debugger.notices import how_to_go_on
+from amph_tui.console.debugger.notices import resume_hint
+from amph_tui.console.dialogs.ask import AskLine
+from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.screens.asking import Choice, Choose
-from amph_tui.console.widgets.rows import Key
 from amph_tui.protocol import commands
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.paths import NotePath, parse_path
 
 
-def edit(run: RunHandle, start: Key = ("goal",)) -> None:
-    from amph_tui.console.debugger.editor import Editor
+def edit(run: RunHandle) -> None:
+    from amph_tui.console.debugger.editor import open_editor
 
-    if not run.needs_live():
-        return
-    if not run.state.paused:  # a second pause would hide why the first was made
-        run.send(commands.Pause())
-        run.screen.pause_asked = True
-    run.show(None)
-    run.app.push_screen(Editor(run, start))
+    open_editor(run)
 
 
 def prompt(run: RunHandle) -> None:
@@ -54,7 +48,7 @@ def rules(run: RunHandle) -> None:
 def model(run: RunHandle) -> None:
     from amph_tui.console.debugger.model import ChangeModel
 
-    can_resume = run.ended and run.state.started and run.screen.status not in ("finished", "stopped")
+    can_resume = run.ended and run.state.started and run.status not in ("finished", "stopped")
     if can_resume or run.needs_live():
         run.app.push_screen(ChangeModel(run))
 
@@ -62,9 +56,11 @@ def model(run: RunHandle) -> None:
 async def undo(run: RunHandle) -> None:
     answer = await run.ask(commands.Undo())
     if isinstance(answer, ev.ContextEdited):
-        names = ("a note" if one.field.startswith("run.notes.") else one.field for one in reversed(answer.changes))
+        names = (
+            "a note" if isinstance(parse_path(one.field), NotePath) else one.field for one in reversed(answer.changes)
+        )
         fields = ", ".join(dict.fromkeys(names))
-        run.app.notify(f"Undid the edit of {fields}. {how_to_go_on(run)}".strip())
+        run.app.notify(f"Undid the edit of {fields}. {resume_hint(run)}".strip())
     elif isinstance(answer, ev.CommandRefused):
         run.app.notify(answer.reason, severity="warning")
 
@@ -73,7 +69,7 @@ async def rethink(run: RunHandle) -> None:
     if refusal := await run.refusal(commands.Rethink()):
         run.app.notify(refusal, severity="warning")
     else:
-        run.app.notify(f"The decision is dropped, and the model thinks again. {how_to_go_on(run)}".strip())
+        run.app.notify(f"The decision is dropped, and the model thinks again. {resume_hint(run)}".strip())
 
 
 async def grant(run: RunHandle) -> None:

@@ -11,58 +11,25 @@ from typing import Literal
 from textual import on
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.message import Message
-from textual.widget import Widget
 from textual.widgets import Static
 
+from amph_tui.console.debugger.effect_picker import EFFECTS, EffectPicker
+from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.screens.dialog import Dialog
 from amph_tui.console.text import count, safe, safe_line
-from amph_tui.console.widgets.fields import TextBox
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.text_box import TextBox
 from amph_tui.protocol.commands import AddRule
 from amph_tui.protocol.rules import Rule
 from amph_tui.state.run_state import RunState
 
 RuleScope = Literal["run", "project"]
-EFFECTS = {"deny": ("✗", "$error"), "ask": ("?", "$warning"), "allow": ("✓", "$success")}
 
 
 def rule_line(rule: Rule) -> Content:
     sign, color = EFFECTS[rule.effect]
     return Content.assemble((f"{sign} {rule.effect:<6}", f"bold {color}"), safe_line(str(rule).partition(" ")[2]))
-
-
-class EffectPicker(Widget, can_focus=True):
-    DEFAULT_CSS = """
-    EffectPicker { height: 3; padding: 0 1; border: round $line; border-title-color: $muted; }
-    EffectPicker:focus { border: round $primary; border-title-color: $primary; }
-    """
-    BINDINGS = [bind("collapse", "turn(-1)"), bind("expand", "turn(1)"), ("space", "turn(1)")]
-    BORDER_TITLE = "Effect"
-
-    class Turned(Message):
-        pass
-
-    effect = "ask"
-
-    def render(self) -> Content:
-        return Content("   ").join(
-            Content.styled(f"● {effect}", f"bold {color}")
-            if effect == self.effect
-            else Content.styled(f"○ {effect}", "$muted")
-            for effect, (_, color) in EFFECTS.items()
-        )
-
-    def action_turn(self, by: int) -> None:
-        effects = list(EFFECTS)
-        self.effect = effects[(effects.index(self.effect) + by) % len(effects)]
-        self.refresh()
-        self.post_message(self.Turned())
-
-    def on_click(self) -> None:
-        self.action_turn(1)
 
 
 class NewRule(Dialog[None]):
@@ -79,15 +46,15 @@ class NewRule(Dialog[None]):
         super().__init__(f"A new rule for this {scope}", hints)
         self.run, self._scope = run, scope
         self._picker, self._reading = EffectPicker(), Static(id="reading")
-        self._tool = TextBox(title="Tool", placeholder="a name, or a glob such as git__*", sends=True)
+        self._tool = TextBox(title="Tool", placeholder="a name, or a glob such as git__*", enter_submits=True)
         example = "name=pattern, one a line, such as path=reports/*; empty for any"
-        self._arguments = TextBox(title="Arguments", placeholder=example, sends=True)
+        self._arguments = TextBox(title="Arguments", placeholder=example, enter_submits=True)
 
     def body(self) -> ComposeResult:
         yield from (self._picker, self._tool, self._arguments, self._reading)
 
     def on_mount(self) -> None:
-        self._read_back()
+        self._show_rule()
 
     def _rule(self) -> Rule:
         if not self._tool.text.strip():
@@ -103,8 +70,8 @@ class NewRule(Dialog[None]):
         return Rule.model_validate({"effect": self._picker.effect, "tool": self._tool.text, "arguments": patterns})
 
     @on(TextBox.Changed)
-    @on(EffectPicker.Turned)
-    def _read_back(self) -> None:
+    @on(EffectPicker.Changed)
+    def _show_rule(self) -> None:
         try:
             rule = self._rule()
         except ValueError:
@@ -112,7 +79,7 @@ class NewRule(Dialog[None]):
             self._reading.update(safe(f"Tools: {names}" if names else "", "$muted", limit=200))
         else:
             self.show_error(None)
-            self._reading.update(Content.assemble(rule_line(rule), "\n", _remark(self.run.state, rule)))
+            self._reading.update(Content.assemble(rule_line(rule), "\n", _match_summary(self.run.state, rule)))
 
     def action_focus_next(self) -> None:
         self.focus_next()
@@ -126,15 +93,15 @@ class NewRule(Dialog[None]):
 
 
 def _unquoted(pattern: str) -> str:
-    """Rules are shown with their patterns in quotes, so people will type them so."""
+    """Accept a pattern in quotes, because that is how rules are displayed."""
     try:
         return value if isinstance(value := json.loads(pattern), str) else pattern
     except (ValueError, RecursionError):
         return pattern
 
 
-def _remark(state: RunState, rule: Rule) -> Content:
-    """A misspelt deny rule forbids nothing, so say what this one matches."""
+def _match_summary(state: RunState, rule: Rule) -> Content:
+    """Say what the rule matches, because a misspelt deny rule would silently forbid nothing."""
     tools = state.context.exposures.get("tools", [])
     matching = [item for item in tools if fnmatchcase(item.name, rule.tool)]
     if not matching:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 
 from amph_tui.console import details
-from amph_tui.console.panes.pane import Pane, paragraph, wrapped
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.panes.latest_prompt import LatestPrompt
+from amph_tui.console.panes.pane import Pane
 from amph_tui.console.text import count, gist, pretty, safe_line
-from amph_tui.console.widgets.rows import Key, Row, Rows
+from amph_tui.console.widgets.paragraphs import paragraph, wrapped
+from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.console.widgets.text_view import Block
 
 if TYPE_CHECKING:
@@ -24,12 +28,16 @@ _PHASE_MARKS = {"running": ("▶ ", "$primary"), "done": ("✓ ", "$success"), "
 class GoalPane(Pane):
     TITLE = "Goal and phases"
 
+    def __init__(self, run: RunHandle, prompt: LatestPrompt, column_height: Callable[[], int], *, id: str) -> None:
+        super().__init__(run, id=id)
+        self._prompt, self._column_height = prompt, column_height
+
     def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
         mode = "" if state.mode == "agent" else f" · {state.mode}"
-        return safe_line(self.TITLE + mode), self.run.screen.prompt.gauge(state, width)
+        return safe_line(self.TITLE + mode), self._prompt.gauge(state, width)
 
     def rows_of(self, state: RunState, width: int) -> Rows:
-        column = self.run.screen.panes.size.height
+        column = self._column_height()
         room = column - 2 if self.has_class("-zoomed") else column * 55 // 100 - 2
         rest = [*_unit(state, width), *_fallback(state), *_fields(state), *_notes(state)]
         spare = room - len(rest) - min(len(state.phases), 3)
@@ -37,7 +45,7 @@ class GoalPane(Pane):
         head = paragraph(("goal",), Content(), wrapped(goal, width, max(1, min(3, spare)), "bold"))
         return Rows([*head, *_phases(state, min(room - len(rest) - len(head), 60)), *rest])
 
-    def open(self, key: Key) -> None:
+    def open(self, key: RowKey) -> None:
         state = self.run.shown
         if key[0] == "field":
             self.read(key[1], [Block(pretty(state.context.fields.get(key[1])))], f"{key[1]}.txt")
@@ -98,9 +106,9 @@ def _cycle(state: RunState, *, brief: bool) -> Content:
 
 def _fallback(state: RunState) -> list[Row]:
     rows = []
-    for number, fell in list(enumerate(state.fallbacks))[-3:]:
-        what = f"repair {fell.tool or 'a step'}" if fell.kind == "repair" else "the agent took over"
-        left = Content.assemble(safe_line(f"↳ {what}", "$warning"), " ", safe_line(fell.error, "$muted"))
+    for number, fallback in list(enumerate(state.fallbacks))[-3:]:
+        what = f"repair {fallback.tool or 'a step'}" if fallback.kind == "repair" else "the agent took over"
+        left = Content.assemble(safe_line(f"↳ {what}", "$warning"), " ", safe_line(fallback.error, "$muted"))
         rows.append(Row(("fallback", number), left))
     return rows
 

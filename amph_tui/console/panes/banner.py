@@ -1,0 +1,72 @@
+"""The banner that says why nothing is happening."""
+
+from __future__ import annotations
+
+import math
+
+from textual.content import Content
+from textual.widgets import Static
+
+from amph_tui.console.handle import RunHandle
+from amph_tui.console.panes.latest_prompt import reply_under_way
+from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.widgets.painting import clip
+
+
+class Banner(Static):
+    DEFAULT_CSS = "Banner { display: none; max-height: 3; padding: 0 1; }"
+
+    def __init__(self, run: RunHandle) -> None:
+        super().__init__()
+        self.run, self._text = run, Content()
+
+    def draw(self) -> None:
+        text = self._message()
+        if not text.is_same(self._text):
+            self._text, self.display = text, bool(text)
+            self.update(text)
+
+    def _message(self) -> Content:
+        run, state, key = self.run, self.run.state, self.run.app.key_name
+        if run.past:
+            return _line("◀", "$accent", f"The run as it was after {count(run.past.steps, 'step')}.", "esc returns")
+        if run.ended:
+            return Content()
+        if progress := state.progress:
+            if progress.fraction is None:
+                return _line("●", "$primary", progress.message)
+            done = round(20 * min(1.0, max(0.0, progress.fraction)))
+            bar = Content.assemble(("━" * done, "$primary"), ("·" * (20 - done), "$muted"))
+            return Content.assemble(bar, f" {progress.fraction:4.0%}  ", safe_line(progress.message))
+        if retry := state.retry:
+            left = math.ceil(retry.time + retry.wait - run.app.clock())
+            when = f"Retry {retry.attempt} of {retry.attempts} " + (f"in {left} s" if left > 0 else "under way")
+            return _line("↻", "$warning", f"{when}: {retry.error}")
+        if state.questions:
+            asked = clip(safe_line(next(iter(state.questions.values())).prompt), self.app.size.width - 20)
+            return _line("?", "$warning", asked.plain, f"{key('note')} answers")
+        if state.paused and state.paused.reason and state.paused.cause != "operator":
+            remedies = {
+                "model": f"{key('pause')} retries, {key('model')} changes the model",
+                "budget": f"{key('breakpoints')} raises it",
+                "journal": f"{key('pause')} tries again",
+                "fork": f"{key('edit')} edits, {key('pause')} goes on",
+            }
+            remedy = f"{key('grant')} grants more" if state.unit and state.unit.out_of_attempts else ""
+            color = "$error" if state.paused.cause in ("model", "journal") else "$warning"
+            return _line("‖", color, state.paused.reason, remedies.get(state.paused.cause, remedy))
+        if state.paused and not state.held and any(call.state == "approved" for call in state.open_calls.values()):
+            return _line("‖", "$warning", "The approved call waits while the run is paused.", f"{key('pause')} resumes")
+        if request := reply_under_way(state):
+            if state.edits and state.edits[-1].event.seq > request.asked.seq:
+                return _line("✎", "$operator", "The reply under way began before your change, and will be dropped.")
+            if state.paused:
+                return _line("‖", "$warning", "The reply under way goes on. Nothing starts after it.")
+        if len(state.warnings) > run.warnings_read:
+            return _line("!", "$warning", state.warnings[-1].text[:150], f"{key('warnings')} reads and clears")
+        return Content()
+
+
+def _line(sign: str, color: str, text: str, advice: str = "") -> Content:
+    shown = safe(" ".join(text[:400].split("\n")), color, limit=300)
+    return Content.assemble((f"{sign} ", f"bold {color}"), shown, (f"  {advice}" if advice else "", "$muted"))
