@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.models.reply_styles import REPLY_STYLES
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -78,9 +79,7 @@ _COUNT = click.IntRange(min=0)
 _RUN_OPTIONS: dict[str, Callable[[Any], Any]] = {
     "model": click.option("--model", metavar="NAME", help="A litellm name, such as openai/NAME, or `local`."),
     "base_url": click.option("--base-url", metavar="URL", help="An OpenAI-compatible server. Its key is API_KEY."),
-    "reply_style": click.option(
-        "--reply-style", type=click.Choice(["decision", "action"]), help="`action` suits small models."
-    ),
+    "reply_style": click.option("--reply-style", type=click.Choice(REPLY_STYLES), help="`action` suits small models."),
     "rehearse": click.option("--rehearse", is_flag=True, help="Hold every call that is not read-only."),
     "paused": click.option("--paused", is_flag=True, help="Start paused."),
     "yes": click.option("--yes", "-y", is_flag=True, help="Hold no call, and agree to a model's download."),

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from amph_tui.models.reply_styles import ReplyStyle
+
 
 class LaunchError(Exception):
     """A run could not be started. `message` gives the cause and the fix, and `detail` may hold a traceback."""
@@ -27,7 +29,7 @@ class RunOptions:
     goal: str | None = None
     model: str | None = None
     base_url: str | None = None
-    reply_style: Literal["decision", "action"] | None = None
+    reply_style: ReplyStyle | None = None
     rehearse: bool | None = None
     paused: bool = False
     yes: bool = False

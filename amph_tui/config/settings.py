@@ -11,25 +11,10 @@ from amph_tui.config.settings_file import PROJECT_FILE, SettingsFile, read_setti
 from amph_tui.config.trust import ProjectPermissions
 from amph_tui.formats.redaction import without_credentials
 from amph_tui.formats.user_files import (
-    UserFileError,
-    line_of,
     parse_toml,
     read_text,
-    read_toml,
     write_atomically,
 )
-
-__all__ = [
-    "ENVIRONMENT",
-    "Settings",
-    "UserFileError",
-    "line_of",
-    "load_settings",
-    "read_text",
-    "read_toml",
-    "remember",
-    "user_settings_path",
-]
 
 ENVIRONMENT = "the environment"
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from amph_tui.console.text import count, duration, pretty
+from amph_tui.console.text import pretty
 from amph_tui.console.widgets.text_view import Block, heading
+from amph_tui.formats.display import counted, duration
 
 if TYPE_CHECKING:
     from amph_tui.protocol.events import ApprovalResolved
@@ -137,7 +138,7 @@ def goal_blocks(state: RunState) -> list[Block]:
         blocks.append(heading("Phases"))
     for phase in state.phases.values():
         label = f"{'  ' * phase.depth}{phase.state:<8}"
-        blocks.append(Block(f"{phase.goal} ({count(phase.steps, 'step')})", label=label))
+        blocks.append(Block(f"{phase.goal} ({counted(phase.steps, 'step')})", label=label))
     for fallback in state.fallbacks:
         what = f"The model repairs {fallback.tool or 'a step'}" if fallback.kind == "repair" else "The agent takes over"
         blocks += [heading(f"Fallback: {what}"), Block(fallback.error)]
@@ -158,7 +159,7 @@ def thought_blocks(state: RunState) -> list[Block]:
 
 def summary_blocks(state: RunState) -> list[Block]:
     shape = state.history.shape
-    about = f"What the model sees of the first {count(shape.compressed_count, 'step')}."
+    about = f"What the model sees of the first {counted(shape.compressed_count, 'step')}."
     return [Block(about, "$muted"), heading("Summary"), Block(shape.compressed_summary)]
 
 

@@ -10,7 +10,7 @@ from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from amph_tui.config.folders import bundled, config_folder
-from amph_tui.config.settings import UserFileError, line_of, read_text, read_toml
+from amph_tui.formats.user_files import UserFileError, line_of, read_text, read_toml
 
 DEFAULT_THEME = "dark"
 _TEXTUAL_COLORS = (

@@ -28,7 +28,7 @@ class CognitiveTools(EntireExposure[ToolSpec]):
         return [f"{spec.tool_name}: {spec.tool_description}" for spec in self]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CognitiveTools) and self._items == other._items
+        return isinstance(other, CognitiveTools) and list(self) == list(other)
 
     def _save(self) -> dict[str, Any]:
         """Tools are not saved, since loading data must never run code. A loaded context is given its tools again."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Iterable, Iterator, KeysView
+from collections.abc import Iterable, Iterator, KeysView, Sequence
 from typing import Any, Generic, Self, TypeVar, overload
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -174,6 +174,11 @@ def coerce(kind: type[Exposure[T]], value: Any) -> Exposure[T]:
 def rebuild_item(exposure: Exposure[T], data: Any) -> Any:
     """An item of the exposure's own type, from its JSON form."""
     return exposure._rebuild(data)
+
+
+def items_of(exposure: Exposure[T]) -> Sequence[T]:
+    """The items themselves. Unlike `get_all`, this makes no copy."""
+    return exposure._items
 
 
 def splice(exposure: Exposure[T], where: slice, items: Iterable[T]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from amph_tui.context import step_text
 from amph_tui.context.data import Step
-from amph_tui.context.exposure import LayeredExposure
+from amph_tui.context.exposure import LayeredExposure, items_of, splice
 from amph_tui.context.memory import BriefCache, Memory
 from amph_tui.context.tiers import HistoryShape
 from amph_tui.formats.values import clip_middle
@@ -133,7 +133,7 @@ class CognitiveHistory(LayeredExposure[Step]):
 
 
 def memory_of(history: CognitiveHistory) -> Memory:
-    return Memory(history._items, history._shape, history._lines)
+    return Memory(items_of(history), history._shape, history._lines)
 
 
 def shape_of(history: CognitiveHistory) -> HistoryShape:
@@ -182,10 +182,11 @@ def page_text(history: CognitiveHistory, index: int) -> str:
 
 def checkpoint_history(history: CognitiveHistory) -> Callable[[], None]:
     """Returns a function that puts back the steps, the shape and the pages as they are now."""
-    steps, shape, pages = list(history._items), history._shape, dict(history._pages)
+    steps, shape, pages = list(history), history._shape, dict(history._pages)
 
     def restore() -> None:
-        history._items[:], history._shape, history._pages = steps, shape, pages
+        splice(history, slice(None), steps)
+        history._shape, history._pages = shape, pages
 
     return restore
 

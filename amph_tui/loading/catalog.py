@@ -37,6 +37,7 @@ class AgentEntry:
 class ModelEntry:
     name: str
     note: str
+    ready: bool = True
 
 
 def sample_files() -> dict[str, Path]:
@@ -67,7 +68,8 @@ def list_models(settings: Settings) -> list[ModelEntry]:
     for name, note in usable_models():
         notes[name] = f"{notes[name]}; {note}" if name in notes else note
     if not notes:
-        notes["local"] = "needs the `local` extra; or set a provider's key, such as OPENAI_API_KEY"
+        note = "needs the `local` extra; or set a provider's key, such as OPENAI_API_KEY"
+        return [ModelEntry("local", note, ready=False)]
     return [ModelEntry(name, note) for name, note in notes.items()]
 
 

@@ -11,7 +11,8 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-ReplyStyle = Literal["decision", "action"]
+from amph_tui.models.reply_styles import ReplyStyle
+
 Purpose = Literal["think", "compress", "direct"]
 ErrorKind = Literal["auth", "unknown_model", "unreachable", "busy", "server", "stalled", "too_long", "refused", "setup"]
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
-from amph_tui.models.base import Listener, Model, ModelError, ModelReply, ModelRequest, ReplyStyle
+from amph_tui.models.base import Listener, Model, ModelError, ModelReply, ModelRequest
 from amph_tui.models.litellm import thread
 from amph_tui.models.litellm.connection import Connection
 from amph_tui.models.litellm.endpoint import Endpoint
@@ -13,6 +14,7 @@ from amph_tui.models.litellm.thread import preload
 from amph_tui.models.local.server import LocalServer, shared_server
 from amph_tui.models.local.source import Download, is_local, local_available, pending_download
 from amph_tui.models.providers import ModelChoice, usable_models
+from amph_tui.models.reply_styles import REPLY_STYLES, ReplyStyle
 
 __all__ = ["LLM", "Download", "ModelChoice", "local_available", "pending_download", "preload", "usable_models"]
 
@@ -45,8 +47,8 @@ class LLM(Model):
     ) -> None:
         if not isinstance(model, str) or not model.strip():
             raise ValueError('LLM needs the name of a model, such as "local" or "openai/gpt-5.4-mini".')
-        if reply_style not in (None, *get_args(ReplyStyle)):
-            raise ValueError(f'reply_style is "decision" or "action", not {reply_style!r}.')
+        if reply_style not in (None, *REPLY_STYLES):
+            raise ValueError(f"reply_style is {' or '.join(map(json.dumps, REPLY_STYLES))}, not {reply_style!r}.")
         for label, value in (("timeout", timeout), ("max_tokens", max_tokens), ("window", window)):
             if value is not None and not value > 0:
                 raise ValueError(f"{label} must be above 0, not {value!r}.")

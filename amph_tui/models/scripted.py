@@ -17,10 +17,10 @@ from amph_tui.models.base import (
     ModelError,
     ModelReply,
     ModelRequest,
-    ReplyStyle,
     Usage,
     estimate_tokens,
 )
+from amph_tui.models.reply_styles import ReplyStyle
 
 ScriptedReply = str | Mapping[str, Any] | ModelReply | BaseException
 Script = Iterable[ScriptedReply] | Callable[[ModelRequest], ScriptedReply | Awaitable[ScriptedReply]]

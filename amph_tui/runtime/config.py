@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from amph_tui.models.base import Model, ReplyStyle
+from amph_tui.models.base import Model
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.events import ApprovalRequested, Event
 from amph_tui.protocol.rules import Rule

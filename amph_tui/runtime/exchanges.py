@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from amph_tui.models.base import Model, ModelReply, Purpose, ReplyStyle
+from amph_tui.models.base import Model, ModelReply, Purpose
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.events import StepsDemoted
 from amph_tui.protocol.prompts import Section
 

@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from amph_tui.models.base import Model, ReplyStyle, caller
+from amph_tui.models.base import Model, caller
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Change
 from amph_tui.protocol.prompts import Section

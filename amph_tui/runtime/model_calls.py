@@ -11,7 +11,8 @@ from collections.abc import Coroutine
 from typing import Any
 
 from amph_tui.formats.values import storable
-from amph_tui.models.base import Listener, Model, ModelError, ModelReply, ModelRequest, Purpose, ReplyStyle
+from amph_tui.models.base import Listener, Model, ModelError, ModelReply, ModelRequest, Purpose
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.prompts import SCHEMA_ROLE, Section, make_delta, to_lines, to_messages
 from amph_tui.protocol.stored_names import PlaceKind, TaskName, stored_as

@@ -13,7 +13,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from amph_tui.models.base import Model, ReplyStyle, caller
+from amph_tui.models.base import Model, caller
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Command
 from amph_tui.protocol.records import CallKind

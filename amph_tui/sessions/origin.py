@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from amph_tui.config.options import LaunchError
 from amph_tui.formats.values import explain
 from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agent
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.events import Event, RunResumed, RunStarted
 
 
@@ -32,7 +33,7 @@ class Origin(BaseModel):
     """The model, unless it came from the agent's own code."""
     base_url: str | None = None
     model_by_flag: bool = False
-    reply_style: Literal["decision", "action"] | None = None
+    reply_style: ReplyStyle | None = None
     skills: dict[str, str | None] = {}
     """The skills that were found outside the agent's code, each with its file."""
     mcp: list[str] = []

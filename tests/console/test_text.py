@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from amph_tui.console.dialogs.viewer import Viewer
-from amph_tui.console.text import brief, safe, safe_line
+from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.painting import wrap
+from amph_tui.formats.display import value_start
 from tests.console.harness import FakeLink, console
 from tests.console.scenes import START
 
@@ -31,7 +32,7 @@ def test_a_real_control_looks_different_from_its_spelling():
 
 
 def test_the_start_of_a_huge_value_is_short():
-    assert len(brief({"rows": [["x" * 10**6] * 1000] * 1000})) < 1000
+    assert len(value_start({"rows": [["x" * 10**6] * 1000] * 1000}, 400)) < 1000
     assert len(safe_line("x" * 10**7)) < 500
 
 

@@ -22,10 +22,10 @@ from amph_tui.console.dialogs.ask import AskLine
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count
 from amph_tui.console.widgets.external_editor import edit_externally
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import RowKey, Rows
+from amph_tui.formats.display import counted
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Change, Edit, Pause
 
@@ -105,7 +105,7 @@ class Editor(Dialog[None]):
 
     def _draw(self) -> None:
         state = "ended" if not self.run.live else "paused" if self.run.state.paused else "pausing"
-        changes = f"{count(len(self.draft), 'change')}, not yet applied" if self.draft else ""
+        changes = f"{counted(len(self.draft), 'change')}, not yet applied" if self.draft else ""
         self.set_title(f"Edit the context · {state}", "applying at the next boundary…" if self.sending else changes)
         room = self.size.height - 3
         self.form.styles.max_height = 3 if self.preview.has_focus else max(3, (room - max(7, room * 2 // 5)) // 3 * 3)
@@ -240,7 +240,7 @@ class Editor(Dialog[None]):
                 del _cancelled_drafts[run]
             self.close()
             undo = run.app.key_name("undo")
-            run.app.notify(f"Applied {count(len(answer.changes), 'change')}; {undo} undoes. {resume_hint(run)}")
+            run.app.notify(f"Applied {counted(len(answer.changes), 'change')}; {undo} undoes. {resume_hint(run)}")
         elif self not in run.app.screen_stack:
             run.app.notify(f"The edit was refused. {getattr(answer, 'reason', '')}", severity="warning")
         else:
@@ -298,7 +298,7 @@ class Editor(Dialog[None]):
             matching = (step.index for step in reversed(steps) if pattern.search(step.data.content))
             index = int(text) if text.strip().isdecimal() and len(text) < 12 else next(matching, len(steps))
             if index >= len(steps):
-                return f"No step has this number or these words. There are {count(len(steps), 'step')}, from 0."
+                return f"No step has this number or these words. There are {counted(len(steps), 'step')}, from 0."
             self.menu.select(("step", index))
             return None
 

@@ -18,10 +18,11 @@ from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.dialogs.viewer import copy_text, save_text
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count, safe_line
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.console.widgets.text_view import Block, TextView
+from amph_tui.formats.display import counted
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Edit
 from amph_tui.protocol.prompts import SCHEMA_ROLE, to_text
@@ -211,7 +212,7 @@ class Inspector(Dialog[None]):
         async def go(text: str) -> str | None:
             number = text.strip().replace(",", "") or str(self._last)
             if not (number.isdecimal() and len(number) < 12 and 1 <= int(number) <= self._last):
-                return f"The run has made {count(len(self.state.requests), 'call')}, numbered from 1."
+                return f"The run has made {counted(len(self.state.requests), 'call')}, numbered from 1."
             self.action_move(int(number) - self.number)
             return None
 

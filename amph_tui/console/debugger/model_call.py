@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from amph_tui.console.debugger.prompt_text import diff_blocks
-from amph_tui.console.text import duration, safe_line
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.text_view import Block, heading
+from amph_tui.formats.display import duration
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.prompts import SCHEMA_ROLE, Section, to_messages
 from amph_tui.state.run_state import RunState

@@ -17,9 +17,10 @@ from amph_tui.console.debugger.effect_picker import EFFECTS, EffectPicker
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.text_box import TextBox
+from amph_tui.formats.display import counted
 from amph_tui.protocol.commands import AddRule
 from amph_tui.protocol.rules import Rule
 from amph_tui.state.run_state import RunState
@@ -115,5 +116,5 @@ def _match_summary(state: RunState, rule: Rule) -> Content:
         verb = "runs" if rule.effect == "allow" else "is rejected"
         return Content.styled(f"! A held call that it covers {verb} at once.", "$warning")
     return safe(
-        f"It matches {count(len(matching), 'tool')}, with: {', '.join(sorted(known)) or 'no arguments'}", "$muted"
+        f"It matches {counted(len(matching), 'tool')}, with: {', '.join(sorted(known)) or 'no arguments'}", "$muted"
     )

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from amph_tui.console.debugger.draft import BASE_URL, FormField, ValueKind
-from amph_tui.console.text import count, signature
+from amph_tui.console.text import call_line
 from amph_tui.console.widgets.rows import RowKey
+from amph_tui.formats.display import counted
 from amph_tui.protocol.paths import (
     AddSkillPath,
     FieldPath,
@@ -79,7 +80,7 @@ def page_of(state: RunState, key: RowKey) -> Page:
             return Page(fields, section="short_term")
         case ("summary",):
             field = FormField(HistoryPath("compressed_summary"), "Long-term summary", shape.compressed_summary)
-            covers = f"It stands for the first {count(shape.compressed_count, 'step')}."
+            covers = f"It stands for the first {counted(shape.compressed_count, 'step')}."
             return Page([field], covers if shape.compressed_count else "Nothing is compressed yet.", "long_term")
         case ("add_skill",):
             field = FormField(AddSkillPath(), "Add a skill from a file", "", placeholder="path/to/SKILL.md")
@@ -161,7 +162,7 @@ def _step(state: RunState, index: int) -> Page:
     fields.append(FormField(StepPath(index, "content"), f"Reasoning of step {index:,}", data.content))
     for nth, call in enumerate(data.calls or ()):
         title, value = ("Result", call.result) if call.success else ("Error", call.error or "")
-        of = signature(call.tool, call.arguments).plain
+        of = call_line(call.tool, call.arguments).plain
         fields.append(FormField(StepPath(index, "result", nth), title, value, _kind_of(value), of))
     if not data.calls and data.result is not None:
         fields.append(FormField(StepPath(index, "result"), "Result", data.result, _kind_of(data.result)))

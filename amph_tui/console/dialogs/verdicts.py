@@ -12,7 +12,7 @@ from textual.widgets import Static
 from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.keys import bind
-from amph_tui.console.text import safe, signature
+from amph_tui.console.text import call_line, safe
 from amph_tui.console.widgets.external_editor import edit_externally
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import clip
@@ -35,7 +35,7 @@ def rejection(run: CommandTarget, call: CallView) -> AskText:
         return await run.refusal(Reject(call=call.call, reason=reason.strip() or None))
 
     title = f"Do not run {call.tool} again" if call.state == "unknown" else f"Reject {call.tool}"
-    about = clip(signature(call.tool, call.arguments), 200)
+    about = clip(call_line(call.tool, call.arguments), 200)
     placeholder = "A reason, which the model reads (optional)"
     return AskText(title, about, placeholder=placeholder, verb="reject", submit=submit)
 

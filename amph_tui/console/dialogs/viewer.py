@@ -13,8 +13,8 @@ from textual.app import App, ComposeResult
 from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count
 from amph_tui.console.widgets.text_view import Block, TextView
+from amph_tui.formats.display import counted
 
 _CLIPBOARD_LIMIT = 70_000  # Many terminals silently drop more.
 
@@ -23,7 +23,7 @@ def copy_text(app: App[Any], text: str) -> None:
     data = _encoded(text)
     app.copy_to_clipboard(data.decode("utf-8"))
     caveat = "Many terminals refuse so much" if len(data) > _CLIPBOARD_LIMIT else "If your terminal cannot copy"
-    app.notify(f"Copied {count(len(text), 'character')}. {caveat}: save it to a file instead.")
+    app.notify(f"Copied {counted(len(text), 'character')}. {caveat}: save it to a file instead.")
 
 
 def save_text(app: App[Any], text: str, name: str = "text.txt") -> None:

@@ -9,8 +9,9 @@ from textual.widgets import Static
 
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.panes.latest_prompt import reply_under_way
-from amph_tui.console.text import count, safe, safe_line
+from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.painting import clip
+from amph_tui.formats.display import counted
 
 
 class Banner(Static):
@@ -29,7 +30,7 @@ class Banner(Static):
     def _message(self) -> Content:
         run, state, key = self.run, self.run.state, self.run.app.key_name
         if run.past:
-            return _line("◀", "$accent", f"The run as it was after {count(run.past.steps, 'step')}.", "esc returns")
+            return _line("◀", "$accent", f"The run as it was after {counted(run.past.steps, 'step')}.", "esc returns")
         if run.ended:
             return Content()
         if progress := state.progress:

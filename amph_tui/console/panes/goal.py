@@ -12,10 +12,11 @@ from amph_tui.console import details
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.panes.latest_prompt import LatestPrompt
 from amph_tui.console.panes.pane import Pane
-from amph_tui.console.text import count, gist, pretty, safe_line
+from amph_tui.console.text import gist, pretty, safe_line
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.console.widgets.text_view import Block
+from amph_tui.formats.display import counted
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -70,7 +71,7 @@ def _phase(phase: PhaseView, shown: dict[int, PhaseView]) -> Row:
     goal = safe_line(phase.goal, "$muted" if phase.state == "done" else "")
     left = Content.assemble("  " * min(depth, 6), _PHASE_MARKS[phase.state], goal)
     return Row(
-        ("phase", phase.number), left, Content.styled(count(phase.steps, "step") if phase.steps else "", "$muted")
+        ("phase", phase.number), left, Content.styled(counted(phase.steps, "step") if phase.steps else "", "$muted")
     )
 
 

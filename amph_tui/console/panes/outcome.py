@@ -12,9 +12,10 @@ from amph_tui.config.options import LaunchError
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import KEYS, bind
 from amph_tui.console.messages import ShowText
-from amph_tui.console.text import count, safe_line, visible
+from amph_tui.console.text import safe_line, visible
 from amph_tui.console.widgets.status import STATUSES
 from amph_tui.console.widgets.text_view import Block, TextView, heading
+from amph_tui.formats.display import counted
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -119,7 +120,7 @@ def _ending_blocks(state: RunState, status: str) -> list[Block]:
     reason = (finished.reason if finished else "") or _ENDINGS[status][1]
     blocks = [Block(reason, "$error" if status in ("failed", "crashed") else "")] if reason else []
     if finished and finished.fork_at is not None:
-        offer = f"A fork keeps {count(finished.fork_at, 'step')} and goes on with the code as it is now."
+        offer = f"A fork keeps {counted(finished.fork_at, 'step')} and goes on with the code as it is now."
         blocks += [Block(offer, "$accent"), Block(finished.detail, kind="diff")]
     elif finished and finished.detail:
         blocks.append(Block(finished.detail, "$muted"))

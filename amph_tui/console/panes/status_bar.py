@@ -6,9 +6,10 @@ from textual.content import Content
 from textual.widget import Widget
 
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.text import safe_line, stopwatch
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.painting import clip, spread
 from amph_tui.console.widgets.status import status_label
+from amph_tui.formats.display import stopwatch
 
 _ALWAYS = 9
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from amph_tui.console.panes.latest_prompt import reply_under_way
-from amph_tui.console.text import gist, safe_line, signature
+from amph_tui.console.text import call_line, gist, safe_line
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, Rows
@@ -103,7 +103,7 @@ class StepRows:
         if state.held and state.thought.strip():
             return []
         calls = state.open_calls.values() or (state.decision.calls if state.decision else ())
-        upcoming = [signature(call.tool, call.arguments) for call in calls]
+        upcoming = [call_line(call.tool, call.arguments) for call in calls]
         if state.paused and state.decision and state.decision.finish:
             upcoming.append(Content("finish"))
         return [Content.styled("→ ", "$primary") + line for line in upcoming]
@@ -139,7 +139,7 @@ class StepRows:
         for call in calls[:_CALLS_SHOWN]:
             sign = ("✓ ", "$success") if call.success else ("✗ ", "$error")
             result = safe_line(gist(call.result), "$muted") if call.success else safe_line(call.error, "$error")
-            called = clip(signature(call.tool, call.arguments), max(width * 3 // 5, width - result.cell_length - 5))
+            called = clip(call_line(call.tool, call.arguments), max(width * 3 // 5, width - result.cell_length - 5))
             lines.append(Content.assemble(sign, called, (" → ", "$muted"), result))
         if len(calls) > _CALLS_SHOWN:
             lines.append(Content.styled(f"… {len(calls) - _CALLS_SHOWN:,} more", "$muted"))

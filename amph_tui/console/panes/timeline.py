@@ -15,8 +15,8 @@ from amph_tui.config.options import LaunchError
 from amph_tui.console.feed import GC_FREEZE_EVENTS
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count
 from amph_tui.console.widgets.text_box import whole_number
+from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.rows import collector_off
 from amph_tui.state.past import Past
@@ -130,7 +130,7 @@ class Timeline(Widget, can_focus=True):
 
     def render(self) -> Content:
         position, total, key = self.position, self.run.state.steps, self.run.app.key_name
-        label = f"now, {count(total, 'step')}" if position > total else f"after {position:,} of {total:,}"
+        label = f"now, {counted(total, 'step')}" if position > total else f"after {position:,} of {total:,}"
         label = ("reading…" if self._wanted is not None else label).ljust(2 * len(f"{total:,}") + 12)
         keys = [(f"{key('earlier')} {key('later')}", "move"), (key("timeline"), "hide")]
         if self.has_focus:

@@ -8,9 +8,10 @@ from textual.content import Content
 
 from amph_tui.console import details
 from amph_tui.console.panes.pane import Pane
-from amph_tui.console.text import count, duration, gist, safe_line, signature, stopwatch
+from amph_tui.console.text import call_line, gist, safe_line
 from amph_tui.console.widgets.paragraphs import placeholder_rows
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
+from amph_tui.formats.display import counted, duration, stopwatch
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -42,7 +43,7 @@ class ToolLog(Pane):
                 self.focus()
 
     def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
-        title = f"Tool log · {count(len(state.calls), 'call')}" if state.calls else self.TITLE
+        title = f"Tool log · {counted(len(state.calls), 'call')}" if state.calls else self.TITLE
         return Content(title), super().captions(state, width)[1]
 
     def rows_of(self, state: RunState, width: int) -> Rows:
@@ -53,7 +54,7 @@ class ToolLog(Pane):
             if number % 2:
                 return Row(("call", number), Content("  ") + _outcome(call), _allowed(call, width), continues=True)
             sign, style, _ = _SIGNS[call.state]
-            left = Content.assemble((f"{sign} ", style), signature(call.tool, call.arguments))
+            left = Content.assemble((f"{sign} ", style), call_line(call.tool, call.arguments))
             return Row(("call", number), left, _progress(call, now))
 
         rows, start = Rows(), 0

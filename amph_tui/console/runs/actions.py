@@ -18,8 +18,8 @@ from amph_tui.console.dialogs.consent import describe_code, open_link
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowRun
 from amph_tui.console.steering.lifecycle import leave
-from amph_tui.console.text import count
 from amph_tui.console.widgets.text_view import Block
+from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ async def compare_run(app: BaseApp, run: str) -> None:
 
 
 def _described(run: RunInfo) -> list[Block]:
-    text = f"{run.agent}, {run.status} after {count(run.steps, 'step')}: {run.goal[:200]}"
+    text = f"{run.agent}, {run.status} after {counted(run.steps, 'step')}: {run.goal[:200]}"
     return [Block(text, "$muted"), Block("")]
 
 

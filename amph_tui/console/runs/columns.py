@@ -8,8 +8,9 @@ from itertools import zip_longest
 
 from textual.content import Content, Span
 
-from amph_tui.console.text import count, safe_line
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.painting import clip
+from amph_tui.formats.display import counted
 
 _WORD = re.compile(r"\w+(?:\.\d+)?|\W")
 
@@ -51,4 +52,4 @@ def age(seconds: float) -> str:
     minutes = int(seconds) // 60
     if minutes < 60:
         return "now" if minutes < 1 else f"{minutes} min"
-    return f"{minutes // 60} h" if minutes < 1440 else count(minutes // 1440, "day")
+    return f"{minutes // 60} h" if minutes < 1440 else counted(minutes // 1440, "day")

@@ -16,13 +16,14 @@ from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.dialogs.viewer import Viewer, copy_text, save_text
 from amph_tui.console.keys import bind
 from amph_tui.console.runs.columns import cell, contrasted, side_by_side
-from amph_tui.console.text import count, gist, pretty, safe_line, signature
+from amph_tui.console.text import call_line, gist, pretty, safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.painting import spread
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, RowKey, RowList, Rows
 from amph_tui.console.widgets.status import STATUSES, status_label
 from amph_tui.console.widgets.text_view import Block
+from amph_tui.formats.display import counted
 from amph_tui.journal.compare import Comparison, Side, StepLine, Total, compare, describe
 from amph_tui.journal.errors import StoreError
 
@@ -51,7 +52,7 @@ class DiffHeader(Widget):
 def _header_lines(side: Side, sign: str, color: str, width: int) -> list[Content]:
     name = Content.assemble(safe_line(f"{sign} {side.run}", f"bold {color}"), " ", safe_line(side.agent, "bold"))
     status = status_label(side.status) if side.status in STATUSES else safe_line(side.status, "$muted")
-    spent = f"{count(side.steps, 'step')}  {side.tokens:,} tok  {side.cost_text}  {side.model or ''}"
+    spent = f"{counted(side.steps, 'step')}  {side.tokens:,} tok  {side.cost_text}  {side.model or ''}"
     return [spread(name, status, (width - 3) // 2), safe_line(side.goal), safe_line(spent, "$muted")]
 
 
@@ -139,10 +140,10 @@ def _lines(step: StepLine | None) -> list[str]:
         return []
     lines = [step.content or "(no reasoning)"]
     for call in step.calls[:_CALLS_SHOWN]:
-        lines.append(signature(call.tool, call.arguments).plain)
+        lines.append(call_line(call.tool, call.arguments).plain)
         lines.append(f"→ {gist(call.result)}" if call.success else f"✗ {call.error}")
     if len(step.calls) > _CALLS_SHOWN:
-        lines.append(f"… {count(len(step.calls) - _CALLS_SHOWN, 'more call')}")
+        lines.append(f"… {counted(len(step.calls) - _CALLS_SHOWN, 'more call')}")
     return lines if step.result is None else [*lines, f"→ {gist(step.result)}"]
 
 
@@ -175,7 +176,7 @@ def _answers(comparison: Comparison, width: int) -> list[Row]:
         left, right = contrasted(old, new, half - 2)
         lines.append(side_by_side(signs[0] + left, signs[1] + right, width))
     if (more := max(len(a), len(b)) - _ANSWER_LINES) > 0:
-        lines.append(Content.styled(f"… {count(more, 'more line')}; enter shows all", "$muted"))
+        lines.append(Content.styled(f"… {counted(more, 'more line')}; enter shows all", "$muted"))
     return paragraph(("answer",), Content(), lines or [Content()])
 
 

@@ -13,7 +13,7 @@ from functools import cached_property
 from textual.content import Content
 
 from amph_tui.console.runs.columns import age, cell
-from amph_tui.console.text import safe_line, signature
+from amph_tui.console.text import call_line, safe_line
 from amph_tui.console.widgets.paragraphs import placeholder_rows
 from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
@@ -120,7 +120,7 @@ def _columns(entry: InboxEntry, width: int, now: float) -> tuple[Content, Conten
     word, color = (
         ("… sending", "$muted") if entry.sending else ("– settled", "$muted") if entry.settled else kinds[item.kind]
     )
-    what = signature(call.tool, call.arguments) if call else safe_line(getattr(item.event, "prompt", ""))
+    what = call_line(call.tool, call.arguments) if call else safe_line(getattr(item.event, "prompt", ""))
     left = Content.assemble(
         cell(Content.styled(word, f"bold {color}"), 14),
         cell(safe_line(item.run.id, "$muted"), 8),

@@ -9,11 +9,12 @@ from textual.content import Content
 from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.keys import bind
 from amph_tui.console.runs.columns import age, cell
-from amph_tui.console.text import count, safe_line
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.paragraphs import placeholder_rows
 from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
+from amph_tui.formats.display import counted
 from amph_tui.journal.listing import RunInfo
 
 
@@ -76,5 +77,5 @@ def _columns(run: RunInfo, width: int, now: float) -> tuple[Content, Content]:
         (" ↳ " if run.parent else " ", "$accent"),
         safe_line(run.goal, "$muted"),
     )
-    spent = f"{count(run.steps, 'step'):>12}{run.tokens:>11,} tok{run.cost_text:>14}" if wide else ""
+    spent = f"{counted(run.steps, 'step'):>12}{run.tokens:>11,} tok{run.cost_text:>14}" if wide else ""
     return left, Content.styled(f"{spent} {age(now - run.updated):>{8 if wide else 6}}", "$muted")

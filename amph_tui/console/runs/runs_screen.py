@@ -21,9 +21,10 @@ from amph_tui.console.runs import actions
 from amph_tui.console.runs.inbox import Inbox
 from amph_tui.console.runs.inbox_card import InboxCard
 from amph_tui.console.runs.run_list import RunList
-from amph_tui.console.text import count, safe_line
+from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.picker import Picker
+from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import InboxItem, RunInfo
 
@@ -181,7 +182,7 @@ class RunsScreen(Dialog[None]):
 
 
 def _about(run: RunInfo) -> Content:
-    facts = [run.model, count(run.steps, "step"), f"{run.tokens:,} tok", run.cost_text]
+    facts = [run.model, counted(run.steps, "step"), f"{run.tokens:,} tok", run.cost_text]
     facts += [run.parent and f"fork of {run.parent}", run.batch and f"batch {run.batch}"]
     facts += ["imported" if run.imported else "", run.owner and f"with {run.owner}"]
     ending = ("Answer  ", run.answer) if run.answer and run.status == "finished" else ("Why     ", run.reason)

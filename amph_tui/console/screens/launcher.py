@@ -126,8 +126,9 @@ class Launcher(Screen[None]):
 
     def _describe_model(self) -> None:
         name = self._model.text.strip()
-        note = next((model.note for model in self._models if model.name == name), "")
-        if name == "local" and "extra" not in note:
+        entry = next((model for model in self._models if model.name == name), None)
+        note = entry.note if entry else ""
+        if name == "local" and (entry is None or entry.ready):
             note = _LOCAL
         self._advise(note or ("A litellm name such as openai/gpt-5-mini, or local." if name else ""))
 

@@ -9,8 +9,8 @@ from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.dialogs.verdicts import NO_RULE, Always, Modify, rejection
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.text import count
 from amph_tui.console.widgets.text_view import heading
+from amph_tui.formats.display import counted
 from amph_tui.protocol.commands import Approve, Reject
 from amph_tui.state.views import CallView
 
@@ -66,6 +66,6 @@ async def decide_all(run: RunHandle, calls: list[CallView]) -> None:
         Choice("approve", run.app.key_name("approve"), f"Approve all {len(calls)}"),
         Choice("reject", run.app.key_name("reject"), f"Reject all {len(calls)}"),
     ]
-    if verdict := await run.app.push_screen_wait(Choose(count(len(calls), "held call"), blocks, choices)):
+    if verdict := await run.app.push_screen_wait(Choose(counted(len(calls), "held call"), blocks, choices)):
         for call in calls:
             run.send(Approve(call=call.call) if verdict == "approve" else Reject(call=call.call))

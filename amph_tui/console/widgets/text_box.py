@@ -9,7 +9,8 @@ from textual import events
 from textual.message import Message
 from textual.widgets import TextArea
 
-from amph_tui.console.text import count, has_hidden, visible
+from amph_tui.console.text import has_hidden, visible
+from amph_tui.formats.display import counted
 
 _CHARACTERS, _LINE = 100_000, 10_000
 """Limits on the whole text and on one line, beyond which typing would be slow."""
@@ -51,7 +52,9 @@ class TextBox(TextArea):
         """Replace the text and clear the undo history. A very long text is cut short on screen and is read-only."""
         self.read_only = len(text) > _CHARACTERS or max(map(len, text.split("\n"))) > _LINE
         self.load_text(text[:1000] + "…" if self.read_only else text)
-        self.border_subtitle = Text(f"{count(len(text), 'character')}: {self._if_too_long}") if self.read_only else None
+        self.border_subtitle = (
+            Text(f"{counted(len(text), 'character')}: {self._if_too_long}") if self.read_only else None
+        )
         self._given, self._loaded = text, self.text
 
     @property

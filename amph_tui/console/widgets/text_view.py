@@ -15,8 +15,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from amph_tui.console.keys import bind
-from amph_tui.console.text import count, has_hidden, mark_escapes, visible
+from amph_tui.console.text import has_hidden, mark_escapes, visible
 from amph_tui.console.widgets.painting import paint, wrap
+from amph_tui.formats.display import counted
 
 _DIFF_STYLES = (("+++ ", "bold"), ("--- ", "bold"), ("+", "$success"), ("-", "$error"), ("@@", "$secondary"))
 
@@ -100,7 +101,7 @@ class TextView(ScrollView, can_focus=True):
 
         def update_subtitle() -> None:
             below = self.row_count - self.size.height - self.scroll_offset.y
-            frame.border_subtitle = f"▼ {count(below, 'more row')}" if below > 0 else None
+            frame.border_subtitle = f"▼ {counted(below, 'more row')}" if below > 0 else None
 
         def once_laid_out() -> None:
             self.call_after_refresh(update_subtitle)

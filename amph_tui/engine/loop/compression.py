@@ -5,7 +5,8 @@ from __future__ import annotations
 from amph_tui.context.history import CognitiveHistory, clip_summary, memory_of, store_summary, summary_model
 from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.engine.styles.replies import without_thinking
-from amph_tui.models.base import Model, ModelError, ReplyStyle, estimate_tokens
+from amph_tui.models.base import Model, ModelError, estimate_tokens
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.prompts import Section
 from amph_tui.protocol.stored_names import PlaceKind

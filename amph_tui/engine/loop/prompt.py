@@ -8,7 +8,8 @@ from amph_tui.engine.hooks import awaited, overrides
 from amph_tui.engine.loop.fingerprint import fingerprinted, users_own_words
 from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.styles.registry import STYLES, style_for
-from amph_tui.models.base import Message, ReplyStyle
+from amph_tui.models.base import Message
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.prompts import Section
 from amph_tui.runtime.exchanges import Prompt
 

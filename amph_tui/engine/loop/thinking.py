@@ -19,7 +19,8 @@ from amph_tui.engine.modes import ErrorStrategy
 from amph_tui.engine.prompting.decision import Decision
 from amph_tui.engine.styles.registry import style_for
 from amph_tui.engine.styles.replies import UnreadableError, read_final_answer
-from amph_tui.models.base import ModelError, ModelReply, ReplyStyle
+from amph_tui.models.base import ModelError, ModelReply
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallData
 from amph_tui.protocol.stored_names import PlaceKind

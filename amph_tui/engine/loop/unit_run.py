@@ -11,7 +11,7 @@ from amph_tui.engine.base import BaseWorker
 from amph_tui.engine.modes import ErrorStrategy, OnRepeat
 from amph_tui.engine.prompting.decision import Call
 from amph_tui.engine.prompting.inputs import CallLog, PromptInputs
-from amph_tui.models.base import ReplyStyle
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import Policy
 

@@ -7,7 +7,8 @@ from amph_tui.engine.prompting.decision import Decision, Objection
 from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.styles.action.style import ActionStyle
 from amph_tui.engine.styles.decision import DecisionStyle
-from amph_tui.models.base import ModelReply, ReplyStyle
+from amph_tui.models.base import ModelReply
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.prompts import Section
 
 

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from amph_tui.models.base import NativeCall, Purpose, ReplyStyle, Usage
+from amph_tui.models.base import NativeCall, Purpose, Usage
+from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.events.base import Event, TransientEvent
 from amph_tui.protocol.prompts import Delta
 from amph_tui.protocol.records import CallData, Disclosure, Policy
