@@ -10,14 +10,13 @@ if TYPE_CHECKING:
     from amph_tui.context.data import ActionResult, ActionStepResult, Skill, Step, ToolCall, ToolResult
     from amph_tui.context.exposure import EntireExposure, Exposure, LayeredExposure
     from amph_tui.context.history import CognitiveHistory
-    from amph_tui.engine.agent import AmphibiousAutoma
+    from amph_tui.engine.agent import AmphibiousAutoma, CognitiveWorker
     from amph_tui.engine.hooks import _DELEGATE
     from amph_tui.engine.loop.builtin_tools import request_human_tool
     from amph_tui.engine.modes import ErrorStrategy, RunMode
     from amph_tui.engine.running import run_folder
     from amph_tui.engine.trace import AgentTrace
     from amph_tui.engine.units import think_unit
-    from amph_tui.engine.worker import CognitiveWorker
     from amph_tui.engine.workflow_steps import ActionCall, AgentCall, HumanCall
     from amph_tui.loading.launch import Launch
     from amph_tui.models.base import Message, ModelError
@@ -35,14 +34,13 @@ _HOMES = {
     "tools.functions": ["FunctionToolSpec", "tool"],
     "context.history": ["CognitiveHistory"],
     "tools.spec": ["Preview", "ToolError"],
-    "engine.agent": ["AmphibiousAutoma"],
+    "engine.agent": ["AmphibiousAutoma", "CognitiveWorker"],
     "engine.loop.builtin_tools": ["request_human_tool"],
     "engine.modes": ["ErrorStrategy", "RunMode"],
     "engine.running": ["run_folder"],
     "engine.trace": ["AgentTrace"],
     "engine.units": ["think_unit"],
     "engine.hooks": ["_DELEGATE"],
-    "engine.worker": ["CognitiveWorker"],
     "engine.workflow_steps": ["ActionCall", "AgentCall", "HumanCall"],
     "loading.launch": ["Launch"],
     "models.base": ["Message", "ModelError"],

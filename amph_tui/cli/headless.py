@@ -12,7 +12,7 @@ from amph_tui.cli.consent import can_ask
 from amph_tui.cli.line_input import read_lines
 from amph_tui.cli.narration import labelled, narrate
 from amph_tui.cli.printing import print_notice, print_output
-from amph_tui.cli.progress import Progress
+from amph_tui.cli.progress import ProgressLine
 from amph_tui.config.folders import files_folder, log_path
 from amph_tui.formats.display import counted, escaped
 from amph_tui.protocol import events as ev
@@ -30,7 +30,7 @@ SETTLE_SECONDS = 0.3
 class Headless:
     def __init__(self, link: Link, terminal: Terminal, *, quiet: bool = False) -> None:
         self._link, self._terminal, self._quiet = link, terminal, quiet
-        self._state, self._progress = RunState(), Progress(terminal.errors)
+        self._state, self._progress = RunState(), ProgressLine(terminal.errors)
         self._events_to_skip = link.past_event_count if isinstance(link, LocalRun) else 0
         self._lock = threading.RLock()
         self._asks = can_ask(terminal) and link.live and not quiet

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from amph_tui.cli.line_input import read_lines
 from amph_tui.cli.printing import json_line
-from amph_tui.cli.progress import Progress
+from amph_tui.cli.progress import ProgressLine
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import BadCommandError, parse_command
 from amph_tui.sessions.local_run import LocalRun
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class JsonLines:
     def __init__(self, link: Link, terminal: Terminal) -> None:
-        self._link, self._output, self._progress = link, terminal.output.buffer, Progress(terminal.errors)
+        self._link, self._output, self._progress = link, terminal.output.buffer, ProgressLine(terminal.errors)
         self._events_to_skip = link.past_event_count if isinstance(link, LocalRun) else 0
         self._seq = 0
         read_lines(terminal.input, self._on_line, link.hang_up)

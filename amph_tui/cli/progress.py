@@ -6,7 +6,7 @@ from amph_tui.cli.printing import clip
 from amph_tui.protocol.events import Event, Progressed
 
 
-class Progress:
+class ProgressLine:
     """On a terminal, this rewrites one line. Elsewhere it prints a line for every 10%."""
 
     def __init__(self, stream: TextIO) -> None:

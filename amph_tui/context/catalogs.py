@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from amph_tui.context.data import Skill
-from amph_tui.context.exposure import EntireExposure, LayeredExposure
+from amph_tui.context.exposure import EntireExposure, LayeredExposure, items_of
 from amph_tui.context.skill_files import find_skills, parse_skill, read_skill
 from amph_tui.tools.functions import as_spec
 from amph_tui.tools.spec import ToolSpec
@@ -28,7 +28,7 @@ class CognitiveTools(EntireExposure[ToolSpec]):
         return [f"{spec.tool_name}: {spec.tool_description}" for spec in self]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CognitiveTools) and list(self) == list(other)
+        return isinstance(other, CognitiveTools) and items_of(self) == items_of(other)
 
     def _save(self) -> dict[str, Any]:
         """Tools are not saved, since loading data must never run code. A loaded context is given its tools again."""

@@ -177,7 +177,7 @@ def rebuild_item(exposure: Exposure[T], data: Any) -> Any:
 
 
 def items_of(exposure: Exposure[T]) -> Sequence[T]:
-    """The items themselves. Unlike `get_all`, this makes no copy."""
+    """The stored items, whatever a subclass makes of them in `get_all` or `__iter__`."""
     return exposure._items
 
 

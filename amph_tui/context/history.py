@@ -133,7 +133,7 @@ class CognitiveHistory(LayeredExposure[Step]):
 
 
 def memory_of(history: CognitiveHistory) -> Memory:
-    return Memory(items_of(history), history._shape, history._lines)
+    return Memory(history, history._shape, history._lines)
 
 
 def shape_of(history: CognitiveHistory) -> HistoryShape:
@@ -182,7 +182,7 @@ def page_text(history: CognitiveHistory, index: int) -> str:
 
 def checkpoint_history(history: CognitiveHistory) -> Callable[[], None]:
     """Returns a function that puts back the steps, the shape and the pages as they are now."""
-    steps, shape, pages = list(history), history._shape, dict(history._pages)
+    steps, shape, pages = list(items_of(history)), history._shape, dict(history._pages)
 
     def restore() -> None:
         splice(history, slice(None), steps)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
 
 from amph_tui.context import step_text
 from amph_tui.context.data import Step
@@ -13,12 +13,18 @@ BriefCache = dict[int, tuple[str, Any, str]]
 """For each step, its content, its result, and the line that was made from them."""
 
 
+class Steps(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Step: ...
+
+
 class Memory:
     """A read-only view of a history at one moment. `memory_of(history)` makes one."""
 
     __slots__ = ("_briefs", "shape", "steps", "tiers")
 
-    def __init__(self, steps: Sequence[Step], shape: HistoryShape, briefs: BriefCache) -> None:
+    def __init__(self, steps: Steps, shape: HistoryShape, briefs: BriefCache) -> None:
         self.steps, self.shape, self._briefs = steps, shape, briefs
         self.tiers = shape.tiers(len(steps))
 

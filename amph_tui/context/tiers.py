@@ -34,7 +34,7 @@ class HistoryShape(BaseModel):
     disclosure_budget: int = Field(default=12000, ge=200)
     compressed_summary: str = ""
     compressed_count: int = Field(default=0, ge=0)
-    # Steps before a floor have left that tier early, to fit the model's window or because the operator asked.
+    # A floor is the first step that is still allowed in a tier. Earlier steps were demoted.
     working_floor: int = 0
     short_term_floor: int = 0
     omitted: tuple[int, ...] = ()

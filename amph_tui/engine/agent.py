@@ -1,4 +1,4 @@
-"""The class that agents are written with."""
+"""The two classes that agents are written with."""
 
 from __future__ import annotations
 
@@ -6,16 +6,18 @@ import asyncio
 import typing
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import ActionResult, ActionStepResult, ToolCall
+from amph_tui.engine.base import BaseWorker
 from amph_tui.engine.hooks import default_hook
-from amph_tui.engine.loop.agent_run import run_of, status_of
+from amph_tui.engine.loop.agent_run import run_of, set_answer, status_of
 from amph_tui.engine.loop.phases import in_phase
 from amph_tui.engine.loop.recorded_function import RecordedFunction
 from amph_tui.engine.modes import RunMode
-from amph_tui.engine.running import run_from_code
+from amph_tui.engine.prompting.decision import Decision
+from amph_tui.engine.running import run_from_code, think_once
 from amph_tui.engine.trace import AgentTrace
 from amph_tui.models.base import Model
 from amph_tui.protocol.stored_names import TaskName, stored_as
@@ -27,6 +29,14 @@ from amph_tui.tools.threads import call_off_loop
 C = TypeVar("C", bound=CognitiveContext)
 
 
+class CognitiveWorker(BaseWorker):
+    """Instructions, policies and hooks for thinking. Define `thinking`, or use `CognitiveWorker.inline(prompt)`."""
+
+    async def arun(self, *, context: CognitiveContext) -> Decision:
+        """Think once, and return the decision without acting on it."""
+        return await think_once(self, context, AmphibiousAutoma(type(self).__name__))
+
+
 class AmphibiousAutoma(Generic[C]):
     """Subclass it with a context type, and define `on_agent`, `on_workflow` or both."""
 
@@ -35,6 +45,16 @@ class AmphibiousAutoma(Generic[C]):
     verbose: bool = False
     trace: AgentTrace | None = None
     """The events of the last run, if `trace_running` was set."""
+
+    __context_class__: ClassVar[type[CognitiveContext]] = CognitiveContext
+    __worker_class__: ClassVar[type[BaseWorker]] = CognitiveWorker
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for base in vars(cls).get("__orig_bases__", ()):
+            for argument in typing.get_args(base):
+                if isinstance(argument, type) and issubclass(argument, CognitiveContext):
+                    cls.__context_class__ = argument
 
     def __init__(self, name: str | None = None, llm: Model | None = None, verbose: bool = False) -> None:
         if isinstance(name, Model):
@@ -80,7 +100,10 @@ class AmphibiousAutoma(Generic[C]):
         return typing.cast(str | None, status_of(self).answer)
 
     def set_final_answer(self, text: str) -> None:
-        status_of(self).answer = text
+        set_answer(self, text)
+
+    _final_answer = property(lambda self: status_of(self).answer, set_answer)
+    """The name under which Bridgic Amphibious keeps the answer."""
 
     @property
     def spent_tokens(self) -> int:
@@ -104,7 +127,7 @@ class AmphibiousAutoma(Generic[C]):
         return in_phase(run_of(self), fields if goal is None else {"goal": goal, **fields}, keep_revealed, isolate)
 
     async def once(self, function: Callable[..., Any], /, *args: Any, idempotent: bool = False, **kwargs: Any) -> Any:
-        """Call a function with a side effect, or a clock, or chance. A resumed run gets the recorded result instead."""
+        """Call a function that has side effects, reads the time or is random. A resume gets the recorded result."""
         name = getattr(function, "__name__", type(function).__name__)
         recorded = RecordedFunction(f"once:{name}", function, args, kwargs, idempotent=idempotent)
         return await run_of(self).seam.invoke(recorded, {}, "once")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-import typing
 import warnings
 from contextlib import suppress
 from datetime import date, time
@@ -25,16 +24,6 @@ from amph_tui.engine.modes import RunMode
 from amph_tui.formats.redaction import REDACTED
 from amph_tui.formats.values import explain, own_copy, to_json, to_json_or_text
 from amph_tui.tools.functions import as_spec
-
-
-def context_class(agent: type) -> type[CognitiveContext]:
-    """The context type that an agent's class names, as in `AmphibiousAutoma[OrderContext]`."""
-    for owner in agent.__mro__:
-        arguments = [argument for base in vars(owner).get("__orig_bases__", ()) for argument in typing.get_args(base)]
-        for argument in reversed(arguments):
-            if isinstance(argument, type) and issubclass(argument, CognitiveContext):
-                return argument
-    return CognitiveContext
 
 
 class _OmittingInvalid(GenerateJsonSchema):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from pydantic import BaseModel
 
+from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import ActionResult, ToolCall
 from amph_tui.engine.hooks import _DELEGATE, default_hook
 from amph_tui.engine.trace import AgentTrace
@@ -17,6 +18,9 @@ from amph_tui.tools.spec import ToolSpec
 class Agent(Protocol):
     """`AmphibiousAutoma` implements this, and documents it."""
 
+    __context_class__: ClassVar[type[CognitiveContext]]
+    __worker_class__: ClassVar[type[BaseWorker]]
+    """For the units that the engine makes itself, such as a workflow's repair."""
     name: str
     llm: Model | None
     verbose: bool

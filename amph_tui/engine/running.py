@@ -14,7 +14,6 @@ from amph_tui.context.context import CognitiveContext
 from amph_tui.context.history import compressor
 from amph_tui.engine.assembly import (
     choose_mode,
-    context_class,
     context_schema,
     generated_defaults,
     make_context,
@@ -22,7 +21,7 @@ from amph_tui.engine.assembly import (
 )
 from amph_tui.engine.base import Agent, BaseWorker
 from amph_tui.engine.hooks import awaited
-from amph_tui.engine.loop import narration
+from amph_tui.engine.loop import verbose
 from amph_tui.engine.loop.agent_run import AgentRun, current_run, status_of
 from amph_tui.engine.loop.attempts import run_unit
 from amph_tui.engine.loop.compression import compress
@@ -132,7 +131,7 @@ def _task_from(
         else:
             await run_workflow(run, fallbacks=max_consecutive_fallbacks if chosen is RunMode.AMPHIFLOW else None)
 
-    return _Task(agent, make_context(context_class(type(agent)), context, fields), chosen, work, trace_running)
+    return _Task(agent, make_context(agent.__context_class__, context, fields), chosen, work, trace_running)
 
 
 async def _run_anywhere(task: _Task, approver: Approver | None) -> None:
@@ -200,7 +199,7 @@ def _running(run: AgentRun, *, traced: bool) -> Iterator[None]:
     agent.trace = AgentTrace() if traced else None
     with ExitStack() as stack:
         run.begin()
-        stack.callback(narration.finished, run)
+        stack.callback(verbose.finished, run)
         stack.callback(run.end)
         if agent.trace is not None:
             stack.enter_context(seam.listening(agent.trace.hear))
@@ -214,5 +213,5 @@ async def _take_follow_ups(run: AgentRun) -> None:
     """A follow-up goes to the last unit that had tools, since `on_agent` would repeat its phases and effects."""
     while (goal := await run.seam.next_follow_up()) is not None:
         run.context.goal, run.status.answer = goal, None
-        last = run.follow_up_unit or UnitSpec(BaseWorker.inline(GENERAL), name="follow_up")
+        last = run.follow_up_unit or UnitSpec(run.agent.__worker_class__.inline(GENERAL), name="follow_up")
         await run_unit(run, replace(last, condition=None, max_attempts=max(last.max_attempts, FOLLOW_UP_ATTEMPTS)))

@@ -6,12 +6,12 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self, overload
 
+from amph_tui.engine.agent import CognitiveWorker
 from amph_tui.engine.base import Agent
 from amph_tui.engine.loop.agent_run import run_of
 from amph_tui.engine.loop.attempts import run_unit
 from amph_tui.engine.loop.unit_run import Condition, UnitSpec, names_of
 from amph_tui.engine.modes import ErrorStrategy, OnRepeat
-from amph_tui.engine.worker import CognitiveWorker
 
 
 class ThinkUnit(UnitSpec):

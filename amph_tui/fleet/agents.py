@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from amph_tui.context.context import Context, custom_fields
-from amph_tui.engine.assembly import context_class
 from amph_tui.fleet.goals import Goal
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import explain, suggest
@@ -39,9 +38,7 @@ class FleetAgent:
         self.title: str = agent.name
         self.own_goal = str(keywords.get("goal") or "")
         self.needs_goal = loaded.needs_goal and not self.own_goal
-        self._context: type[Context] = (
-            type(keywords["context"]) if keywords.get("context") else context_class(type(agent))
-        )
+        self._context: type[Context] = type(keywords["context"]) if keywords.get("context") else agent.__context_class__
         self._adapters: dict[str, TypeAdapter[Any] | None] = {}
         # The path differs between machines, so the file's name is used. The agent's name tells two `agent.py` apart.
         portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"

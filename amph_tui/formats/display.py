@@ -61,6 +61,11 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit and len(start) == len(text) else line[: limit - 1] + "…"
 
 
+def value_line(value: Any, limit: int = 80) -> str:
+    """A value on one line of a report. Indentation does not count towards the limit."""
+    return one_line(" ".join(value_text(value)[: limit * 10].split()), limit)
+
+
 def arguments_text(arguments: Mapping[str, Any], show: Callable[[Any], str] = json_text) -> str:
     return ", ".join([f"{name}={show(value)}" for name, value in arguments.items()])
 

@@ -11,9 +11,11 @@ MIN_SECRET_LENGTH = 8
 """A shorter key is a placeholder such as "none". Removing it everywhere would damage ordinary words."""
 _MIN_PART_LENGTH = 16
 
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|auth(?!or(?!i[sz]))|cookie|credential")
+_SECRET_NAME = re.compile(r"key|token|secret|passw|auth(?!or(?!i[sz]))|cookie|credential", re.IGNORECASE)
 _USERINFO = re.compile(r"(?<=://)(?:(?!\$\{)[^/\s])*@")
-_QUERY_PARAMETER = re.compile(r"(?<=[?&])([^=&\s]+)=(?!\$\{)[^&\s'\"]+")
+_SECRET_PARAMETER = re.compile(
+    rf"(?<=[?&])(?=[^=&?\s]*?(?:{_SECRET_NAME.pattern}))([^=&?\s]+=)(?!\$\{{)[^&\s'\"]+", re.IGNORECASE
+)
 
 # These are narrower than `_SECRET_NAME`, because a false match would do harm there, or would change stored data.
 _JOURNAL_VARIABLE = re.compile(r"(?i)(api_?key|_token|_secret|_secret_key|_access_key|password)$")
@@ -66,8 +68,13 @@ def mask(text: str, secrets: Iterable[str]) -> str:
 
 def mask_urls(text: str) -> str:
     """A message without the passwords and keys in its URLs. A `${VARIABLE}` in their place is kept."""
-    text = _USERINFO.sub(f"{MASK}@", text)
-    return _QUERY_PARAMETER.sub(lambda found: f"{found[1]}={MASK}" if is_secret_name(found[1]) else found[0], text)
+    return _SECRET_PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub(f"{MASK}@", text))
+
+
+def mask_url(url: str) -> str:
+    """Like `mask_urls`, for an address that a person is to judge: an `@` in its query must not hide its real host."""
+    start, rest = re.split(r"(?=[?#\\])|$", url, maxsplit=1)
+    return mask_urls(start) + _SECRET_PARAMETER.sub(rf"\1{MASK}", rest)
 
 
 class StreamMasker:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from amph_tui.formats.display import counted, one_line, signature, value_text
+from amph_tui.formats.display import counted, signature, value_line, value_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import NotePath, parse_path
 from amph_tui.protocol.prompts import to_text
@@ -122,7 +122,7 @@ def compare(a_events: Sequence[ev.Event], b_events: Sequence[ev.Event]) -> Compa
 def describe(comparison: Comparison) -> str:
     """The comparison as plain text. Control characters from the runs are not escaped."""
     a, b = comparison.a, comparison.b
-    parts = [[f"{mark} {side.run}  {side.agent}  {one_line(side.goal, 80)}" for mark, side in (("-", a), ("+", b))]]
+    parts = [[f"{mark} {side.run}  {side.agent}  {value_line(side.goal)}" for mark, side in (("-", a), ("+", b))]]
     parts.append([comparison.parting, *comparison.causes])
     if diff := comparison.prompt_diff.splitlines():
         shown = _at_most([line[:240] for line in diff], _MAX_DIFF_LINES_SHOWN, "line")
@@ -189,7 +189,7 @@ def _causes(one: RunState, other: RunState) -> Iterator[str]:
     a, b = _side(one), _side(other)
     for name, left, right in (("agent", a.agent, b.agent), ("goal", a.goal, b.goal), ("model", a.model, b.model)):
         if left != right:
-            in_a, in_b = one_line(left or "none", 80), one_line(right or "none", 80)
+            in_a, in_b = value_line(left or "none"), value_line(right or "none")
             yield f"The {name} differs: {in_a} in {a.run}, {in_b} in {b.run}."
     for state, counterpart in ((one, other), (other, one)):
         if state.forked and state.forked.parent == counterpart.run:
@@ -206,7 +206,7 @@ def _interventions(state: RunState) -> list[str]:
         for change in edit.event.changes:
             is_note = isinstance(parse_path(change.field), NotePath)
             what = "left the note" if is_note else f"set {change.field} to"
-            actions.append(f"{what} “{one_line(value_text(change.value), 80)}” before step {edit.before_step}")
+            actions.append(f"{what} “{value_line(change.value)}” before step {edit.before_step}")
     for call in state.calls:
         if call.verdict and call.verdict.by == "operator" and call.verdict.verdict != "approved":
             actions.append(f"{call.verdict.verdict} {call.tool} in cycle {call.cycle}")

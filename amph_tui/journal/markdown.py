@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from amph_tui.formats.display import counted, escaped, one_line, signature, value_text
+from amph_tui.formats.display import counted, escaped, signature, value_line, value_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import NotePath, parse_path
 from amph_tui.protocol.records import ResultData
@@ -59,9 +59,9 @@ def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
             if step.result is not None:
                 yield from ("Result:", _block(step.result))
         case ev.PhaseEntered():
-            yield f"### Phase: {_span(one_line(event.goal, 300))}"
+            yield f"### Phase: {_span(value_line(event.goal, 300))}"
         case ev.PhaseExited():
-            yield f"The phase {_span(one_line(event.goal, 80))} {'failed' if event.error else 'ended'}."
+            yield f"The phase {_span(value_line(event.goal))} {'failed' if event.error else 'ended'}."
         case ev.PolicyFired(policy="acquiring"):
             items = ", ".join(_span(item.name or f"{item.field}[{item.index}]") for item in event.acquired)
             yield f"The model acquired {items or 'nothing'}."

@@ -12,9 +12,8 @@ from amph_tui.config import model_choice
 from amph_tui.config.base_urls import check_base_url
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.history import CognitiveHistory
-from amph_tui.engine.agent import AmphibiousAutoma
+from amph_tui.engine.agent import AmphibiousAutoma, CognitiveWorker
 from amph_tui.engine.units import think_unit
-from amph_tui.engine.worker import CognitiveWorker
 from amph_tui.formats.user_files import parse_toml, read_text, validated
 from amph_tui.loading import toolsets
 from amph_tui.loading.launch import Launch

@@ -13,10 +13,10 @@ from amph_tui.models.litellm.endpoint import Endpoint
 from amph_tui.models.litellm.thread import preload
 from amph_tui.models.local.server import LocalServer, shared_server
 from amph_tui.models.local.source import Download, is_local, local_available, pending_download
-from amph_tui.models.providers import ModelChoice, usable_models
+from amph_tui.models.providers import UsableModel, usable_models
 from amph_tui.models.reply_styles import REPLY_STYLES, ReplyStyle
 
-__all__ = ["LLM", "Download", "ModelChoice", "local_available", "pending_download", "preload", "usable_models"]
+__all__ = ["LLM", "Download", "UsableModel", "local_available", "pending_download", "preload", "usable_models"]
 
 _LOCAL_MAX_TOKENS = 1024
 _LOCAL_TIMEOUT_FACTOR = 10

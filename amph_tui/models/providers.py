@@ -24,20 +24,20 @@ PROVIDERS = {
 }
 
 
-class ModelChoice(NamedTuple):
+class UsableModel(NamedTuple):
     name: str
     note: str
 
 
-def usable_models() -> list[ModelChoice]:
+def usable_models() -> list[UsableModel]:
     """A model for each provider whose key is in the environment, then `local` if its extra is installed."""
     choices = [
-        ModelChoice(provider.suggested_model, f"uses {provider.key_variable}; calls cost money")
+        UsableModel(provider.suggested_model, f"uses {provider.key_variable}; calls cost money")
         for provider in PROVIDERS.values()
         if os.environ.get(provider.key_variable, "").strip()
     ]
     if local_available():
         download = pending_download("local")
         first = f"; downloads {download.size_text} once" if download else ""
-        choices.append(ModelChoice("local", f"free, on this machine; small, and makes mistakes{first}"))
+        choices.append(UsableModel("local", f"free, on this machine; small, and makes mistakes{first}"))
     return choices

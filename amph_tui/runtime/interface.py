@@ -128,7 +128,7 @@ class SeamProtocol(Protocol):
 
     def dropped_since(self, revision: int) -> ev.DecisionDropped | None: ...
 
-    async def still_stands(self, revision: int) -> bool:
+    async def is_still_current(self, revision: int) -> bool:
         """Wait out a pause, and say whether a decision made at `revision` is still current."""
 
     async def more_attempts(self, unit: str) -> int:

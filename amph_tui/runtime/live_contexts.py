@@ -50,7 +50,7 @@ class LiveContexts:
         return self._tapes[context.number]
 
     def record_changes(self, cause_on: Callable[[str], str | None]) -> None:
-        """`cause_on(tape)` is the place of the tool or observation that is running there, which gets the credit."""
+        """`cause_on(tape)` returns the place of the running tool or observation. Changes are recorded under it."""
         for context in list(self._attached.values()):
             tape = self._tapes[context.number]
             if self._replay.tapes[tape].head is not None:

@@ -25,7 +25,7 @@ from amph_tui.runtime.operation import Operation, Operations
 from amph_tui.runtime.permit import Permit
 from amph_tui.runtime.recorder import Recorder
 
-KEYFRAME = 200
+FULL_REQUEST_INTERVAL = 200
 """One request in this many is stored whole, which bounds the work of rebuilding any request from its deltas."""
 
 _PLACE_KINDS = {"think": PlaceKind.THINK, "compress": PlaceKind.COMPRESS, "direct": PlaceKind.DIRECT_MODEL_CALL}
@@ -125,7 +125,7 @@ class ModelCalls:
         await self._pausing.admit(operation, permit)
         if model is not call.model():
             return None
-        if call.purpose == "direct":  # the engine's own calls come straight from a boundary that has synced
+        if call.purpose == "direct":  # before its own calls, the engine has already synced
             self._operations.sync()
         style, revision = self.style_of(model), self._operations.contexts.revision
         prompt = await call.build(style)
@@ -181,7 +181,7 @@ class ModelCalls:
         base = state.last_think
         if purpose == "direct" and (last := state.requests.get(len(state.requests))) and last.asked.purpose == purpose:
             base = last.asked.request
-        if base is not None and state.requests[base].depth >= KEYFRAME and purpose != "compress":
+        if base is not None and state.requests[base].depth >= FULL_REQUEST_INTERVAL and purpose != "compress":
             base = None
         schema = [Section("reply_schema", SCHEMA_ROLE, json.dumps(prompt.schema))] if prompt.schema else []
         return ev.ModelRequested(

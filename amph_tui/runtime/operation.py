@@ -61,8 +61,10 @@ class Operations:
 
 
 class Operation:
-    def __init__(self, run: Operations, place: str, doing: str, *, takes_edits: bool, runs_user_code: bool) -> None:
-        self._run = run
+    def __init__(
+        self, operations: Operations, place: str, doing: str, *, takes_edits: bool, runs_user_code: bool
+    ) -> None:
+        self._operations = operations
         self.place = place
         self.tape = tape_of(place)
         self.doing = doing
@@ -80,13 +82,13 @@ class Operation:
         self._began = 0.0
 
     def __enter__(self) -> Self:
-        self._run.lifecycle.raise_if_halted()
-        self._run.open.append(self)
+        self._operations.lifecycle.raise_if_halted()
+        self._operations.open.append(self)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> None:
-        self._run.open.remove(self)
-        if kind is asyncio.CancelledError and self.live and self.takes_edits and not self._run.lifecycle.ending:
+        self._operations.open.remove(self)
+        if kind is asyncio.CancelledError and self.live and self.takes_edits and not self._operations.lifecycle.ending:
             self.record(ev.Cancelled(seconds=time.monotonic() - self._began, **self.about))
 
     async def recorded(self, *, optional: bool = False) -> ev.Event | None:
@@ -94,40 +96,40 @@ class Operation:
 
         Edits and context changes that were recorded here are applied on the way.
         """
-        run = self._run
+        operations = self._operations
         while not self.live:
-            tape = run.replay.tapes[self.tape]
+            tape = operations.replay.tapes[self.tape]
             try:
                 event = await tape.next_at(self.place, optional=optional)
             except OffTapeError:
-                run.replay.off_tape(self.doing, tape)
+                operations.replay.off_tape(self.doing, tape)
             except asyncio.CancelledError:
-                if run.lifecycle.ending or not tape.defer_cancel(self.place):
+                if operations.lifecycle.ending or not tape.defer_cancel(self.place):
                     raise
                 continue
-            run.lifecycle.raise_if_halted()
+            operations.lifecycle.raise_if_halted()
             if event is None:
-                if tape.head is None and run.replay.may_go_live(self.doing, optional=optional):
+                if tape.head is None and operations.replay.may_go_live(self.doing, optional=optional):
                     self.live, self._began = True, time.monotonic()
-                    run.on_live()
+                    operations.on_live()
                 return None
-            run.replay.served(event)
+            operations.replay.served(event)
             if isinstance(event, ev.ContextEdited):
-                run.contexts.replay_edit(event)
-            elif isinstance(event, ev.Accepted):  # only a rethink is accepted at a place
-                run.contexts.make_stale(RETHINK)
+                operations.contexts.replay_edit(event)
+            elif isinstance(event, ev.Accepted):  # the only `Accepted` event that has a place is a rethink
+                operations.contexts.make_stale(RETHINK)
             elif isinstance(event, CONTEXT_CHANGES) or (self.runs_user_code and isinstance(event, HISTORY_CHANGES)):
-                run.contexts.restore(event)
+                operations.contexts.restore(event)
             elif isinstance(event, ev.Cancelled):
-                await tape.await_cancel(self.place, run.recorder.state.elapsed())
-                run.replay.mismatch(f"The recorded run cancelled this, but today's code waits: {self.doing}.")
+                await tape.await_cancel(self.place, operations.recorder.state.elapsed())
+                operations.replay.mismatch(f"The recorded run cancelled this, but today's code waits: {self.doing}.")
             else:
                 return event
         return None
 
     def record(self, event: E) -> E:
         event.place = self.place
-        self._run.recorder.record(event)
+        self._operations.recorder.record(event)
         return event
 
     def start(self, work: Coroutine[Any, Any, T], context: contextvars.Context) -> asyncio.Task[T]:
@@ -157,5 +159,5 @@ class Operation:
 
     def end_work(self) -> None:
         """Record what the work changed in the context, under this place."""
-        self._run.sync(while_halting=True)
+        self._operations.sync(while_halting=True)
         self.work = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass
 class Permit:
-    """Permission for that work to proceed in a paused run. It expires at the next pause."""
+    """Lets one model call, or one group of tool calls, run while paused. It expires at the next pause."""
 
     pauses: int | None = None
     """How many times the run had been paused when the permit was granted."""

@@ -108,5 +108,5 @@ class Recorder:
         redacted = self.redactor.redact(line)
         try:
             return event if redacted == line else ev.parse_event(redacted)
-        except ValidationError:  # a dummy key for a local server can be a word that the event itself needs
+        except ValidationError:  # a placeholder key can equal a value that the event requires, such as its type
             return event

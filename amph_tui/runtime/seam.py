@@ -23,10 +23,10 @@ from amph_tui.runtime.config import EventListener, RunConfig, Services
 from amph_tui.runtime.control.approvals import Approvals
 from amph_tui.runtime.control.breakpoints import Breakpoints
 from amph_tui.runtime.control.command_queue import HANG_UP, CommandQueue
+from amph_tui.runtime.control.command_router import CommandRouter, FollowUps
 from amph_tui.runtime.control.editing import Editing
 from amph_tui.runtime.control.grants import Grants
 from amph_tui.runtime.control.model_switch import ModelSwitch
-from amph_tui.runtime.control.operator import FollowUps, Operator
 from amph_tui.runtime.control.pausing import Pausing
 from amph_tui.runtime.control.questions import Questions
 from amph_tui.runtime.control.rules import Rules
@@ -39,7 +39,7 @@ from amph_tui.runtime.model_calls import ModelCalls
 from amph_tui.runtime.operation import Operations
 from amph_tui.runtime.pending_calls import CallGroup
 from amph_tui.runtime.recorder import Recorder
-from amph_tui.runtime.replay.matching import Replay, doing_of
+from amph_tui.runtime.replay.matching import Replay, describe_event
 from amph_tui.runtime.replay.places import Lane, current_lane, current_tape, lane, name_tasks_on_creation
 from amph_tui.runtime.tool_calls import ToolCalls
 from amph_tui.state.run_state import RunState
@@ -67,7 +67,7 @@ class Seam:
         self._replay = replay = Replay(past, recorder, lifecycle, checking=config.checking)
         self._contexts = contexts = LiveContexts(recorder, replay)
         self._operations = operations = Operations(lifecycle, recorder, replay, contexts, self._on_live)
-        self._commands = commands = CommandQueue(lifecycle, recorder, lambda item: self._operator.carry_out(item))
+        self._commands = commands = CommandQueue(lifecycle, recorder, lambda item: self._router.carry_out(item))
         self._pausing = pausing = Pausing(config, services.shared_budget_spent, operations, commands)
         breakpoints = Breakpoints(past, recorder.state, pausing, starts_paused=config.paused)
         self._grants = grants = Grants(operations, pausing, breakpoints)
@@ -77,7 +77,7 @@ class Seam:
         self._model_switch = switch = ModelSwitch(services.make_model)
         self._editing = editing = Editing(operations, commands, pausing, breakpoints, approvals, switch)
         self._follow_ups = follow_ups = FollowUps(past)
-        self._operator = Operator(operations, commands, pausing, grants, approvals, questions, editing, follow_ups)
+        self._router = CommandRouter(operations, commands, pausing, grants, approvals, questions, editing, follow_ups)
         self._models = ModelCalls(config, operations, pausing, switch)
         self._tools = ToolCalls(operations, pausing, approvals, rules)
         recorder.watchers.append(breakpoints.watch)
@@ -210,12 +210,12 @@ class Seam:
 
     async def record_or_replay(self, kind: PlaceKind, make: Callable[[], E], *, same: tuple[str, ...] = ()) -> E:
         today = make()
-        with self._operations.at(kind, doing_of(today)) as operation:
+        with self._operations.at(kind, describe_event(today)) as operation:
             recorded = await operation.recorded(optional=ev.is_unwinding(today))
             if recorded is None:  # the event is made again, since the state may have moved on during the wait
                 return operation.record(make()) if operation.live else today
             if not isinstance(recorded, type(today)) or any(getattr(recorded, f) != getattr(today, f) for f in same):
-                self._replay.diverged(doing_of(recorded), doing_of(today))
+                self._replay.diverged(describe_event(recorded), describe_event(today))
             return recorded
 
     async def decide_or_replay(self, kind: PlaceKind, decide: Callable[[], E | None]) -> E | None:
@@ -237,8 +237,8 @@ class Seam:
     def dropped_since(self, revision: int) -> ev.DecisionDropped | None:
         return self._contexts.dropped_since(revision)
 
-    async def still_stands(self, revision: int) -> bool:
-        return await self._editing.still_stands(revision)
+    async def is_still_current(self, revision: int) -> bool:
+        return await self._editing.is_still_current(revision)
 
     async def more_attempts(self, unit: str) -> int:
         return await self._grants.more_attempts(unit)

@@ -65,7 +65,7 @@ class ToolCalls:
         return call.outcome.value
 
     def _find_call(self, group: CallGroup, spec: ToolSpec, arguments: dict[str, Any]) -> PendingCall | None:
-        """The call whose verdict lets this run. None if a hook has changed it, so that it needs a new verdict.
+        """The approved call with this tool and these arguments. None if a hook has changed either of them.
 
         Our own hook names the call by its id. A user's hook passes only the spec and the arguments, and gets the first.
         """

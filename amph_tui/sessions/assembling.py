@@ -10,7 +10,7 @@ from typing import Any
 
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
-from amph_tui.engine.assembly import choose_mode, context_class, fresh_keywords, make_context
+from amph_tui.engine.assembly import choose_mode, fresh_keywords, make_context
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.units import ThinkUnit
 from amph_tui.formats.redaction import MIN_SECRET_LENGTH
@@ -53,7 +53,7 @@ def make_keywords(
             fields["goal"] = origin.goal
         keywords = {name: fields.pop(name) for name in _NOT_FIELDS if name in fields}
         choose_mode(agent, keywords.get("mode", RunMode.AUTO))
-        context = keywords["context"] = make_context(context_class(type(agent)), keywords.get("context"), fields)
+        context = keywords["context"] = make_context(agent.__context_class__, keywords.get("context"), fields)
         add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace, _key_variables(agent)))
         taken = {skill.name for skill in context.skills}
         added = [skill for skill in found if skill.name not in taken]

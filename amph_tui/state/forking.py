@@ -9,7 +9,7 @@ _AFTER_A_STEP = {ev.CycleStarted, ev.UnitStarted, ev.UnitFinished, ev.OutOfAttem
 
 
 def is_cut(event: ev.Event, *, adds_a_step: bool) -> bool:
-    """Whether the previous step is over before this event. What its `after_action` does is still part of that step."""
+    """Whether this event comes after the end of the previous step, including its `after_action`."""
     return adds_a_step or type(event) in _AFTER_A_STEP
 
 

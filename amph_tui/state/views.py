@@ -112,7 +112,7 @@ class CallView:
     outcome: ev.ToolFinished | None = None
     started_at: float | None = None
     stale: bool = False
-    """Held, and decided before the operator's latest change."""
+    """Whether the call is held, and the model chose it before the operator's latest edit."""
     repeated: bool = False
     output: str = ""
     """The end of what a running tool has streamed."""

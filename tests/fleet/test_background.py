@@ -65,6 +65,15 @@ def test_a_parked_run_that_any_console_can_wake_leaves_no_process(keyless, fleet
     fleet.reaches("finished")
 
 
+@pytest.mark.parametrize("entry", [("unattended", "run"), ("sleeper",)])
+def test_a_process_of_release_0_1_0_can_still_wake_its_run(keyless, fleet, entry):
+    park_detached(fleet)
+    store, (module, *arguments) = fleet.client.store, entry
+    store.post("r1", Approve(call=store.inbox()[0].id))
+    subprocess.run([sys.executable, "-m", f"amph_tui.launch.fleet.{module}", *arguments, "r1"], check=True, timeout=120)
+    assert fleet.statuses() == ["finished"]
+
+
 def test_a_parked_run_keeps_its_keys_or_its_machine_in_a_small_process(keyless, either, fleet, monkeypatch):
     store = fleet.client.store
     if not store.url:

@@ -29,3 +29,11 @@ def test_a_secret_that_is_split_between_chunks_is_masked():
     masker.add(["sk-12345678"])
     written, held = masker.split(b"key: sk-123", last=False)
     assert (written, masker.split(held + b"45678.", last=True)) == (b"key: ", (b"***.", b""))
+
+
+def test_a_key_in_a_nested_url_is_masked():
+    assert redaction.mask_urls("/proxy?to=https://up.invalid/v1?key=abc") == "/proxy?to=https://up.invalid/v1?key=***"
+
+
+def test_an_address_keeps_its_real_host():
+    assert redaction.mask_url("https://real.invalid?u=a@b.invalid/mcp") == "https://real.invalid?u=a@b.invalid/mcp"

@@ -33,10 +33,10 @@ def search(run: RunHandle) -> None:
 
 
 def breakpoints(run: RunHandle) -> None:
-    from amph_tui.console.debugger.breakpoints import Breakpoints
+    from amph_tui.console.debugger.breakpoints import BreakpointsDialog
 
     if run.needs_live():
-        run.app.push_screen(Breakpoints(run))
+        run.app.push_screen(BreakpointsDialog(run))
 
 
 def rules(run: RunHandle) -> None:

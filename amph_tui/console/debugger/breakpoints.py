@@ -66,12 +66,13 @@ def _is_spent(state: RunState, budget: str) -> bool:
     return (limit := _limit(state, budget)) is not None and _used(state, budget) >= limit
 
 
-class Breakpoints(Dialog[None]):
+class BreakpointsDialog(Dialog[None]):
     """Lists the breakpoints and budgets. Each change takes effect at once."""
 
     DEFAULT_CSS = """
-    Breakpoints > #frame { padding: 0 1; }
-    Breakpoints Menu, Breakpoints Menu:focus, Breakpoints Menu:focus:nocolor { border: none; padding: 0; height: auto; }
+    BreakpointsDialog > #frame { padding: 0 1; }
+    BreakpointsDialog Menu, BreakpointsDialog Menu:focus,
+    BreakpointsDialog Menu:focus:nocolor { border: none; padding: 0; height: auto; }
     """
     AUTO_FOCUS = "Menu"
     BINDINGS = [bind("remove"), bind("breakpoints", "cancel")]

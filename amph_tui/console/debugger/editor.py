@@ -16,8 +16,8 @@ from amph_tui.console.debugger.form import FieldBox, FieldCheckbox, Form
 from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.notices import resume_hint
 from amph_tui.console.debugger.outline import outline
-from amph_tui.console.debugger.pages import GOAL, Page, page_of
-from amph_tui.console.debugger.preview import Preview
+from amph_tui.console.debugger.pages import GOAL, EditorPage, page_of
+from amph_tui.console.debugger.preview import PromptPreview
 from amph_tui.console.dialogs.ask import AskLine
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
@@ -52,7 +52,7 @@ class Editor(Dialog[None]):
     Editor > #frame > Hints, Editor #error { padding: 0 1; }
     Editor Menu { width: 30%; min-width: 24; max-width: 44; height: 100%; padding-left: 0; }
     Editor Form { height: auto; }
-    Editor Preview { height: 1fr; }
+    Editor PromptPreview { height: 1fr; }
     """
     AUTO_FOCUS = ""
     BINDINGS = [
@@ -72,7 +72,7 @@ class Editor(Dialog[None]):
         self._typed_at = 0.0
         self._previewed = dict(self.draft.entries)
         self._preview_wanted, self._page_lock = asyncio.Event(), asyncio.Lock()
-        self.menu, self.preview = Menu(self._rows, start), Preview()
+        self.menu, self.preview = Menu(self._rows, start), PromptPreview()
         self.form = Form(self.draft, start, self._page(start), run.app.key_name("external_editor"))
 
     def body(self) -> ComposeResult:
@@ -94,7 +94,7 @@ class Editor(Dialog[None]):
     def _rows(self, width: int) -> Rows:
         return outline(self.run.state, self.draft, self._field_error[0].page if self._field_error[0] else None)
 
-    def _page(self, key: RowKey) -> Page:
+    def _page(self, key: RowKey) -> EditorPage:
         """The page for `key`. It also shows edited fields that no longer exist, so that nothing is applied unseen."""
         page = page_of(self.run.state, key)
         known = {field.key for field in page.fields}

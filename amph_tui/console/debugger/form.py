@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widgets import Checkbox, Static
 
 from amph_tui.console.debugger.draft import Draft, FormField
-from amph_tui.console.debugger.pages import Page
+from amph_tui.console.debugger.pages import EditorPage
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.rows import RowKey
 from amph_tui.console.widgets.text_box import TextBox
@@ -66,7 +66,7 @@ class Form(VerticalScroll, can_focus=False):
     Form > .field-error { display: none; color: $error; padding: 0 1; }
     """
 
-    def __init__(self, draft: Draft, key: RowKey, page: Page, external_key: str) -> None:
+    def __init__(self, draft: Draft, key: RowKey, page: EditorPage, external_key: str) -> None:
         super().__init__()
         self.draft, self.key, self.page, self._external_key = draft, key, page, external_key
         self.controls: list[FieldBox | FieldCheckbox] = []
@@ -90,7 +90,7 @@ class Form(VerticalScroll, can_focus=False):
         for control in self.controls:
             self.draft.put(self.key, control.field, control.typed)
 
-    async def show_page(self, key: RowKey, page: Page) -> None:
+    async def show_page(self, key: RowKey, page: EditorPage) -> None:
         """Show a page. If its fields are the same, the controls are reused so that typing is not interrupted."""
         shapes = [[(field.key, field.kind) for field in one.fields] for one in (self.page, page)]
         if key == self.key and shapes[0] == shapes[1] and page.about == self.page.about:

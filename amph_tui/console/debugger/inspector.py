@@ -8,8 +8,8 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
+from amph_tui.console.debugger.inspected_request import InspectedRequest, request_behind
 from amph_tui.console.debugger.menu import Menu
-from amph_tui.console.debugger.model_call import ModelCall, request_behind
 from amph_tui.console.debugger.pages import page_for_section
 from amph_tui.console.debugger.plot import Plot
 from amph_tui.console.debugger.prompt_text import color_of, label_of, prompt_blocks, readable, signed
@@ -60,8 +60,8 @@ class Inspector(Dialog[None]):
         self.run, self.state = run, run.state
         self.number = number or self._first_shown()
         """The number of the call in view. One more than the last call's number means the next call."""
-        self.call: ModelCall | None = None
-        self._next: ModelCall | None = None
+        self.call: InspectedRequest | None = None
+        self._next: InspectedRequest | None = None
         self._no_next, self._asking, self._search_text = "", False, ""
         self._sizes: list[int] = []
         self._seen = self._progress()
@@ -107,7 +107,7 @@ class Inspector(Dialog[None]):
 
     def _load(self, *, keep_position: bool = False) -> None:
         self.number = min(self.number, self._last)
-        self.call = ModelCall.past(self.state, self.number) if self.number in self.state.requests else self._next
+        self.call = InspectedRequest.past(self.state, self.number) if self.number in self.state.requests else self._next
         if self.call is None and not (self._asking or self._no_next):
             self._asking = True
             self.run_worker(self._ask_for_the_next())
@@ -118,7 +118,7 @@ class Inspector(Dialog[None]):
         answer = await self.run.ask(Edit(dry_run=True))
         self._asking, self._seen = False, self._progress()
         if isinstance(answer, ev.EditPreviewed):
-            self._next = ModelCall(self.state, self.state.previewed(answer.base, answer.delta))
+            self._next = InspectedRequest(self.state, self.state.previewed(answer.base, answer.delta))
         elif isinstance(answer, ev.CommandRefused):
             self._no_next = answer.reason
         if not (self.call and self.call.request):

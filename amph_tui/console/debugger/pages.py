@@ -37,27 +37,27 @@ _SEEN = {
 
 
 @dataclass(frozen=True)
-class Page:
+class EditorPage:
     fields: list[FormField]
     about: str = ""
     section: str = ""
     """The section of the prompt that these fields appear in."""
 
 
-def page_of(state: RunState, key: RowKey) -> Page:
+def page_of(state: RunState, key: RowKey) -> EditorPage:
     context, shape = state.context, state.history.shape
     match key:
         case ("instructions",) if context.instructions or state.last_think is not None:
             field = FormField(InstructionsPath(), "Instructions", context.instructions)
-            return Page([field], "They hold for this unit, for the rest of the run.", "instructions")
+            return EditorPage([field], "They hold for this unit, for the rest of the run.", "instructions")
         case ("instructions",):
-            return Page([], "No unit has begun to think yet. Step once, and its instructions are here.")
+            return EditorPage([], "No unit has begun to think yet. Step once, and its instructions are here.")
         case ("observation",):
             value = context.fields.get("observation")
             field = FormField(
                 FieldPath("observation"), "Observation", value, _kind_of(value), nullable=True, placeholder="none"
             )
-            return Page([field], "It lasts until the agent next observes.", "observation")
+            return EditorPage([field], "It lasts until the agent next observes.", "observation")
         case ("notes",):
             return _notes(state)
         case ("model",):
@@ -65,7 +65,7 @@ def page_of(state: RunState, key: RowKey) -> Page:
                 FormField(ModelPath(), "Model", state.model or "", note="for the rest of the run"),
                 FormField(BASE_URL, "Base URL", "", placeholder=BASE_URL_PLACEHOLDER),
             ]
-            return Page(fields, "A worker with a model of its own keeps it.")
+            return EditorPage(fields, "A worker with a model of its own keeps it.")
         case ("tiers",):
             fields = [
                 FormField(HistoryPath("compress"), "Compress now", False, "switch", "all but working memory"),
@@ -77,19 +77,19 @@ def page_of(state: RunState, key: RowKey) -> Page:
                     HistoryPath("compress_threshold"), "Compress at", shape.compress_threshold, "loose", "pending steps"
                 ),
             ]
-            return Page(fields, section="short_term")
+            return EditorPage(fields, section="short_term")
         case ("summary",):
             field = FormField(HistoryPath("compressed_summary"), "Long-term summary", shape.compressed_summary)
             covers = f"It stands for the first {counted(shape.compressed_count, 'step')}."
-            return Page([field], covers if shape.compressed_count else "Nothing is compressed yet.", "long_term")
+            return EditorPage([field], covers if shape.compressed_count else "Nothing is compressed yet.", "long_term")
         case ("add_skill",):
             field = FormField(AddSkillPath(), "Add a skill from a file", "", placeholder="path/to/SKILL.md")
-            return Page([field], "It replaces a skill of the same name.", "skills")
+            return EditorPage([field], "It replaces a skill of the same name.", "skills")
         case ("step", int(index)) if index < len(state.history.steps):
             return _step(state, index)
         case (str(name), int(index)) if index < len(context.exposures.get(name.removeprefix("of "), ())):
             return _item(state, name.removeprefix("of "), index)
-    return Page(list(_goal_and_fields(state)), section="goal")
+    return EditorPage(list(_goal_and_fields(state)), section="goal")
 
 
 def _goal_and_fields(state: RunState) -> Iterator[FormField]:
@@ -142,16 +142,16 @@ def _kind_of(value: Any) -> ValueKind:
     return "text" if value is None or isinstance(value, str) else "loose"
 
 
-def _notes(state: RunState) -> Page:
+def _notes(state: RunState) -> EditorPage:
     fields = [
         FormField(NotePath(number), f"Note {nth}", text, note="empty removes it", nullable=True)
         for nth, (number, text) in enumerate(state.notes.items(), 1)
     ]
     fields.append(FormField(NotePath(max(state.notes, default=-1) + 1), "New note", "", nullable=True))
-    return Page(fields, "The model reads notes in every request.", "notes")
+    return EditorPage(fields, "The model reads notes in every request.", "notes")
 
 
-def _step(state: RunState, index: int) -> Page:
+def _step(state: RunState, index: int) -> EditorPage:
     shape, data = state.history.shape, state.history.steps[index].data
     fields = [
         FormField(StepPath(index, "omitted"), "Leave it out of the prompt", index in shape.omitted, "switch"),
@@ -167,23 +167,23 @@ def _step(state: RunState, index: int) -> Page:
     if not data.calls and data.result is not None:
         fields.append(FormField(StepPath(index, "result"), "Result", data.result, _kind_of(data.result)))
     tier = state.history.tiers.of(index)
-    return Page(fields, _SEEN[tier], "long_term" if tier == "pending" else tier)
+    return EditorPage(fields, _SEEN[tier], "long_term" if tier == "pending" else tier)
 
 
-def _item(state: RunState, exposure: str, index: int) -> Page:
+def _item(state: RunState, exposure: str, index: int) -> EditorPage:
     item, disclosed = state.context.exposures[exposure][index], (exposure, index) in state.context.disclosed_in
     if exposure == "tools":
         switch = FormField(ToolPath(item.name), f"The model may call {item.name}", item.enabled, "switch")
-        return Page([switch], item.description, "tools")
+        return EditorPage([switch], item.description, "tools")
     if exposure != "skills":
         switch = FormField(ItemPath(exposure, index), "Disclosed", disclosed, "switch", "the model sees all of it")
-        return Page([switch], item.name, "disclosures")
+        return EditorPage([switch], item.name, "disclosures")
     fields = [
         FormField(SkillPath(item.name, "disclosed"), "Disclosed", disclosed, "switch", "the model sees its content"),
         FormField(SkillPath(item.name, "description"), "Description", item.description, note="always seen"),
         FormField(SkillPath(item.name, "content"), "Content", item.content, note=item.name),
     ]
-    return Page(fields, section="disclosures" if disclosed else "skills")
+    return EditorPage(fields, section="disclosures" if disclosed else "skills")
 
 
 def page_for_section(state: RunState, section: str) -> RowKey:

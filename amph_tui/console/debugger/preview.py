@@ -16,11 +16,12 @@ from amph_tui.state.run_state import RunState
 _COMPRESSES = "The model sums up the older steps first, in one more call. What that saves cannot be previewed."
 
 
-class Preview(TextView):
+class PromptPreview(TextView):
     DEFAULT_CSS = """
-    Preview { border: round $line; border-title-color: $foreground; border-subtitle-color: $muted; padding-left: 1; }
-    Preview:focus { border: round $primary; }
-    Preview:focus:nocolor { border: heavy $primary; }
+    PromptPreview { border: round $line; border-title-color: $foreground; border-subtitle-color: $muted; }
+    PromptPreview { padding-left: 1; }
+    PromptPreview:focus { border: round $primary; }
+    PromptPreview:focus:nocolor { border: heavy $primary; }
     """
     BINDINGS = [bind("copy"), bind("save")]
 

@@ -110,7 +110,7 @@ class Modify(_Form):
         self.submit(lambda: self.run.refusal(Approve(call=self.call.call, arguments=arguments if changed else None)))
 
 
-class Always(_Form):
+class AlwaysAllow(_Form):
     """The proposed rule, to read and to change before it is saved."""
 
     BINDINGS = [bind("apply", "save('project')")]

@@ -34,22 +34,22 @@ _ENDINGS = {
 }
 
 
-class Outcome(VerticalScroll):
+class RunOutcome(VerticalScroll):
     DEFAULT_CSS = """
-    Outcome { height: auto; max-height: 45vh; padding: 0 1; background: $surface; scrollbar-size-vertical: 1; }
-    Outcome { border: round $warning; border-title-style: bold; border-subtitle-color: $muted; }
-    Outcome:focus-within { border: heavy $warning; }
-    Outcome.-finished { border: round $success; }
-    Outcome.-finished:focus-within { border: heavy $success; }
-    Outcome.-failed, Outcome.-crashed { border: round $error; }
-    Outcome.-failed:focus-within, Outcome.-crashed:focus-within { border: heavy $error; }
-    Outcome.-zoomed { height: 1fr; max-height: 100%; }
-    Outcome > TextView { height: auto; background: $surface; }
-    Outcome > Markdown { padding: 0; }
-    Outcome MarkdownHeader { margin: 0 0 1 0; content-align: left middle; text-style: bold; color: $primary; }
-    Outcome MarkdownTableContent { keyline: none; grid-gutter: 0 1; }
-    Outcome MarkdownTableContent > .header { text-style: bold underline; }
-    Outcome > Markdown > MarkdownBlock:last-child { margin-bottom: 0; }
+    RunOutcome { height: auto; max-height: 45vh; padding: 0 1; background: $surface; scrollbar-size-vertical: 1; }
+    RunOutcome { border: round $warning; border-title-style: bold; border-subtitle-color: $muted; }
+    RunOutcome:focus-within { border: heavy $warning; }
+    RunOutcome.-finished { border: round $success; }
+    RunOutcome.-finished:focus-within { border: heavy $success; }
+    RunOutcome.-failed, RunOutcome.-crashed { border: round $error; }
+    RunOutcome.-failed:focus-within, RunOutcome.-crashed:focus-within { border: heavy $error; }
+    RunOutcome.-zoomed { height: 1fr; max-height: 100%; }
+    RunOutcome > TextView { height: auto; background: $surface; }
+    RunOutcome > Markdown { padding: 0; }
+    RunOutcome MarkdownHeader { margin: 0 0 1 0; content-align: left middle; text-style: bold; color: $primary; }
+    RunOutcome MarkdownTableContent { keyline: none; grid-gutter: 0 1; }
+    RunOutcome MarkdownTableContent > .header { text-style: bold underline; }
+    RunOutcome > Markdown > MarkdownBlock:last-child { margin-bottom: 0; }
     """
     SCOPED_CSS = False
     BINDINGS = [bind("detail"), bind("down", "scroll_down"), bind("up", "scroll_up"), bind("copy"), bind("save")]

@@ -16,7 +16,7 @@ from amph_tui.console import details
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.dialogs.choose import Choice, Choose
-from amph_tui.console.dialogs.verdicts import NO_RULE, Always, Modify, rejection
+from amph_tui.console.dialogs.verdicts import NO_RULE, AlwaysAllow, Modify, rejection
 from amph_tui.console.dialogs.viewer import Viewer
 from amph_tui.console.runs.inbox import InboxEntry
 from amph_tui.console.text import safe_line
@@ -125,7 +125,7 @@ class InboxCard(Vertical):
         entry, app = self.entry, self.app
         if entry is None or not entry.is_open:
             return
-        if action == "note" and entry.call:  # Open a dialog to catch the note, in which an `a` would approve the call.
+        if action == "note" and entry.call:  # Without a dialog, an `a` in the typed note would approve the call.
             why = "This is a call, not a question. To leave the agent a note, open its run."
             app.push_screen(Choose("Nothing to answer", why, [Choice("", "", "Back")]))
             return
@@ -144,7 +144,7 @@ class InboxCard(Vertical):
             app.push_screen(Modify(sender, call))
         elif action == "always" and call.request:
             if call.request.proposed_rule:
-                app.push_screen(Always(sender, call, call.request.proposed_rule))
+                app.push_screen(AlwaysAllow(sender, call, call.request.proposed_rule))
             else:
                 app.notify(NO_RULE, severity="warning")
 

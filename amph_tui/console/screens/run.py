@@ -30,7 +30,7 @@ from amph_tui.console.panes.goal import GoalPane
 from amph_tui.console.panes.history import HistoryPane
 from amph_tui.console.panes.key_hints import useful_keys
 from amph_tui.console.panes.latest_prompt import LatestPrompt
-from amph_tui.console.panes.outcome import Outcome
+from amph_tui.console.panes.outcome import RunOutcome
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.skills import SkillsPane
 from amph_tui.console.panes.status_bar import StatusBar
@@ -87,7 +87,7 @@ class RunScreen(Screen[None]):
         self._left: list[Pane] = [self.goal, self.history]
         self._right: list[Pane] = [self.skills, self.tools]
         self.card = Card(run)
-        self.outcome: Outcome | None = None
+        self.outcome: RunOutcome | None = None
         self._timeline: Timeline | None = None
         self._bar, self._banner = StatusBar(run), Banner(run)
         self._hints = Hints(["help", "quit"], keep=2, id="keys")
@@ -129,7 +129,7 @@ class RunScreen(Screen[None]):
                 self.post_message(ShowRun(self._opener))
                 return
         self.run.end()
-        self.outcome = Outcome(self.run, self._feed.error)
+        self.outcome = RunOutcome(self.run, self._feed.error)
         self._zoom(None)
         await self.mount(self.outcome, before=self._banner)
         if self.history.following and self.tools.following:
@@ -306,14 +306,14 @@ class RunScreen(Screen[None]):
         if self.card.view.has_focus and not self._zoomed:
             self._open_card()
         else:
-            self._zoom(None if self._zoomed or not isinstance(self.focused, Pane | Outcome) else self.focused)
+            self._zoom(None if self._zoomed or not isinstance(self.focused, Pane | RunOutcome) else self.focused)
 
     def _zoom(self, target: Widget | None) -> None:
         """Unlike Textual's own maximising, this leaves the status bar and a held call's card in view."""
         self._zoomed = target
         for widget in [self._columns, *self._columns.query("Vertical, Pane")]:
             widget.display = target is None or widget in target.ancestors_with_self
-        for widget in self.query("Pane, Outcome"):
+        for widget in self.query("Pane, RunOutcome"):
             widget.set_class(widget is target, "-zoomed")
 
     def action_back(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from amph_tui.console import details
 from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.dialog import Dialog
-from amph_tui.console.dialogs.verdicts import NO_RULE, Always, Modify, rejection
+from amph_tui.console.dialogs.verdicts import NO_RULE, AlwaysAllow, Modify, rejection
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.widgets.text_view import heading
 from amph_tui.formats.display import counted
@@ -27,7 +27,7 @@ def modify(run: RunHandle, call: CallView) -> None:
 def always(run: RunHandle, call: CallView) -> None:
     if _is_open_to_change(run, call):
         if call.request and call.request.proposed_rule:
-            _open(run, call, Always(run, call, call.request.proposed_rule))
+            _open(run, call, AlwaysAllow(run, call, call.request.proposed_rule))
         else:
             run.app.notify(NO_RULE, severity="warning")
 

@@ -6,7 +6,7 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Any
 
-from amph_tui.context.data import ActionResult, ActionStepResult, Step, ToolCall
+from amph_tui.context.data import ActionResult, ActionStepResult, Step, ToolCall, calls_of
 from amph_tui.context.step_text import REMARKS
 from amph_tui.engine.hooks import awaited, overrides
 from amph_tui.engine.loop.agent_run import AgentRun
@@ -51,11 +51,25 @@ async def act(
         return None
     results, error = await _run_calls(run, group) if calls else ([], None)
     unit.ran_before_retry += [_result_of(call) for call in calls if call.claimed and call.outcome]
-    _note_unfinished(run, calls)
     remarks += [call.modification for call in calls if call.modification]
     result = ActionResult(results=reused + results) if reused or results else None
     step = Step(content=decision.step_content, result=result, metadata={REMARKS: remarks} if remarks else {})
     return Action(step, calls, error)
+
+
+def note_unfinished_calls(run: AgentRun, action: Action, index: int, seq: int) -> None:
+    """Remember which calls of a new step did not run, and whether any may have run without a result."""
+    errors = {result.tool_id: result.error for result in calls_of(action.step)}
+    outcomes = {call.id: call.final_outcome for call in action.calls}
+    # A hook may have done the work in its own way, and reported its own result.
+    for call, outcome in outcomes.items():
+        if outcome.kind == "not_run" and outcome.error == errors.get(call):
+            run.calls_not_run |= {call}
+    # The events also cover calls that a hook or a tool made, whose error it may have passed on.
+    cut_off = any(run.last_step_seq < unknown < seq for unknown in run.seam.state.unknown_outcomes)
+    if cut_off or any(outcome.kind == "unknown" for outcome in outcomes.values()):
+        run.uncertain_steps |= {index}
+    run.last_step_seq = seq
 
 
 async def _typed_output(run: AgentRun, unit: UnitRun, output: Any) -> Any:
@@ -93,14 +107,16 @@ async def _before_action(
     """The calls as the hook leaves them. A call to an unknown tool bypasses the hook, and fails at the gate."""
     shown = _as_pairs(calls)
     given = await run.call_hook(unit, "before_action", list(shown), run.context)
-    unchosen = {call.id: call for call in calls if call.spec}
+    known = (call for call in calls if call.spec)
+    unchosen = {tool_call.id: call for (tool_call, _), call in zip(shown, known, strict=True)}  # a hook may change ids
     chosen = []
     for tool_call, spec in shown if given is None else _checked_pairs(given):
-        call = unchosen.pop(tool_call.id or "", None) or PendingCall(spec.tool_name, {}, spec)
+        call = unchosen.pop(tool_call.id, None) or PendingCall(spec.tool_name, {}, spec)
         call.tool, call.arguments, call.spec = spec.tool_name, dict(tool_call.arguments), spec
         chosen.append(call)
     if len(chosen) < len(shown):
-        remarks += [f"The agent's own code held back your call to {c.tool}: it did not run." for c in unchosen.values()]
+        held_back = [tool_call.name for tool_call, _ in shown if tool_call.id in unchosen]
+        remarks += [f"The agent's own code held back your call to {name}: it did not run." for name in held_back]
     for position, call in enumerate(calls):
         if call.spec is None:
             chosen.insert(position, call)
@@ -158,14 +174,6 @@ async def _run_calls(run: AgentRun, group: CallGroup) -> tuple[list[ActionStepRe
         results, error = results + [_result_of(call) for call in approved], raised
     order = {call.id: position for position, call in enumerate(group.calls)}
     return sorted(results, key=lambda result: order.get(result.tool_id or "", len(order))), error
-
-
-def _note_unfinished(run: AgentRun, calls: list[PendingCall]) -> None:
-    for call in calls:
-        if (kind := call.final_outcome.kind) == "not_run":
-            run.calls_not_run |= {call.id}
-        elif kind == "unknown":
-            run.calls_unknown |= {call.id}
 
 
 def _result_of(call: PendingCall) -> ActionStepResult:

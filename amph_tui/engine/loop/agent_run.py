@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from amph_tui.context.context import CognitiveContext
@@ -70,7 +70,8 @@ class AgentRun:
     changed_steps: set[int] = field(default_factory=set)
     """The steps to compare with the recorded ones at the next sync. The others are taken to be unchanged."""
     calls_not_run: frozenset[str] = frozenset()
-    calls_unknown: frozenset[str] = frozenset()
+    uncertain_steps: frozenset[int] = frozenset()
+    last_step_seq: int = 0
     compress_after: int = 0
     compressing: bool = False
     has_observation: bool = False
@@ -98,7 +99,7 @@ class AgentRun:
 
     @property
     def goal_steps(self) -> range:
-        """The latest steps, as far back as they were taken for the goal as it now reads."""
+        """The steps taken since the goal last changed."""
         history, progress = self.history, self.progress
         if progress and progress.goal == self.context.goal and progress.history is history:
             return range(progress.first_step, len(history))
@@ -146,6 +147,13 @@ def status_of(agent: Agent) -> AgentStatus:
         vars(agent)[_STATUS] = AgentStatus()
     status: AgentStatus = vars(agent)[_STATUS]
     return status
+
+
+def set_answer(agent: Agent, answer: Any) -> None:
+    if (status := status_of(agent)).run:
+        status.answer = answer
+    else:  # a copy of the agent may share this status
+        vars(agent)[_STATUS] = replace(status, answer=answer)
 
 
 def run_of(agent: Agent) -> AgentRun:

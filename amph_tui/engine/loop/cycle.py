@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from amph_tui.context.data import calls_of
-from amph_tui.engine.loop import narration, repeats
-from amph_tui.engine.loop.acting import Action, act
+from amph_tui.engine.loop import repeats, verbose
+from amph_tui.engine.loop.acting import Action, act, note_unfinished_calls
 from amph_tui.engine.loop.agent_run import AgentRun, GoalProgress
 from amph_tui.engine.loop.thinking import think
 from amph_tui.engine.loop.unit_run import Deliberation, UnitRun
@@ -32,7 +32,7 @@ async def run_cycle(run: AgentRun, unit: UnitRun) -> CycleEnd:
         if repeated and repeated == decision.calls and repeats.on_repeat(deliberation) == "finish":
             deliberation.closing = True
             decision, repeated = await think(run, deliberation), []
-        if await run.seam.still_stands(deliberation.revision):
+        if await run.seam.is_still_current(deliberation.revision):
             if not run.goal_steps:
                 run.progress = GoalProgress(run.context.goal, run.history, len(run.history))
             action = await act(run, deliberation, decision, revision=deliberation.revision, repeated=repeated)
@@ -52,7 +52,7 @@ async def run_cycle_without_thinking(run: AgentRun, unit: UnitRun, decision: Dec
 
 async def observe(run: AgentRun, unit: UnitRun) -> None:
     context = run.context
-    # A phase with tools of its own did not ask for more, and would discard them when it ends.
+    # Late tools are not added during a phase that overrides `tools`, since they would be lost when it ends.
     if run.parent is None and not any("tools" in phase.saved for phase in run.phases):
         for spec in await run.seam.take_offered_tools():
             context.tools.add(spec)
@@ -65,7 +65,7 @@ async def observe(run: AgentRun, unit: UnitRun) -> None:
     elif run.has_observation:  # it came from another worker's hook, and is now out of date
         context.observation = None
     run.has_observation = observes
-    narration.observed(run, unit)
+    verbose.observed(run, unit)
 
 
 async def add_step(run: AgentRun, unit: UnitRun, action: Action, answer: str = "") -> None:
@@ -77,8 +77,9 @@ async def add_step(run: AgentRun, unit: UnitRun, action: Action, answer: str = "
     )
     run.histories.bind(history, added.history)
     index = history.add(action.step)
+    note_unfinished_calls(run, action, index, added.seq)
     repeats.remember(run, unit, action.step, action.calls)
-    narration.acted(run, unit, index)
+    verbose.acted(run, unit, index)
     if action.error:
         raise action.error
     if answer:

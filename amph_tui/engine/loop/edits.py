@@ -8,7 +8,7 @@ from typing import Any
 
 from amph_tui.context.context import HISTORY, exposures, layered, plain_fields, require_field, saved_fields, typed_value
 from amph_tui.context.data import ActionResult, Skill, calls_of
-from amph_tui.context.exposure import LayeredExposure, disclosed_indexes, hide, set_disclosed, splice
+from amph_tui.context.exposure import LayeredExposure, disclosed_indexes, hide, items_of, set_disclosed, splice
 from amph_tui.context.history import checkpoint_history, memory_of, reshape, shape_of
 from amph_tui.context.skill_files import read_skill
 from amph_tui.engine.loop.agent_run import AgentRun
@@ -24,7 +24,7 @@ CHANGED_BY_COMPRESSION = ("short_term_floor", "compressed_count", "compressed_su
 def checkpoint(run: AgentRun) -> Callable[[], None]:
     """Edits replace objects and never mutate them, so shallow copies are enough to revert them."""
     context, skills, compress_after = run.context, run.context.skills, run.compress_after
-    restore_history, saved_skills = checkpoint_history(run.history), list(skills)
+    restore_history, saved_skills = checkpoint_history(run.history), list(items_of(skills))
     disclosed = [(exposure, list(disclosed_indexes(exposure))) for exposure in layered(context).values()]
     containers: list[Any] = [vars(context), run.disabled_tools, run.edited_instructions]
     for phase in run.phases:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from amph_tui.engine.base import BaseWorker
 from amph_tui.engine.loop import edits
 from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.engine.loop.mirror import Mirror, restore
@@ -50,7 +49,7 @@ class AgentContext:
 
     async def next_prompt(self) -> list[Section]:
         run, seam, latest = self._run, self._run.seam, self._run.deliberation
-        unit = latest.unit if latest else UnitRun(UnitSpec(BaseWorker(), name=""), len(run.history))
+        unit = latest.unit if latest else UnitRun(UnitSpec(run.agent.__worker_class__(), name=""), len(run.history))
         is_thinking = latest and latest.revision == seam.revision and seam.state.stage == "think"
         inputs = gather_inputs(run, latest if latest and is_thinking else Deliberation(unit))
         model = unit.worker.llm or run.model

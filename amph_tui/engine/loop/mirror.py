@@ -27,7 +27,7 @@ class Mirror:
     def __init__(self, run: AgentRun) -> None:
         self._run, self._context, self._number = run, run.context, run.number
         self._seen: dict[str, Any] = {}
-        """What each field was at the last comparison. A recorded value can differ for good, if it was redacted."""
+        """Each field's value at the last comparison. The recorded value cannot be used, since it may be redacted."""
 
     def differences(self, state: RunState) -> Iterator[ev.Event]:
         yield from self._field_differences(state)

@@ -50,7 +50,7 @@ def gather_inputs(run: AgentRun, deliberation: Deliberation) -> PromptInputs:
             log=unit.log,
             repeats=repeats.since_the_last_change(run, unit),
             not_run=run.calls_not_run,
-            unknown=run.calls_unknown,
+            uncertain_steps=run.uncertain_steps,
         ),
         rounds=Rounds(
             open_policies=deliberation.open_policies(run.seam.state.controls.rehearse),

@@ -6,7 +6,7 @@ from functools import partial
 
 from amph_tui.context.context import HISTORY
 from amph_tui.engine.hooks import awaited
-from amph_tui.engine.loop import narration, policies
+from amph_tui.engine.loop import policies, verbose
 from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.engine.loop.compression import compress
 from amph_tui.engine.loop.demotion import Demoter
@@ -47,7 +47,7 @@ async def think(run: AgentRun, deliberation: Deliberation) -> Decision:
                 deliberation.revision = -1
             case None if isinstance(decision, Decision):
                 await _record(run, decision)
-                narration.thought(run, deliberation.unit, decision)
+                verbose.thought(run, deliberation.unit, decision)
                 return decision
 
 
@@ -70,7 +70,7 @@ async def _ask(run: AgentRun, deliberation: Deliberation) -> Exchange:
             deliberation.restart(seam.revision)
         deliberation.style, deliberation.inputs = style, gather_inputs(run, deliberation)
         prompt = await build_prompt(deliberation.inputs, style, unit.worker, run.context)
-        narration.prompt(unit, prompt)
+        verbose.prompt(unit, prompt)
         return prompt
 
     call = ModelCall(
@@ -106,7 +106,8 @@ def _reason_for_another_round(
         return fired
     if not (decision.step_content or decision.finish or decision.calls or decision.is_typed):
         return ev.ReplyRefused(fault="it decides nothing; call a tool, or finish with the answer")
-    objection = style_for(deliberation.style, deliberation.inputs).review(decision, deliberation.inputs)
+    style = style_for(deliberation.style, deliberation.inputs)
+    objection = style.review(decision, partial(gather_inputs, run, deliberation))
     if objection and objection.steps_to_recall:
         recalled = [disclosure(run.context, HISTORY, index) for index in objection.steps_to_recall]
         return ev.PolicyFired(policy="acquiring", acquired=recalled)

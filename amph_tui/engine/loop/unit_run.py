@@ -83,7 +83,7 @@ class Deliberation:
         self.fired, self.faults, self.refused = [], [], []
 
     def open_policies(self, rehearse: bool | None) -> list[Policy]:
-        """Each policy fires at most once, in order, so one that has fired closes those before it too."""
+        """Policies fire in a fixed order, once each. Using one also closes the earlier ones."""
         if self.closing:
             return []
         worker = self.unit.worker

@@ -10,7 +10,6 @@ from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
 from amph_tui.context.data import ActionStepResult, ToolResult, calls_of
 from amph_tui.context.history import CognitiveHistory
 from amph_tui.context.step_text import call_text
-from amph_tui.engine.base import BaseWorker
 from amph_tui.engine.hooks import awaited
 from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.engine.loop.attempts import run_unit
@@ -85,7 +84,7 @@ async def _run_step(run: AgentRun, item: ActionCall) -> list[ActionStepResult]:
         ends.append(await run_cycle_without_thinking(run, unit, decision))
         return ends[-1]
 
-    await run_unit(run, UnitSpec(item.worker or BaseWorker(), name="workflow"), cycle)
+    await run_unit(run, UnitSpec(item.worker or run.agent.__worker_class__(), name="workflow"), cycle)
     for call in ends[-1].action.calls:
         if call.rejected and call.outcome:
             raise StoppedError(f"The workflow stopped at {call.tool}. {call.outcome.error}")
@@ -105,7 +104,7 @@ async def _delegate(run: AgentRun, item: Any) -> Any:
             allowed[name] = names_of(items)
         elif items is not None:
             fields[name] = items
-    worker = item.worker or BaseWorker.inline(GENERAL)
+    worker = item.worker or run.agent.__worker_class__.inline(GENERAL)
     unit = UnitSpec(worker, None, item.max_attempts, allowed.get("tools"), allowed.get("skills"), name="agent_call")
     async with in_phase(run, fields | ({"goal": item.goal} if item.goal else {})):
         await run_unit(run, unit)
@@ -118,7 +117,9 @@ async def _repair(run: AgentRun, item: ActionCall, failed: ActionStepResult) -> 
     before, purpose = len(history), f" ({item.description})" if item.description else ""
     goal = f"Repair the step {call_text(failed, 400)}{purpose}, which failed: {(failed.error or '')[:600]}"
     async with in_phase(run, {"goal": goal}):
-        await run_unit(run, UnitSpec(BaseWorker.inline(REPAIR), max_attempts=REPAIR_ATTEMPTS, name="repair"))
+        await run_unit(
+            run, UnitSpec(run.agent.__worker_class__.inline(REPAIR), max_attempts=REPAIR_ATTEMPTS, name="repair")
+        )
     run.status.answer, run.ran_out = answer, None
     again = [call for step in history[before:] for call in calls_of(step) if call.tool_name == item.tool_name]
     return [call for call in again if call.success][-1:] or [failed]

@@ -51,14 +51,14 @@ class Progress:
     unit_start: int
     """The index of the unit's first step."""
     goal_steps: range
-    """The latest steps, as far back as they were taken for the goal as it now reads."""
+    """The steps taken since the goal last changed."""
     log: CallLog
     repeats: Sequence[Call]
     """The calls that would count as repeats under `on_repeat="finish"`."""
     not_run: frozenset[str]
     """The ids of the calls that were kept from running."""
-    unknown: frozenset[str]
-    """The ids of the calls that may or may not have had their effect."""
+    uncertain_steps: frozenset[int]
+    """The steps in which a call was cut off, and may or may not have had its effect."""
 
     @property
     def replaced_goal_steps(self) -> range:
@@ -82,7 +82,7 @@ class Rounds:
 
 @dataclass(frozen=True, slots=True)
 class ContextText:
-    """The context in words, which are the same in every style."""
+    """The context rendered as text, which all styles share."""
 
     goal: str
     tools: Sequence[str]

@@ -1,6 +1,7 @@
 """The default style: reasoning first, then any number of calls."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -115,7 +116,7 @@ class DecisionStyle:
         decision.output += [call for call in native if call not in decision.output]
         return decision
 
-    def review(self, decision: Decision, inputs: PromptInputs) -> Objection | None:
+    def review(self, decision: Decision, current_inputs: Callable[[], PromptInputs]) -> Objection | None:
         return None
 
 

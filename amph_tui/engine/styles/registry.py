@@ -1,5 +1,6 @@
 """What a reply style must provide, and the table of styles."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from amph_tui.engine.modes import OnRepeat
@@ -29,8 +30,8 @@ class Style(Protocol):
     def read(self, reply: ModelReply, inputs: PromptInputs) -> Decision:
         """Raises `UnreadableError`."""
 
-    def review(self, decision: Decision, inputs: PromptInputs) -> Objection | None:
-        """A last check of a decision before it is acted on."""
+    def review(self, decision: Decision, current_inputs: Callable[[], PromptInputs]) -> Objection | None:
+        """A last check before a decision is acted on. A parallel unit may have changed the inputs since the request."""
 
 
 STYLES: dict[ReplyStyle, Style] = {"decision": DecisionStyle(), "action": ActionStyle()}

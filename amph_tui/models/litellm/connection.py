@@ -23,7 +23,7 @@ _KEEP_ALIVE_FACTOR = 5
 
 
 @dataclass(frozen=True)
-class Dialect:
+class ServerFeatures:
     """The optional parts of a request that a server accepts."""
 
     format: Literal["json_schema", "json_object", None]
@@ -39,7 +39,7 @@ class Connection:
         self.small = False
         self._provider, self._model = _route(endpoint)
         self._model_info: dict[str, Any] = {}
-        self._dialect = Dialect(None)
+        self._dialect = ServerFeatures(None)
         self._arguments: dict[str, Any] = {}
 
     async def open(self, *, find_window: bool) -> None:
@@ -78,20 +78,20 @@ class Connection:
                 f"There is no key for {endpoint.model}: set {key_variable(provider)}, or use the model local.", "auth"
             )
 
-    def _look_up(self) -> tuple[dict[str, Any], Dialect]:
+    def _look_up(self) -> tuple[dict[str, Any], ServerFeatures]:
         library, names = litellm(), {"model": self._model, "custom_llm_provider": self._provider}
         try:
             model_info = dict(library.get_model_info(**names, api_base=self.endpoint.url or None))
         except Exception:  # litellm raises a plain Exception for a model that is not in its table
             model_info = {}
         if self.endpoint.base and self._provider == "openai":
-            return model_info, Dialect("json_schema")
+            return model_info, ServerFeatures("json_schema")
         if self._is_claude:  # Claude's schemas are always strict, which would leave every free-form object empty
-            return model_info, Dialect(None)
+            return model_info, ServerFeatures(None)
         if "response_format" not in (library.get_supported_openai_params(**names) or ()):
-            return model_info, Dialect(None)
+            return model_info, ServerFeatures(None)
         takes_schema = not model_info or model_info.get("supports_response_schema")
-        return model_info, Dialect("json_schema" if takes_schema else "json_object")
+        return model_info, ServerFeatures("json_schema" if takes_schema else "json_object")
 
     @property
     def _is_claude(self) -> bool:
@@ -112,7 +112,7 @@ class Connection:
             arguments["extra_headers"] = endpoint.headers | (arguments.get("extra_headers") or {})
         return {**arguments, "model": f"{self._provider}/{self._model}", "stream": self.stream}
 
-    async def _send(self, request: ModelRequest, dialect: Dialect, listener: Listener) -> ResponseReader:
+    async def _send(self, request: ModelRequest, dialect: ServerFeatures, listener: Listener) -> ResponseReader:
         arguments = {"messages": self._messages(request)} | self._optional_arguments(request, dialect)
         reader, chunk_timeout = ResponseReader(listener), self.timeout * _KEEP_ALIVE_FACTOR
         try:
@@ -143,7 +143,7 @@ class Connection:
             messages[0]["content"] = [block]
         return messages
 
-    def _optional_arguments(self, request: ModelRequest, dialect: Dialect) -> dict[str, Any]:
+    def _optional_arguments(self, request: ModelRequest, dialect: ServerFeatures) -> dict[str, Any]:
         arguments: dict[str, Any] = {}
         if self.stream and dialect.stream_usage:
             arguments["stream_options"] = {"include_usage": True}
@@ -154,7 +154,9 @@ class Connection:
                 arguments["response_format"]["json_schema"] = schema
         return arguments
 
-    def _fallback_dialect(self, dialect: Dialect, request: ModelRequest, server_message: str) -> Dialect | None:
+    def _fallback_dialect(
+        self, dialect: ServerFeatures, request: ModelRequest, server_message: str
+    ) -> ServerFeatures | None:
         asks_usage = self.stream and dialect.stream_usage
         if request.schema is not None and dialect.format and not (asks_usage and "stream_options" in server_message):
             return replace(dialect, format="json_object" if dialect.format == "json_schema" else None)

@@ -15,10 +15,10 @@ from amph_tui.protocol.records import CallData
 from amph_tui.protocol.stored_names import PlaceKind
 from amph_tui.runtime.config import Approver, RunConfig
 from amph_tui.runtime.control.breakpoints import Breakpoints
+from amph_tui.runtime.control.call_checks import approval_request, argument_error, automatic_verdict, reason_to_hold
 from amph_tui.runtime.control.pausing import Pausing
 from amph_tui.runtime.control.refusal import NotYet, RefusedError, echo
 from amph_tui.runtime.control.rules import Rules
-from amph_tui.runtime.control.screening import approval_request, argument_error, automatic_verdict, reason_to_hold
 from amph_tui.runtime.live_contexts import RETHINK
 from amph_tui.runtime.operation import Operation, Operations
 from amph_tui.runtime.pending_calls import CallGroup, Outcome, PendingCall
@@ -70,7 +70,7 @@ class Approvals:
             if not await self._replay_verdicts(operation, group):
                 return False
             if operation.live and group.kind == "tool":
-                await self._decide(operation, group)
+                await self._screen_and_hold(operation, group)
             return not group.dropped
 
     async def may_repeat(self, operation: Operation, call: PendingCall) -> ev.ApprovalResolved | None:
@@ -151,7 +151,7 @@ class Approvals:
                     return False
         return True
 
-    async def _decide(self, operation: Operation, group: CallGroup) -> None:
+    async def _screen_and_hold(self, operation: Operation, group: CallGroup) -> None:
         undecided = [call for call in group.calls if not call.verdict and not call.outcome]
         requests = [(call, call.request or await self._screen(operation, group, call)) for call in undecided]
         held = [_Hold(call, operation, group) for call, request in requests if request]

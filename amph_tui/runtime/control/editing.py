@@ -64,7 +64,7 @@ class Editing:
             case cmd.Edit():
                 self._edit(context, command.all_changes, command)
 
-    async def still_stands(self, revision: int) -> bool:
+    async def is_still_current(self, revision: int) -> bool:
         dropped = functools.partial(self._contexts.dropped_since, revision)
         with self._operations.at(PlaceKind.COMMIT, "acts", takes_edits=True) as operation:
             if await operation.recorded(optional=True):

@@ -26,7 +26,7 @@ class Pausing:
         self.paused = False
         self.operator_is_present = config.attended
         self.before_first_wait = config.paused
-        """True until a run that starts paused first waits. A `resume` or `step` is meant for that point."""
+        """True until a run that starts paused first waits. `resume` and `step` are deferred until then."""
         self._config, self._shared_budget_spent = config, shared_budget_spent
         self._operations, self._commands = operations, commands
         self._lifecycle, self._recorder = operations.lifecycle, operations.recorder
@@ -89,7 +89,7 @@ class Pausing:
         budgeted: bool = False,
         unless: Callable[[], bool] = lambda: False,
     ) -> None:
-        """Wait while the run is paused. A `step` command lets the operation pass, and a permit uses that step up."""
+        """Wait while the run is paused. A `step` command lets it through, and a `permit` consumes that command."""
 
         def may_pass() -> bool:
             if budgeted and not self.paused and not self._within_budget():

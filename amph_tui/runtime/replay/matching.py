@@ -45,7 +45,7 @@ class Replay:
         )
 
     def off_tape(self, doing: str, tape: Tape) -> NoReturn:
-        self.diverged(doing_of(tape.head), doing)
+        self.diverged(describe_event(tape.head), doing)
 
     def may_go_live(self, doing: str, *, optional: bool) -> bool:
         """`check` never goes live: it ends at the first operation that would have to."""
@@ -103,7 +103,7 @@ def calls_text(calls: list[CallData]) -> str:
     return "calls " + ", ".join(f"{call.tool}({as_text(call.arguments)})" for call in calls)
 
 
-def doing_of(event: ev.Event | None) -> str:
+def describe_event(event: ev.Event | None) -> str:
     match event:
         case ev.UnitStarted():
             return f"starts the unit {event.unit}"

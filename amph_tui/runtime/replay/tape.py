@@ -122,7 +122,7 @@ def load_tapes(past: Sequence[ev.Event]) -> defaultdict[str, Tape]:
     for event in kept:
         place = event.place or ""
         if ">" in place and isinstance(event, HISTORY_CHANGES):
-            # The call will not run again, but the history may outlive it, so the change is served with its result.
+            # A finished call does not run again, so its changes to a history are served along with its result.
             place = next((call for call in calls_around(place) if call in ended), place)
         by_call[tape_of(place)].append(event if place == event.place else event.model_copy(update={"place": place}))
     return defaultdict(Tape, {call: Tape(events) for call, events in by_call.items()})

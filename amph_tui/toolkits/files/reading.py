@@ -29,7 +29,7 @@ _SKIPPED_FOLDERS = {
 }
 
 
-class Reader:
+class FileReader:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from amph_tui.formats.user_files import Source
-from amph_tui.toolkits.files.reading import PAGE, Reader
+from amph_tui.toolkits.files.reading import PAGE, FileReader
 from amph_tui.toolkits.files.workspace import Workspace
-from amph_tui.toolkits.files.writing import Writer
+from amph_tui.toolkits.files.writing import FileWriter
 from amph_tui.tools.functions import FunctionToolSpec
 from amph_tui.tools.spec import ToolOptions, ToolSpec
 
@@ -14,7 +14,7 @@ from amph_tui.tools.spec import ToolOptions, ToolSpec
 def file_tools(workspace: Source = ".") -> list[ToolSpec]:
     """`read_file`, `list_files`, `search_files`, `write_file` and `edit_file`. The last two need approval."""
     folder = Workspace(workspace)
-    reader, writer = Reader(folder), Writer(folder)
+    reader, writer = FileReader(folder), FileWriter(folder)
     return [
         _FileTool(folder, reader.read_file),
         _FileTool(folder, reader.list_files),

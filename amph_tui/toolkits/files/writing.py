@@ -24,7 +24,7 @@ class _Change:
     data: bytes
 
 
-class Writer:
+class FileWriter:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 

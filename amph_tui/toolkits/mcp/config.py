@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from amph_tui.formats.redaction import MASK, is_secret_name, mask_urls
+from amph_tui.formats.redaction import MASK, is_secret_name, mask_url
 from amph_tui.formats.user_files import Source, UserFileError, line_of, parse_json, read_text, validated
 from amph_tui.formats.values import suggest
 
@@ -69,7 +69,7 @@ class ServerConfig(BaseModel):
         shown = [f"{k}={MASK if is_secret_name(k) and '${' not in v else v}" for k, v in given.items()]
         extras = f" with {', '.join(shown)}" if shown else ""
         if self.url:
-            return f"{self.name}: connects to {mask_urls(self.url)}{extras}"
+            return f"{self.name}: connects to {mask_url(self.url)}{extras}"
         folder = f" in {self.cwd}" if self.cwd else ""
         return f"{self.name}: runs {shlex.join([self.command or '', *self.args])}{folder}{extras}"
 

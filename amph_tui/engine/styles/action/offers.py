@@ -45,7 +45,7 @@ def offer(inputs: PromptInputs) -> Offer:
         named = [s for s in inputs.tools if s.tool_name != failure.tool_name and is_named(s, failure.error or "")]
         if untried := [spec for spec in named if spec.tool_name not in _worked(inputs)] or named:
             return Offer(untried, finish=any(not only_reads(spec) for spec in untried))
-        if any(spec.tool_name == failure.tool_name and _safe_to_retry(spec, failure, inputs) for spec in tools):
+        if any(spec.tool_name == failure.tool_name and _safe_to_retry(spec, inputs) for spec in tools):
             return Offer([spec for spec in tools if only_reads(spec) or spec.tool_name == failure.tool_name], unread)
     return Offer(tools, unread, fields_with_more(inputs) if acquiring else [], finish=True)
 
@@ -104,9 +104,10 @@ def _last_failure(inputs: PromptInputs) -> ActionStepResult | None:
     return calls[-1]
 
 
-def _safe_to_retry(spec: ToolSpec, failure: ActionStepResult, inputs: PromptInputs) -> bool:
+def _safe_to_retry(spec: ToolSpec, inputs: PromptInputs) -> bool:
     """Withholding `finish` forces the model to try again, which is only acceptable if that can do no harm."""
-    risky = changes_things(spec) or spec.options.needs_approval or failure.tool_id in inputs.progress.unknown
+    failed_in = next(index for index in reversed(inputs.progress.goal_steps) if calls_of(inputs.memory.steps[index]))
+    risky = changes_things(spec) or spec.options.needs_approval or failed_in in inputs.progress.uncertain_steps
     return only_reads(spec) or not risky
 
 

@@ -50,7 +50,7 @@ def excerpt(text: str, limit: int, goal: str, how_to_get: str) -> str:
 
 
 def asks_for(text: str, spec: ToolSpec) -> bool:
-    """Whether a text seems to call for a tool. One that destroys something needs a word to that effect."""
+    """Whether a text seems to need a tool. A destructive tool matches only if the text has a destructive verb."""
     about = " ".join(DESTRUCTIVE_VERBS) if destroys_things(spec) else f"{spec.tool_name} {spec.tool_description}"
     return bool(words(text) & words(about))
 

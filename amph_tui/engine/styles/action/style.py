@@ -1,5 +1,6 @@
 """The style for small models: one call a reply and no reasoning, with finishing and acquiring offered as tools."""
 
+from collections.abc import Callable
 from typing import Any
 
 from amph_tui.context import step_text
@@ -118,8 +119,8 @@ class ActionStyle:
             ]
         return decision
 
-    def review(self, decision: Decision, inputs: PromptInputs) -> Objection | None:
-        return review(decision, inputs)
+    def review(self, decision: Decision, current_inputs: Callable[[], PromptInputs]) -> Objection | None:
+        return review(decision, current_inputs())
 
 
 def _call(name: str, arguments: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,9 @@ import pytest
 from amph_tui.config.options import RunOptions
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Approve, Edit, Note, Undo
-from amph_tui.state import past as past_module
+from amph_tui.state import checkpoints
+from amph_tui.state.checkpoints import Checkpoints
 from amph_tui.state.forking import fork_events
-from amph_tui.state.past import Past
 from amph_tui.state.run_state import RunState
 from tests.journal.stories import whole_run
 
@@ -36,8 +36,8 @@ def test_every_state_equals_one_reduced_from_the_start_in_any_order(client, monk
     events = meddled_tour(client)
     assert [event.type for event in events].count("context_edited") == 4
     for stride, most in ((1, 1000), (3, 1000), (2, 8)):
-        monkeypatch.setattr(past_module, "MOST_CHECKPOINTS", most)
-        past = Past(stride)
+        monkeypatch.setattr(checkpoints, "MOST_CHECKPOINTS", most)
+        past = Checkpoints(stride)
         past.extend(events[:50])
         past.extend(events[50:])
         positions = [*range(10)] * 2
@@ -53,7 +53,7 @@ def test_every_state_equals_one_reduced_from_the_start_in_any_order(client, monk
 def test_a_position_is_what_a_fork_there_keeps(client):
     link = client.tour(RunOptions(yes=True))
     link.follow(lambda events: None)
-    events, past = client.store.events(link.run), Past()
+    events, past = client.store.events(link.run), Checkpoints()
     past.extend(events)
     for steps in range(1, 10):
         assert past.cut(steps) == len(fork_events(events, steps, "fork")) - 1
@@ -61,7 +61,7 @@ def test_a_position_is_what_a_fork_there_keeps(client):
 
 
 def test_a_move_applies_few_events_however_long_the_run(monkeypatch):
-    past, applied = Past(), []
+    past, applied = Checkpoints(), []
     past.extend(whole_run(results=["x"] * 3000))
     apply = RunState.apply
     monkeypatch.setattr(RunState, "apply", lambda state, event: (applied.append(event), apply(state, event)))

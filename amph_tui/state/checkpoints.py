@@ -26,7 +26,7 @@ _ABOUT_A_CALL = {ev.ApprovalRequested, ev.ApprovalResolved, ev.ToolStarted, ev.T
 T = TypeVar("T")
 
 
-class Past:
+class Checkpoints:
     def __init__(self, stride: int = 1024) -> None:
         """`stride` is the number of events between checkpoints. It doubles whenever there are too many of those."""
         self._stride = stride
@@ -40,7 +40,7 @@ class Past:
         return self._latest.seq
 
     def knows(self, steps: int) -> bool:
-        """Whether no later event can add to the state after so many steps."""
+        """Whether the state after this many steps is final."""
         return steps < len(self._cuts)
 
     def cut(self, steps: int) -> int:

@@ -38,7 +38,7 @@ class FollowUps:
 
 
 @dataclass
-class Operator:
+class CommandRouter:
     operations: Operations
     commands: CommandQueue
     pausing: Pausing

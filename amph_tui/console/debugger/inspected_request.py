@@ -1,4 +1,4 @@
-"""All that is known of one model call, past or next."""
+"""All that is known of one request to the model, past or next."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ _PURPOSES = {"think": "", "compress": "compression", "direct": "asked by the age
 
 
 @dataclass
-class ModelCall:
+class InspectedRequest:
     state: RunState
     sections: list[Section]
     request: RequestView | None = None
-    """None for the call that is still to come."""
+    """None for the request that is still to come."""
 
     @classmethod
-    def past(cls, state: RunState, number: int) -> ModelCall:
+    def past(cls, state: RunState, number: int) -> InspectedRequest:
         return cls(state, state.prompt(number), state.requests[number])
 
     @property
@@ -45,7 +45,7 @@ class ModelCall:
 
     @property
     def previous(self) -> RequestView | None:
-        """The previous call with the same purpose, so that thinking is never compared with a compression."""
+        """The previous request with the same purpose, so that thinking is never compared with a compression."""
         number = self.request.asked.request if self.request else len(self.state.requests) + 1
         purpose = self.request.asked.purpose if self.request else "think"
         earlier = (self.state.requests[before] for before in range(number - 1, 0, -1))
@@ -53,7 +53,7 @@ class ModelCall:
 
     @property
     def rounds(self) -> list[RequestView]:
-        """Every call in the same cycle with the same purpose."""
+        """Every request in the same cycle with the same purpose."""
         requests, cycle = self.state.requests, self.request.cycle if self.request else self.state.cycle
         numbers = range(1, len(requests) + 1)
         first, stop = (bisect_left(numbers, at, key=lambda n: requests[n].cycle) for at in (cycle, cycle + 1))
