@@ -104,7 +104,8 @@ def _calls_proposed(state: RunState, event: Fields, packed: Any) -> None:
     for data in event["calls"]:
         name, tool, arguments = data.get("call", ""), sys.intern(data["tool"]), data.get("arguments", {})
         call = CallView(name, tool, arguments, event.get("kind", "tool"), state.cycle, event.get("place"))
-        call.repeated = (tool, arguments) in [(repeat.tool, repeat.arguments) for repeat in state.repeats]
+        if state.repeats:
+            call.repeated = (tool, arguments) in [(repeat.tool, repeat.arguments) for repeat in state.repeats]
         state.calls.append(call)
         state.calls_by_id[name] = call
         state.pending.move(name, "proposed", call.place)
