@@ -63,7 +63,16 @@ def test_a_kill_inside_a_tool_leaves_the_outcome_to_a_person(project, verdict, r
     assert ("may have happened" in project.requests[-1]) == (verdict == "reject")
 
 
+@pytest.fixture
+def without_nohup():
+    """If the suite runs under nohup, the command inherits the ignored SIGHUP and rightly keeps running."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
 @posix_only
+@pytest.mark.usefixtures("without_nohup")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_keeps_the_siblings_result_and_leaves_no_child(project, name):
     project.agent(calls(APPEND, ("slow", {})), finish(), more=SLOW)
