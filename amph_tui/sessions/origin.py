@@ -38,6 +38,8 @@ class Origin(BaseModel):
     model: str | None = None
     """The model, unless it came from the agent's own code."""
     base_url: str | None = None
+    local_repo: str | None = None
+    """The model that `local` stands for in this run. Release 0.1.0 did not record it."""
     model_by_flag: bool = False
     model_options: list[OptionTable] = []
     """The options that flags gave, in one table for each model that the run has been launched with."""

@@ -27,13 +27,14 @@ from amph_tui.formats.user_files import UserFileError, reporting_guesses
 from amph_tui.formats.values import explain
 from amph_tui.loading import toolsets
 from amph_tui.models.base import Model
+from amph_tui.models.local.built_in import local_is
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.events import RunFinished, RunForked
 from amph_tui.runtime.config import HOW_TO_GIVE_A_PRICE, RunConfig, Services
 from amph_tui.sessions import restoring, telemetry, terminal
 from amph_tui.sessions.agent_code import code_hash, edited_inputs
 from amph_tui.sessions.assembling import add_tools, make_agent, make_keywords, tool_names, worker_models
-from amph_tui.sessions.downloads import consent_to_download
+from amph_tui.sessions.downloads import consent_to_download, local_repo_for
 from amph_tui.sessions.local_run import LocalRun
 from amph_tui.sessions.model_selection import ModelSelection
 from amph_tui.sessions.origin import Origin, format_of
@@ -75,9 +76,11 @@ def prepare(
     model_notices = selection.notices()
     warnings += model_notices
     models = [model for model in (agent.llm, *worker_models(type(agent))) if model]
-    for model in [] if options.yes else models:
-        if consent := consent_to_download(model.name, agreed_downloads):
-            raise ConsentNeededError(consent)
+    local_repo = origin.local_repo = local_repo_for(origin.local_repo, request.past)
+    with local_is(local_repo):
+        for model in [] if options.yes else models:
+            if consent := consent_to_download(model.name, agreed_downloads):
+                raise ConsentNeededError(consent)
     keywords = make_keywords(request.loaded, agent, origin, workspace, _skills(request, settings, warnings))
     secrets = model_choice.secrets(*models)
     terminal.log_to(log_path(request.run), secrets)
@@ -117,6 +120,7 @@ def prepare(
         for warning in warnings:
             link.seam.warn(warning)
         async with contextlib.AsyncExitStack() as stack:
+            stack.enter_context(local_is(local_repo))
             stack.enter_context(reporting_guesses(_from_any_thread(link.seam.warn)))
             recorded, live = [*origin.mcp_tools, *restoring.joined_tool_names(request.past)], []
             if servers:

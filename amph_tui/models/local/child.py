@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -14,6 +15,8 @@ import psutil
 
 from amph_tui.models.base import ModelError
 from amph_tui.models.local.source import Source
+
+_SMOLLM3_TEMPLATE = Path(__file__).with_name("smollm3.jinja")
 
 
 def main() -> None:
@@ -54,7 +57,7 @@ def _exit_with_parent(parent: psutil.Process) -> None:
 
 def _serve(path: Path, window: int, key: str, log: str) -> Any:
     with path.open("rb") as file:
-        if file.read(4) != b"GGUF":
+        if not (header := file.read(128)).startswith(b"GGUF"):
             raise ModelError(f"{path} is not a GGUF model: download it again, or choose another file.", "setup")
     # Threads that spin while they wait are several times slower as soon as anything else wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -62,6 +65,9 @@ def _serve(path: Path, window: int, key: str, log: str) -> Any:
 
     settings = xllamacpp.CommonParams()
     settings.model.path = str(path)
+    if re.search(rb"general\.architecture.{12}smollm3", header, re.DOTALL):
+        settings.chat_template = _SMOLLM3_TEMPLATE.read_text(encoding="utf-8")
+    settings.use_jinja = True
     settings.api_keys = [key]
     settings.ui = False
     settings.endpoint_slots = False

@@ -1,11 +1,12 @@
-"""Write a SmolLM2-style model's safetensors as an 8-bit GGUF file for llama.cpp."""
+"""Write the safetensors of a model built like SmolLM2 or SmolLM3 as a GGUF file for llama.cpp."""
 
 from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import ml_dtypes  # noqa: F401  (adds bfloat16 to numpy)
@@ -15,51 +16,79 @@ from safetensors import safe_open
 from amph_tui.models.base import ModelError
 from amph_tui.models.local.hub import Progress
 
-_Q8 = gguf.GGMLQuantizationType.Q8_0
+_Precision = gguf.GGMLQuantizationType
 
 
-def check(repo: str, config_file: Path, tokenizer_file: Path) -> None:
-    """Refuse any other kind of model, which would convert without an error and then generate nonsense."""
+class Family(NamedTuple):
+    architecture: gguf.MODEL_ARCH
+    splitting: str
+    """llama.cpp's name for the way that the tokenizer splits text."""
+    precision: gguf.GGMLQuantizationType
+    size_ratio: float
+    """The most that the GGUF file takes, as a share of the safetensors."""
+
+
+_FAMILIES = {
+    ("llama", "Digits", "ByteLevel"): Family(gguf.MODEL_ARCH.LLAMA, "smollm", _Precision.Q8_0, 0.55),
+    ("smollm3", "Split", "ByteLevel"): Family(gguf.MODEL_ARCH.SMOLLM3, "llama-bpe", _Precision.Q4_0, 0.32),
+}
+
+
+def family_of(repo: str, config_file: Path, tokenizer_file: Path) -> Family:
+    """Refuses any other kind of model, which would convert without an error and then generate nonsense."""
     config, tokenizer = _read(config_file), _read(tokenizer_file)
     steps = [step.get("type") for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", ())]
-    if config.get("model_type") != "llama" or config.get("rope_scaling") or steps != ["Digits", "ByteLevel"]:
+    family = _FAMILIES.get((config.get("model_type"), *steps))  # type: ignore[arg-type]
+    if family is None or config.get("rope_scaling"):
         raise ModelError(
-            f"{repo} is not built like SmolLM2, so it cannot be converted: write local:OWNER/REPO/FILE.gguf.",
+            f"{repo} is not built like SmolLM2 or SmolLM3, so it cannot be converted: "
+            "write local:OWNER/REPO/FILE.gguf.",
             "setup",
         )
+    return family
 
 
-def to_gguf(repo: str, folder: Path, weights_file: Path, out: Path, progress: Progress) -> None:
+def to_gguf(repo: str, family: Family, folder: Path, weights: Sequence[Path], out: Path, progress: Progress) -> None:
     config = _read(folder / "config.json")
-    writer = gguf.GGUFWriter(out, "llama")
+    writer = gguf.GGUFWriter(out, gguf.MODEL_ARCH_NAMES[family.architecture])
     writer.add_name(repo)
     _describe_shape(writer, config)
-    _describe_tokenizer(writer, folder)
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    _describe_tokenizer(writer, family, folder)
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
     rotary_heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
 
-    with safe_open(weights_file, "numpy") as weights:
-        # All tensor headers are written first, so that only one tensor at a time has to be in memory.
-        keys = weights.keys()
-        for key in keys:
-            name, shape = names.get_name(key, try_suffixes=(".weight",)), weights.get_slice(key).get_shape()
-            if name is None:
-                raise ModelError(f"{repo} has a tensor {key} that cannot be converted: name a GGUF file.", "setup")
-            if len(shape) == 1:
-                writer.add_tensor_info(name, shape, np.dtype(np.float32), 4 * shape[0])
-            else:
-                packed = gguf.quant_shape_to_byte_shape(shape, _Q8)
-                writer.add_tensor_info(name, packed, np.dtype(np.uint8), math.prod(packed), raw_dtype=_Q8)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_ti_data_to_file()
-        for done, key in enumerate(keys):
-            progress(f"Converting {repo}", done / len(keys))
-            weight = weights.get_tensor(key).astype(np.float32)
-            if heads := rotary_heads.get(key.split(".")[-2]):
-                weight = _interleave_rotary(weight, heads)
-            writer.write_tensor_data(weight if weight.ndim == 1 else gguf.quants.quantize(weight, _Q8))
+    # All tensor headers are written first, so that only one tensor at a time has to be in memory.
+    shapes = {key: file.get_slice(key).get_shape() for file, key in _tensors(weights)}
+    for key, shape in shapes.items():
+        if (name := names.get_name(key, try_suffixes=(".weight",))) is None:
+            raise ModelError(f"{repo} has a tensor {key} that cannot be converted: name a GGUF file.", "setup")
+        if len(shape) == 1:
+            writer.add_tensor_info(name, shape, np.dtype(np.float32), 4 * shape[0])
+        else:
+            packed = gguf.quant_shape_to_byte_shape(shape, precision := _precision(key, family))
+            writer.add_tensor_info(name, packed, np.dtype(np.uint8), math.prod(packed), raw_dtype=precision)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    for done, (file, key) in enumerate(_tensors(weights)):
+        progress(f"Converting {repo}", done / len(shapes))
+        weight = file.get_tensor(key).astype(np.float32)
+        if heads := rotary_heads.get(key.split(".")[-2]):
+            weight = _interleave_rotary(weight, heads)
+        writer.write_tensor_data(weight if weight.ndim == 1 else gguf.quants.quantize(weight, _precision(key, family)))
     writer.close()
+
+
+def _tensors(weights: Sequence[Path]) -> Iterator[tuple[Any, str]]:
+    for path in weights:
+        with safe_open(path, "numpy") as file:
+            keys = file.keys()
+            yield from ((file, key) for key in keys)
+
+
+def _precision(key: str, family: Family) -> gguf.GGMLQuantizationType:
+    """The embeddings also choose each token of the reply, so they keep 8 bits."""
+    return _Precision.Q8_0 if "embed" in key or "lm_head" in key else family.precision
 
 
 def _describe_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -75,15 +104,20 @@ def _describe_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_vocab_size(config["vocab_size"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
+def _describe_tokenizer(writer: gguf.GGUFWriter, family: Family, folder: Path) -> None:
     tokenizer = _read(folder / "tokenizer.json")
-    special = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
-    vocabulary = tokenizer["model"]["vocab"] | special
+    added = {token["content"]: token for token in tokenizer["added_tokens"]}
+    vocabulary = tokenizer["model"]["vocab"] | {text: token["id"] for text, token in added.items()}
     tokens = sorted(vocabulary, key=vocabulary.get)
+    # A control token is left out of a reply's text, so tags such as <tool_call> must not become one.
+    kinds = {
+        text: gguf.TokenType.CONTROL if token.get("special", True) else gguf.TokenType.USER_DEFINED
+        for text, token in added.items()
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(family.splitting)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
+    writer.add_token_types([kinds.get(text, gguf.TokenType.NORMAL) for text in tokens])
     writer.add_add_bos_token(False)
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
 

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from amph_tui.models.base import ModelError
+from amph_tui.models.local.built_in import BUILT_IN
 from amph_tui.models.local.hub import HubFile, Progress, already_cached, require_space
-from amph_tui.models.local.source import DEFAULT_GGUF, DEFAULT_REPO, Source
+from amph_tui.models.local.source import Source
+
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
 def fetch(source: Source, progress: Progress) -> None:
@@ -43,9 +49,9 @@ def _make(source: Source, scratch: Path, progress: Progress) -> Path:
     progress(f"Looking up {source.repo}", None)
     if source.file:
         return HubFile.find(source.repo, source.file).download(scratch, progress)
-    if source.repo == DEFAULT_REPO:
+    if known := BUILT_IN.get(source.repo):
         try:
-            return HubFile.find(*DEFAULT_GGUF).download(scratch, progress)
+            return HubFile.find(known.ready_repo, known.ready_file).download(scratch, progress)
         except ModelError as error:
             if error.kind != "unknown_model":
                 raise
@@ -66,15 +72,35 @@ def _convert(repo: str, scratch: Path, progress: Progress) -> Path:
 
     # Get the small files first, so that a model that cannot be converted costs no large download.
     try:
-        convert.check(repo, get("config.json"), get("tokenizer.json"))
+        family = convert.family_of(repo, get("config.json"), get("tokenizer.json"))
     except ModelError as error:
         if error.kind == "unknown_model":
             raise ModelError(f"{error} For a GGUF repository, write local:{repo}/FILE.gguf.", error.kind) from error
         raise
     get("tokenizer_config.json")
-    weights = already_cached(repo, "model.safetensors") or get("model.safetensors")
+    names = _weight_files(repo, get)
+    have = {name: already_cached(repo, name) or scratch / name for name in names}
+    missing = [HubFile.find(repo, name) for name, path in have.items() if not path.is_file()]
+    total = sum(file.size for file in missing) + sum(path.stat().st_size for path in have.values() if path.is_file())
     out = scratch / "converted.gguf"
     out.unlink(missing_ok=True)
-    require_space(scratch, int(weights.stat().st_size * 0.55))
-    convert.to_gguf(repo, scratch, weights, out, progress)
+    require_space(scratch, sum(file.remaining(scratch) for file in missing) + int(total * family.size_ratio))
+    for file in missing:
+        part = f" (part {names.index(file.name) + 1} of {len(names)})" if len(names) > 1 else ""
+        file.download(scratch, progress, part).replace(have[file.name])
+    convert.to_gguf(repo, family, scratch, list(have.values()), out, progress)
     return out
+
+
+def _weight_files(repo: str, get: Callable[[str], Path]) -> list[str]:
+    """A large model's weights are in several files, which an index lists."""
+    try:
+        index = None if already_cached(repo, _WEIGHTS) else get(_INDEX)
+    except ModelError as error:
+        if error.kind != "unknown_model":
+            raise
+        index = None
+    names = sorted(set(json.loads(index.read_bytes())["weight_map"].values())) if index else [_WEIGHTS]
+    if not all(re.fullmatch(r"[\w.-]+\.safetensors", name) for name in names):
+        raise ModelError(f"The index of {repo} lists files that are not its weights: name a GGUF file.", "setup")
+    return names

@@ -40,19 +40,22 @@ class HubFile:
             raise _hub_error(repo, name, None)
         return cls(repo, name, found.size, found.etag)
 
-    def download(self, folder: Path, progress: Progress) -> Path:
+    def remaining(self, folder: Path) -> int:
+        part = self._part_in(folder)
+        return max(0, self.size - (part.stat().st_size if part.exists() else 0))
+
+    def download(self, folder: Path, progress: Progress, which: str = "") -> Path:
         """Download the file into `folder` and verify it, resuming from what an earlier attempt left there."""
-        # The partial file is named after its version, so that parts of two versions are never joined.
-        part = folder / f"{hashlib.sha256(self.etag.encode()).hexdigest()[:16]}.part"
+        part = self._part_in(folder)
         part.touch()
         if part.stat().st_size > self.size:
             part.write_bytes(b"")
-        require_space(folder, self.size - part.stat().st_size)
+        require_space(folder, self.remaining(folder))
         failures = furthest = 0
         while (before := part.stat().st_size) < self.size:
             furthest = max(furthest, before)
             try:
-                self._append_to(part, progress)
+                self._append_to(part, progress, which)
             except httpx.HTTPError as error:
                 print(f"Downloading {self.name} broke off: {type(error).__name__}", flush=True)
             failures = 0 if part.stat().st_size > furthest else failures + 1
@@ -66,7 +69,11 @@ class HubFile:
         self._check(part, progress)
         return part
 
-    def _append_to(self, part: Path, progress: Progress) -> None:
+    def _part_in(self, folder: Path) -> Path:
+        """The partial file is named after its version, so that parts of two versions are never joined."""
+        return folder / f"{hashlib.sha256(self.etag.encode()).hexdigest()[:16]}.part"
+
+    def _append_to(self, part: Path, progress: Progress, which: str) -> None:
         have, reported_at = part.stat().st_size, 0.0
         headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
         url, timeout = hf_hub_url(self.repo, self.name), max(constants.HF_HUB_DOWNLOAD_TIMEOUT, 30)
@@ -81,7 +88,7 @@ class HubFile:
                     have += file.write(piece)
                     if self.size > _MIN_BYTES_FOR_PROGRESS and time.monotonic() - reported_at > 0.25:
                         reported_at, sizes = time.monotonic(), f"{format_size(have)} of {format_size(self.size)}"
-                        progress(f"Downloading {self.repo}: {sizes}", min(have / self.size, 1.0))
+                        progress(f"Downloading {self.repo}{which}: {sizes}", min(have / self.size, 1.0))
 
     def _check(self, part: Path, progress: Progress) -> None:
         whole = part.stat().st_size == self.size

@@ -9,14 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from amph_tui.models.base import ModelError
+from amph_tui.models.local.built_in import BUILT_IN, DEFAULT_REPO, EARLIER_REPO, pinned_repo
 
-DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-DEFAULT_GGUF = (f"{DEFAULT_REPO}-GGUF", "smollm2-1.7b-instruct-q4_k_m.gguf")
 INSTALL_HINT = 'run `pip install ".[local]"` in a checkout of amph-tui, or `pip install "amph-tui[local] @ git+URL"`'
 
 _EXTRA = ("xllamacpp", "huggingface_hub", "filelock", "gguf", "ml_dtypes", "numpy", "safetensors")
 _SIZES = {
-    DEFAULT_REPO: 3_420_000_000,
     "HuggingFaceTB/SmolLM2-360M-Instruct": 724_000_000,
     "HuggingFaceTB/SmolLM2-135M-Instruct": 269_000_000,
 }
@@ -35,13 +33,9 @@ class Source:
 @dataclass(frozen=True)
 class Download:
     repo: str
-    size: int | None
-    """The approximate size in bytes, as an upper bound, if it is known without asking the hub."""
+    size_text: str
+    """What is known of its size without asking the hub."""
     folder: Path
-
-    @property
-    def size_text(self) -> str:
-        return f"up to {format_size(self.size)}" if self.size else "a file of unknown size"
 
 
 def is_local(name: str) -> bool:
@@ -63,7 +57,13 @@ def pending_download(name: str) -> Download | None:
         return None
     if source.repo is None or os.path.isfile(source.path):
         return None
-    return Download(source.repo, None if source.file else _SIZES.get(source.repo), models_folder())
+    return Download(source.repo, _size_text(source), models_folder())
+
+
+def local_repo() -> str:
+    """What `local` is. Someone who has the earlier model keeps it until they download the newer one."""
+    has_earlier_only = os.path.isfile(_path_of(EARLIER_REPO)) and not os.path.isfile(_path_of(DEFAULT_REPO))
+    return pinned_repo.get() or (EARLIER_REPO if has_earlier_only else DEFAULT_REPO)
 
 
 def models_folder() -> Path:
@@ -77,7 +77,7 @@ def models_folder() -> Path:
 
 
 def locate(name: str) -> Source:
-    target = DEFAULT_REPO if name == "local" else name.removeprefix("local:").strip()
+    target = local_repo() if name == "local" else name.removeprefix("local:").strip()
     path, parts = Path(os.path.expanduser(target)), target.split("/")
     is_gguf, on_hub = target.lower().endswith(".gguf"), _HUB_NAME.fullmatch(target)
     if is_gguf and os.path.isfile(path):
@@ -85,7 +85,7 @@ def locate(name: str) -> Source:
     if on_hub and is_gguf and len(parts) > 2:
         return Source(models_folder().joinpath(*parts), "/".join(parts[:2]), "/".join(parts[2:]))
     if on_hub and not is_gguf and len(parts) == 2:
-        return Source(models_folder() / parts[0] / f"{parts[1]}.gguf", target)
+        return Source(_path_of(target), target)
     if is_gguf:
         raise ModelError(
             f"There is no file {path.absolute()}: correct the path, or write local:OWNER/REPO/FILE.gguf.",
@@ -99,3 +99,14 @@ def locate(name: str) -> Source:
 
 def format_size(size: int) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+def _path_of(repo: str) -> Path:
+    return models_folder() / f"{repo}.gguf"
+
+
+def _size_text(source: Source) -> str:
+    if not source.file and (known := BUILT_IN.get(source.repo or "")):
+        return f"{known.ready_size / 1e9:.1f} to {format_size(known.weights_size)}"
+    size = None if source.file else _SIZES.get(source.repo or "")
+    return format_size(size) if size else "a file of unknown size"

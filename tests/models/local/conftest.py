@@ -77,6 +77,25 @@ def tiny_model():
     return {name: json.dumps(value).encode() for name, value in files.items()} | {"model.safetensors": save(weights)}
 
 
+@pytest.fixture(scope="session")
+def tiny_smollm3(tiny_model):
+    """The same weights as SmolLM3 has them: in two files, with its kind of tokenizer."""
+    from safetensors.numpy import load, save
+
+    config, tokenizer = (json.loads(tiny_model[name]) for name in ("config.json", "tokenizer.json"))
+    tokenizer["pre_tokenizer"]["pretokenizers"][0]["type"] = "Split"
+    weights = load(tiny_model["model.safetensors"])
+    shard_of = {name: f"model-0000{n % 2 + 1}-of-00002.safetensors" for n, name in enumerate(sorted(weights))}
+    files = {
+        "config.json": config | {"model_type": "smollm3", "max_position_embeddings": 8192},
+        "tokenizer.json": tokenizer,
+        "model.safetensors.index.json": {"weight_map": shard_of},
+    }
+    shards = {file: save({k: v for k, v in weights.items() if shard_of[k] == file}) for file in shard_of.values()}
+    small = {name: json.dumps(value).encode() for name, value in files.items()}
+    return small | shards | {"tokenizer_config.json": tiny_model["tokenizer_config.json"]}
+
+
 @pytest.fixture
 def hub(tiny_model, tmp_path, monkeypatch):
     hub = ThreadingHTTPServer(("127.0.0.1", 0), HubHandler)

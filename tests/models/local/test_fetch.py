@@ -5,6 +5,7 @@ import pytest
 
 from amph_tui.models.base import ModelError
 from amph_tui.models.local import source
+from amph_tui.models.local.built_in import BUILT_IN, DEFAULT_REPO
 
 DATA = bytes(range(256)) * 1000
 
@@ -58,13 +59,33 @@ def test_too_little_room_is_found_before_the_download(hub, fetch, monkeypatch):
     assert hub.gets == []
 
 
-def test_the_default_is_the_publishers_file_or_else_converted(hub, fetch, tiny_model):
-    hub.files |= {f"{source.DEFAULT_REPO}/{name}": data for name, data in tiny_model.items()}
+def test_the_default_is_the_ready_file_or_else_converted_from_its_shards(hub, fetch, tiny_smollm3):
+    import gguf
+
+    hub.files |= {f"{DEFAULT_REPO}/{name}": data for name, data in tiny_smollm3.items()}
     converted = fetch("local")
-    assert converted.read_bytes().startswith(b"GGUF")
+    kinds = {tensor.name: tensor.tensor_type.name for tensor in gguf.GGUFReader(converted).tensors}
+    assert len(kinds) == 11
+    assert (kinds["token_embd.weight"], kinds["blk.0.attn_q.weight"]) == ("Q8_0", "Q4_0")
+    assert not list(converted.parent.glob("*.partial"))
     converted.unlink()
-    hub.files["/".join(source.DEFAULT_GGUF)] = DATA
+    hub.files["/".join(BUILT_IN[DEFAULT_REPO][:2])] = DATA
     assert fetch("local").read_bytes() == DATA
+
+
+def test_there_must_be_room_for_every_shard_before_one_is_fetched(hub, fetch, tiny_smollm3, monkeypatch):
+    hub.files |= {f"acme/big/{name}": data for name, data in tiny_smollm3.items()}
+    largest = max(map(len, tiny_smollm3.values()))
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=largest + 1))
+    with pytest.raises(ModelError, match="make room"):
+        fetch("local:acme/big")
+    assert not [name for name, _ in hub.gets if name.endswith(".safetensors")]
+
+
+def test_an_index_may_name_only_weights_beside_it(hub, fetch):
+    hub.files["acme/tiny/model.safetensors.index.json"] = b'{"weight_map": {"a": "../other.safetensors"}}'
+    with pytest.raises(ModelError, match="not its weights"):
+        fetch("local:acme/tiny")
 
 
 def test_another_kind_of_model_is_refused_before_its_weights_are_fetched(hub, fetch):

@@ -52,6 +52,21 @@ async def test_one_private_server_is_shared_and_restarted(hub, listener):
     assert server.pid != child.pid
 
 
+async def test_smollm3_does_not_think_aloud_and_sees_its_earlier_calls(hub, tiny_smollm3, listener):
+    hub.files |= {f"acme/three/{name}": data for name, data in tiny_smollm3.items()}
+    server = shared_server("local:acme/three", None)
+    call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": '{"at": 7}'}}
+    messages = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "seen"},
+    ]
+    url, key = (await server.ready(listener)).removesuffix("/v1"), {"Authorization": f"Bearer {server.key}"}
+    shown = httpx.post(f"{url}/apply-template", json={"messages": messages}, headers=key, trust_env=False).json()
+    assert '{"name": "look", "arguments": {"at": 7}}' in shown["prompt"]
+    assert shown["prompt"].endswith("<think>\n\n</think>\n")
+
+
 def test_two_programs_download_once_and_their_servers_die_with_them(hub):
     script = f"""
 import asyncio, sys

@@ -3,11 +3,12 @@ import pytest
 from amph_tui.models.base import ModelError
 from amph_tui.models.llm import LLM, pending_download, usable_models
 from amph_tui.models.local import source
+from amph_tui.models.local.built_in import DEFAULT_REPO, EARLIER_REPO
 
 
 def test_the_default_is_pending_until_its_file_is_there(amph_home, tmp_path, monkeypatch):
     download = pending_download("local")
-    assert (download.repo, download.size_text) == (source.DEFAULT_REPO, "up to 3.4 GB")
+    assert (download.repo, download.size_text) == ("HuggingFaceTB/SmolLM3-3B", "1.9 to 6.2 GB")
     assert download.folder == amph_home / "models"
     monkeypatch.setenv("AMPH_MODELS_DIR", str(tmp_path))
     path = source.locate("local").path
@@ -15,6 +16,16 @@ def test_the_default_is_pending_until_its_file_is_there(amph_home, tmp_path, mon
     path.parent.mkdir()
     path.touch()
     assert pending_download("local") is None
+
+
+def test_someone_who_has_the_earlier_model_keeps_it_until_they_fetch_the_new_one(amph_home):
+    earlier = amph_home / "models/HuggingFaceTB/SmolLM2-1.7B-Instruct.gguf"
+    earlier.parent.mkdir(parents=True)
+    earlier.touch()
+    assert (source.locate("local"), pending_download("local")) == (source.Source(earlier, EARLIER_REPO), None)
+    assert pending_download(f"local:{DEFAULT_REPO}").repo == DEFAULT_REPO
+    source.locate(f"local:{DEFAULT_REPO}").path.touch()
+    assert source.locate("local").repo == DEFAULT_REPO
 
 
 def test_a_file_on_disk_wins_over_a_hub_name(tmp_path, monkeypatch):
