@@ -39,6 +39,14 @@ class RunClient(Sessions):
 
         return consents_for(self, options, kind)
 
+    def use_key(self, recipient: str, key: str) -> None:
+        """From now on, send this key to that provider or server, in place of any other."""
+        from amph_tui.models.typed_keys import hold_key
+        from amph_tui.sessions.terminal import hide_in_log
+
+        hide_in_log(key)
+        hold_key(recipient, key)
+
     def open(self, run: str) -> StoredRun:
         from amph_tui.journal.attached import StoredRun
 

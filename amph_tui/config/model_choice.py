@@ -36,6 +36,13 @@ class ModelChoice:
             return "the local model, on this machine"
         return self.address or f"the provider of {self.name}"
 
+    @property
+    def key_recipient(self) -> str:
+        """The server or the provider that gets its key. It is empty for a local model."""
+        from amph_tui.models.typed_keys import recipient_of
+
+        return "" if is_local(self.name) else recipient_of(self.name, self.base_url)
+
     def make(self, options: Mapping[str, Any]) -> Model:
         return make_model(self.name, self.base_url, **without_none(options))
 
@@ -107,28 +114,36 @@ def can_stay(now: ModelChoice, name: str) -> bool:
 
 def served_choice(options: RunOptions, settings: Settings) -> ModelChoice | None:
     """If there is a base URL but no model name, ask the server for its models and choose the only one."""
-    import json
-    import urllib.request
-
     if not (base_url := address_for("model", settings, options.base_url)):
         return None
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    from amph_tui.models.base import ModelError
+    from amph_tui.models.served import served_models
+
     shown = without_credentials(base_url)
-    request = urllib.request.Request(shown.rstrip("/") + "/models")
-    if key := os.environ.get("API_KEY", "").strip():
-        request.add_unredirected_header("Authorization", f"Bearer {key}")
     try:
-        with urllib.request.urlopen(request, timeout=10) as response:
-            names = [str(entry["id"]) for entry in json.loads(response.read(1 << 22))["data"]]
-    except Exception as error:
-        cause = getattr(error, "reason", None) or type(error).__name__
-        raise LaunchError(f"{shown} did not list its models ({cause}). Name one with --model.") from None
+        with ThreadPoolExecutor(1) as thread:  # this one may have an event loop running
+            served = thread.submit(asyncio.run, served_models(base_url, server_key(base_url))).result()
+    except ModelError as error:
+        raise LaunchError(f"{shown} did not list its models ({error}). Name one with --model.") from None
+    names = [model.name.removeprefix("openai/") for model in served]
     if len(names) != 1:
         raise LaunchError(f"Name one of the models at {shown} with --model.", ", ".join(names[:40]))
     return ModelChoice(f"openai/{names[0]}", base_url)
 
 
+def server_key(base_url: str) -> str | None:
+    from amph_tui.models.typed_keys import typed_key
+
+    return typed_key("", base_url) or os.environ.get("API_KEY", "").strip() or None
+
+
 def secrets(*models: Model | None) -> list[str]:
-    return known_secrets(secret for model in models if model for secret in model.secrets)
+    from amph_tui.models.typed_keys import all_typed_keys
+
+    return known_secrets([*all_typed_keys(), *(secret for model in models if model for secret in model.secrets)])
 
 
 def is_at_provider(name: str) -> bool:

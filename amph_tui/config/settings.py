@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from amph_tui.config.model_options import OptionTable
 from amph_tui.config.options import LaunchError
@@ -13,6 +13,9 @@ from amph_tui.config.settings_file import PROJECT_FILE, SettingsFile, read_setti
 from amph_tui.config.trust import ProjectPermissions
 from amph_tui.formats.redaction import without_credentials
 from amph_tui.formats.user_files import collecting_guesses, parse_toml, read_text, rewrite_text
+
+if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
 
 ENVIRONMENT = "the environment"
 
@@ -75,6 +78,15 @@ def load_settings(project: Path) -> Settings:
 
 def remember(key: str, value: Any) -> None:
     """Save one of the user's settings, keeping the file's comments. On ValueError or OSError the file is unchanged."""
+    document = editable_user_settings()
+    if value is None:
+        document.pop(key, None)
+    else:
+        document[key] = value
+    rewrite_text(user_settings_path(), document.as_string())
+
+
+def editable_user_settings() -> TOMLDocument:
     import tomlkit
 
     path = user_settings_path()
@@ -82,14 +94,9 @@ def remember(key: str, value: Any) -> None:
         text = read_text(path) if path.exists() else ""
     data = parse_toml(text, path)
     try:
-        document = tomlkit.parse(text)
+        return tomlkit.parse(text)
     except ValueError:  # `parse_toml` accepts the no-break spaces of pasted text, but tomlkit does not.
-        document = tomlkit.parse(tomlkit.dumps(data))
-    if value is None:
-        document.pop(key, None)
-    else:
-        document[key] = value
-    rewrite_text(path, tomlkit.dumps(document))
+        return tomlkit.parse(tomlkit.dumps(data))
 
 
 def _environment() -> SettingsFile:

@@ -27,6 +27,7 @@ from amph_tui.formats.user_files import collecting_guesses
 
 if TYPE_CHECKING:
     from amph_tui.client import RunClient
+    from amph_tui.config.model_choice import ModelChoice
 
 _ACTIONS = "actions"
 _PUSH_TITLE, _POP_TITLE = "\x1b[22;0t", "\x1b[23;0t"
@@ -40,6 +41,8 @@ class BaseApp(App[None]):
         self.client, self.options, self.clock = client, options, clock
         self.keyboard = Keyboard(self, clock, self._handle_key)
         self.last_key_at = 0.0
+        self.last_model: ModelChoice | None = None
+        """The model that the launcher last started a run on, unless that was the default."""
         self.animation_level = "none"
         self.no_color = bool(os.environ.get("NO_COLOR"))
         self.keymap, key_problems = check_keymap(client.settings.keys)

@@ -45,7 +45,7 @@ KEYS = {
     "rules": KeySpec("R", "rules", "Allow, ask and deny rules", DEBUG),
     "undo": KeySpec("u", "undo", "Undo the last edit", DEBUG),
     "rethink": KeySpec("T", "rethink", "Rethink: drop the decision in hand", DEBUG),
-    "model": KeySpec("M", "model", "Change the model", DEBUG),
+    "model": KeySpec("M", "model", "Change the model, or type its key", DEBUG),
     "fork": KeySpec("f", "fork", "Fork from the selected step", RUNS),
     "timeline": KeySpec("t", "timeline", "Show or hide the timeline", RUNS),
     "earlier": KeySpec("left_square_bracket", "earlier", "See the run one step earlier", RUNS),

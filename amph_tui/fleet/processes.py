@@ -14,6 +14,7 @@ from amph_tui.config.folders import data_folder
 from amph_tui.config.options import LaunchError
 from amph_tui.fleet.roster import Roster
 from amph_tui.journal.leases import name_process
+from amph_tui.models.typed_keys import variables_for_child
 from amph_tui.sessions.children import exempt_from_cleanup
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _spawn(log: Path, module: str, *arguments: str) -> int:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env=os.environ | home,
+                env=os.environ | home | variables_for_child(),
                 **detach_options,
             )
     except OSError as error:

@@ -22,6 +22,7 @@ from amph_tui.fleet.processes import fleet_worker_log_path
 from amph_tui.fleet.roster import Roster
 from amph_tui.journal.leases import this_process
 from amph_tui.journal.store import StoreError, UnknownRunError
+from amph_tui.models.typed_keys import take_from_parent
 from amph_tui.sessions import terminal
 from amph_tui.sessions.children import end_children
 from amph_tui.sessions.sessions import Sessions
@@ -77,6 +78,7 @@ def run_batch(sessions: Sessions, batch: str, takes_queued: bool, stopping: thre
 
 
 def main(kind: str, name: str) -> None:
+    take_from_parent()
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())

@@ -1,4 +1,4 @@
-"""The agents and models that the launcher offers. Files are parsed, never run."""
+"""The agents that the launcher offers. Files are parsed, never run."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from amph_tui.config.folders import bundled
-from amph_tui.config.settings import Settings
 from amph_tui.config.settings_file import PROJECT_FILE
-from amph_tui.formats.redaction import without_credentials
 from amph_tui.formats.user_files import collecting_guesses, read_text, read_toml
 from amph_tui.loading.python_source import READ_ERRORS, is_call_to, parse_source, top_level_assignments
 
@@ -33,13 +31,6 @@ class AgentEntry:
     """False for a workflow, and for an agent that brings its own model."""
 
 
-@dataclass(frozen=True)
-class ModelEntry:
-    name: str
-    note: str
-    ready: bool = True
-
-
 def sample_files() -> dict[str, Path]:
     files = [*sorted(bundled("sample_agents").glob("*.toml")), *sorted(bundled("sample_agents").glob("*.py"))]
     return {file.stem: file for file in files if not file.name.startswith(("_", "."))}
@@ -54,23 +45,6 @@ def list_agents(project: Path) -> list[AgentEntry]:
     for name in sorted(samples.keys() - {"tour"}, key=lambda name: ((*_FIRST, name).index(name), name)):
         entries += _entries_in(samples[name], name, "sample")[:1]
     return entries
-
-
-def list_models(settings: Settings) -> list[ModelEntry]:
-    """List the default model, then the others in the settings, then any others that are ready to use."""
-    from amph_tui.models.providers import usable_models
-
-    notes = {settings.model: "your default"} if settings.model else {}
-    for layer in reversed(settings.layers):
-        if layer.model:
-            where = f", at {without_credentials(layer.base_url)}" if layer.base_url else ""
-            notes[layer.model] = f"from {layer.source}{where}"
-    for name, note in usable_models():
-        notes[name] = f"{notes[name]}; {note}" if name in notes else note
-    if not notes:
-        note = "needs the `local` extra; or set a provider's key, such as OPENAI_API_KEY"
-        return [ModelEntry("local", note, ready=False)]
-    return [ModelEntry(name, note) for name, note in notes.items()]
 
 
 def _entries_in(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:

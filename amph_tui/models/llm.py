@@ -13,12 +13,10 @@ from amph_tui.models.litellm.endpoint import Endpoint
 from amph_tui.models.litellm.errors import ToolsRefused
 from amph_tui.models.litellm.thread import preload
 from amph_tui.models.local.server import LocalServer, shared_server
-from amph_tui.models.local.source import Download, is_local, local_available, pending_download
+from amph_tui.models.local.source import is_local
 from amph_tui.models.options import check_options
-from amph_tui.models.providers import UsableModel, usable_models
 from amph_tui.models.reply_styles import ReplyStyle
-
-__all__ = ["LLM", "Download", "UsableModel", "local_available", "pending_download", "preload", "usable_models"]
+from amph_tui.models.typed_keys import all_typed_keys, typed_key
 
 _LOCAL_MAX_TOKENS = 1024
 _LOCAL_TIMEOUT_FACTOR = 10
@@ -121,7 +119,7 @@ class LLM(Model):
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        return (self._endpoint.key,) if self._endpoint.key else ()
+        return tuple(filter(None, [self._endpoint.key, *all_typed_keys()]))
 
     def __repr__(self) -> str:
         return f"LLM({self.name!r}, api_base={self.address!r})" if self.address else f"LLM({self.name!r})"
@@ -174,6 +172,8 @@ class LLM(Model):
                 preload()
             base = await server.ready(listener)
             endpoint, timeout = replace(endpoint, base=base, key=server.key), timeout * _LOCAL_TIMEOUT_FACTOR
+        elif key := typed_key(self.name, endpoint.base):
+            endpoint = replace(endpoint, key=key, key_is_typed=True)
         if self._connection is not None and self._connection.endpoint == endpoint:
             return self._connection
         if problem := endpoint.check():

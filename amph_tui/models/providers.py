@@ -1,16 +1,15 @@
-"""The providers that most people have a key for, and which models can be used right now."""
+"""The providers that most people have a key for."""
 
 from __future__ import annotations
 
 import os
 from typing import NamedTuple
 
-from amph_tui.models.local.source import local_available, pending_download
-
 
 class Provider(NamedTuple):
     key_variable: str
-    suggested_model: str
+    usual_model: str
+    """The one to suggest, until litellm's table says that it is retired."""
 
 
 PROVIDERS = {
@@ -24,20 +23,11 @@ PROVIDERS = {
 }
 
 
-class UsableModel(NamedTuple):
-    name: str
-    note: str
+def key_variable(provider: str) -> str:
+    return PROVIDERS[provider].key_variable if provider in PROVIDERS else f"{provider.upper()}_API_KEY"
 
 
-def usable_models() -> list[UsableModel]:
-    """A model for each provider whose key is in the environment, then `local` if its extra is installed."""
-    choices = [
-        UsableModel(provider.suggested_model, f"uses {provider.key_variable}; calls cost money")
-        for provider in PROVIDERS.values()
-        if os.environ.get(provider.key_variable, "").strip()
-    ]
-    if local_available():
-        download = pending_download("local")
-        first = f"; downloads {download.size_text} once" if download else ""
-        choices.append(UsableModel("local", f"free, on this machine; small, and makes mistakes{first}"))
-    return choices
+def is_set_up(provider: str) -> bool:
+    """Whether the environment has a key for it, or an address that may need none."""
+    names = [f"{provider.upper()}_{suffix}" for suffix in ("API_KEY", "API_BASE", "BASE_URL", "AUTH_TOKEN")]
+    return any(os.environ.get(name, "").strip() for name in names + ["GOOGLE_API_KEY"] * (provider == "gemini"))

@@ -102,7 +102,8 @@ class ModelCalls:
                 failure = error if isinstance(error, ModelError) else ModelError(f"{type(error).__name__}: {error}")
                 failure.__cause__ = failure.__cause__ if failure is error else error
                 retry = self._can_ask_differently(operation, call, attempt, failure)
-            failed = ev.ModelFailed(request=attempt.request, error=str(failure), kind=failure.kind)
+            wants_key = getattr(failure, "recipient", "")
+            failed = ev.ModelFailed(request=attempt.request, error=str(failure), kind=failure.kind, wants_key=wants_key)
             if retry:
                 self._recorder.record(failed)
             elif not await self._operator_retries(operation, call, failure, failed):

@@ -45,6 +45,11 @@ def log_to(path: Path, secrets: Sequence[str] = ()) -> None:
         sys.stdout, sys.stderr = _diverted
 
 
+def hide_in_log(secret: str) -> None:
+    if _log_pipe:
+        _log_pipe.hide([secret])
+
+
 def use_shared_log(path: Path, secrets: Sequence[str] = ()) -> None:
     """Send all later output to one log. This is for a process that has many runs at once."""
     global _shared_log

@@ -69,6 +69,8 @@ class RunData:
     decision: ev.Decided | None = None
     repeats: list[ev.CallRepeated] = field(default_factory=list)
     retry: ev.ModelRetrying | None = None
+    wants_key: str = ""
+    """The provider or the server whose key failed the latest model call."""
     progress: ev.Progressed | None = None
     requests: dict[int, RequestView] = field(default_factory=dict)
     last_think: int | None = None

@@ -5,7 +5,8 @@ from amph_tui.config.model_choice import address_for, make_model, secrets
 from amph_tui.config.options import LaunchError
 from amph_tui.config.settings import load_settings, remember, user_settings_path
 from amph_tui.config.trust import ProjectPermissions
-from amph_tui.loading.catalog import list_agents, list_models
+from amph_tui.loading.catalog import list_agents
+from amph_tui.loading.model_catalog import list_models
 
 HERE = "http://127.0.0.1:1/v1"
 
@@ -22,7 +23,7 @@ def test_the_order_of_models(project, monkeypatch):
     monkeypatch.setenv("MODEL_NAME", "named")
     assert load_settings(project.folder).model == "named"
     monkeypatch.setenv("AMPH_MODEL", "ours")
-    offered = [entry.name for entry in list_models(load_settings(project.folder))]
+    offered = [entry.name for entry in list_models(load_settings(project.folder))[0].entries]
     assert offered[0] == "ours"
     assert {"openai/project", "openai/user"} < set(offered)
 

@@ -9,7 +9,7 @@ from amph_tui.client import RunClient
 from amph_tui.config.options import Consent, LaunchError
 from amph_tui.console.screens import launcher
 from amph_tui.context.tiers import HistoryShape
-from amph_tui.loading.catalog import AgentEntry, ModelEntry
+from amph_tui.loading.catalog import AgentEntry
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import AppliedChange, Disclosure, Item, StepData
 from amph_tui.tools.spec import Preview
@@ -169,7 +169,6 @@ def test_launcher(snap_compare, size, keys, monkeypatch, tmp_path):
         for status, age in (("waiting", 200), ("finished", 9000), ("crashed", 200_000))
     ]
     monkeypatch.setattr(launcher, "list_agents", lambda project: agents)
-    monkeypatch.setattr(launcher, "list_models", lambda settings: [ModelEntry("local", "")])
     monkeypatch.setattr(RunClient, "store", SimpleNamespace(runs=lambda limit: runs))
     monkeypatch.setattr(
         RunClient, "consents", lambda *_: [Consent("Download the model?", "It is 1.1 GB.", True, print)]

@@ -1,7 +1,8 @@
 import pytest
 
-from amph_tui.models.llm import LLM, usable_models
+from amph_tui.models.llm import LLM
 from amph_tui.models.providers import PROVIDERS
+from amph_tui.models.table import models_of
 
 
 @pytest.mark.parametrize(
@@ -23,12 +24,11 @@ async def test_a_small_model_on_llama_cpp_gets_the_defaults_of_local(serve, para
     assert (llm.reply_style, server.bodies[0].get("temperature")) == (style, temperature)
 
 
-@pytest.mark.parametrize("provider", PROVIDERS.values(), ids=PROVIDERS)
+@pytest.mark.parametrize("provider", PROVIDERS)
 async def test_a_key_offers_a_model_that_litellm_knows(monkeypatch, listener, provider):
-    monkeypatch.setenv(provider.key_variable, "sk-test")
-    llm = LLM(usable_models()[0].name)
+    monkeypatch.setenv(PROVIDERS[provider].key_variable, "sk-test")
+    llm = LLM(models_of(provider)[0].name)
     await llm.prepare(listener)
-    assert llm.name == provider.suggested_model
     assert llm.window > 30_000
 
 

@@ -9,7 +9,6 @@ from textual import on
 from textual.app import ComposeResult
 from textual.content import Content
 
-from amph_tui.console.debugger.menu import Menu, title_row
 from amph_tui.console.debugger.notices import resume_hint
 from amph_tui.console.dialogs.ask import AskLine
 from amph_tui.console.dialogs.dialog import Dialog
@@ -17,6 +16,7 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.menu import Menu, title_row
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.protocol.commands import Configure
 from amph_tui.protocol.controls import parse_breakpoint

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from amph_tui.console.debugger.destination import PROVIDER
+from amph_tui.console.dialogs.destination import PROVIDER
 from amph_tui.console.widgets.rows import RowKey
 from amph_tui.protocol.commands import Change, Scope
 from amph_tui.protocol.paths import EditPath, HistoryPath, ModelPath

@@ -13,7 +13,6 @@ from textual.containers import Horizontal, Vertical
 
 from amph_tui.console.debugger.draft import MODEL, Draft, DraftEntry, DraftError
 from amph_tui.console.debugger.form import FieldBox, FieldCheckbox, Form
-from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.notices import resume_hint
 from amph_tui.console.debugger.outline import outline
 from amph_tui.console.debugger.pages import GOAL, EditorPage, page_of
@@ -24,6 +23,7 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.widgets.external_editor import edit_externally
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.menu import Menu
 from amph_tui.console.widgets.rows import RowKey, Rows
 from amph_tui.formats.display import counted
 from amph_tui.protocol import events as ev

@@ -12,15 +12,10 @@ from amph_tui.console.debugger.pages import EditorPage
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.rows import RowKey
 from amph_tui.console.widgets.text_box import TextBox
+from amph_tui.console.widgets.tick_box import TickBox
 
 
-class FieldCheckbox(Checkbox):
-    DEFAULT_CSS = """
-    FieldCheckbox, FieldCheckbox:focus { width: 1fr; border: none; background: transparent; }
-    FieldCheckbox:focus { background: $selection; background-tint: transparent; }
-    FieldCheckbox:focus:nocolor { text-style: reverse; }
-    """
-
+class FieldCheckbox(TickBox):
     def __init__(self, field: FormField, value: bool) -> None:
         super().__init__(value=value)
         self.field = field
@@ -35,7 +30,6 @@ class FieldCheckbox(Checkbox):
         self.refresh()
 
     def render(self) -> Content:
-        """Textual shows the value by colour alone, which NO_COLOR would hide."""
         color = "bold $operator" if self.value != self.field.shown else "$primary"
         label, note = safe_line(self.field.title), safe_line(self.field.note, "$muted")
         return Content.assemble(("[✓] " if self.value else "[ ] ", color), label, "  ", note)

@@ -9,7 +9,6 @@ from textual.content import Content
 from textual.widgets import Static
 
 from amph_tui.console.debugger.inspected_request import InspectedRequest, request_behind
-from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.debugger.pages import page_for_section
 from amph_tui.console.debugger.plot import Plot
 from amph_tui.console.debugger.prompt_text import color_of, label_of, prompt_blocks, readable, signed
@@ -20,6 +19,7 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.menu import Menu
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.console.widgets.text_view import Block, TextView
 from amph_tui.formats.display import counted

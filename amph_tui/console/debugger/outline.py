@@ -7,9 +7,9 @@ import functools
 from textual.content import Content
 
 from amph_tui.console.debugger.draft import Draft
-from amph_tui.console.debugger.menu import title_row
 from amph_tui.console.debugger.pages import GOAL, HISTORY
 from amph_tui.console.text import safe_line
+from amph_tui.console.widgets.menu import title_row
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.protocol.paths import EditPath, ItemPath, SkillPath, StepPath, ToolPath
 from amph_tui.state.run_state import RunState

@@ -8,7 +8,6 @@ from textual.content import Content
 from textual.widgets import Static
 
 from amph_tui.console.debugger.effect_picker import EFFECTS
-from amph_tui.console.debugger.menu import Menu, title_row
 from amph_tui.console.debugger.new_rule import NewRule, RuleScope, rule_line
 from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.dialog import Dialog
@@ -16,6 +15,7 @@ from amph_tui.console.dialogs.viewer import Viewer
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.menu import Menu, title_row
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.protocol.commands import RemoveRule
 from amph_tui.protocol.rules import Rule

@@ -13,7 +13,6 @@ from textual.content import Content
 
 from amph_tui.console import details
 from amph_tui.console.debugger.hits import SearchHit, find_hits
-from amph_tui.console.debugger.menu import Menu
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.dialogs.viewer import Viewer, copy_text, save_text
 from amph_tui.console.handle import RunHandle
@@ -21,6 +20,7 @@ from amph_tui.console.keys import bind
 from amph_tui.console.messages import SelectCall, SelectStep
 from amph_tui.console.text import pretty, safe, safe_line
 from amph_tui.console.widgets.hints import Hint
+from amph_tui.console.widgets.menu import Menu
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.text_box import TextBox

@@ -18,6 +18,8 @@ def useful_keys(run: RunHandle) -> list[Hint]:
     first: list[Hint] = [("continue", continue_label)] if continue_label else []
     if state.finished and state.finished.fork_at is not None:
         first.insert(0, "go_on")
+    elif status == "failed" and state.wants_key:
+        first.insert(0, ("model", "type a key"))
     elif status == "failed" and state.model:
         first.append(("model", "change model"))
     return [*first, "fork", "timeline", "prompt", "launcher", "search", "diff", "maximize", "palette"]

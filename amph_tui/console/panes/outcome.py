@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -62,7 +63,7 @@ class RunOutcome(VerticalScroll):
         self._title = "Answer" if self._answer else _ENDINGS[status][0]
         if error:
             self._title = "The run could not be opened" if not run.state.started else "The run was lost from view"
-        self._blocks = _error_blocks(error) if error else _ending_blocks(run.state, status, run.app.key_name("go_on"))
+        self._blocks = _error_blocks(error) if error else _ending_blocks(run.state, status, run.app.key_name)
         self.border_title = f"{STATUSES[status][0]} {self._title}"
         self._keys = "  ".join(f"{run.app.key_name(key)} {KEYS[key].label}" for key in ("maximize", "copy", "save"))
 
@@ -113,7 +114,7 @@ def _error_blocks(error: BaseException) -> list[Block]:
     return [Block(error.message, "$error"), *([Block(error.detail)] if error.detail else [])]
 
 
-def _ending_blocks(state: RunState, status: str, go_on_key: str) -> list[Block]:
+def _ending_blocks(state: RunState, status: str, key_name: Callable[[str], str]) -> list[Block]:
     finished = state.finished
     if finished and finished.answer and status == "finished":
         return [Block(finished.answer)]
@@ -123,11 +124,13 @@ def _ending_blocks(state: RunState, status: str, go_on_key: str) -> list[Block]:
         from amph_tui.state.way_on import what_it_does
 
         way, *others = finished.ways_on
-        offer = f"Press {go_on_key} to {'choose how to ' * bool(others)}go on with things as they are now."
+        offer = f"Press {key_name('go_on')} to {'choose how to ' * bool(others)}go on with things as they are now."
         offer += "" if others else f" {what_it_does(way, finished)}"
         # Without the first line numbers, the changed line is in view on a small screen.
         diff = re.sub(r"(?m)^@@.*\n", "", finished.detail, count=1)
         blocks = [Block(offer, "$accent"), *blocks, Block(diff, kind="diff")]
+    elif status == "failed" and state.wants_key:
+        blocks.append(Block(f"Press {key_name('model')} to type a key or choose another model, and go on.", "$accent"))
     elif finished and finished.detail:
         blocks.append(Block(finished.detail, "$muted"))
     if waiting := [call.tool for call in state.held] + [asked.prompt for asked in state.questions.values()]:

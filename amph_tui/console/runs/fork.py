@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.widgets import Static
 
 from amph_tui.config.options import LaunchError, RunOptions
-from amph_tui.console.debugger.destination import Destination, address_box
 from amph_tui.console.dialogs.consent import open_link
+from amph_tui.console.dialogs.destination import Destination, address_box, models_in_use
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowRun
@@ -68,7 +68,8 @@ class Fork(Dialog[None]):
 
     @property
     def _destination(self) -> Destination:
-        return Destination(self.run, self._model.text, self._address.text, at=self._at)
+        in_use = models_in_use(self.run, self._at)
+        return Destination(self.app.client.settings, in_use, self._model.text, self._address.text)
 
     def on_mount(self) -> None:
         self._step.select_all()

@@ -18,6 +18,7 @@ from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
 from amph_tui.console.messages import ShowRun, ShowText
 from amph_tui.console.runs.columns import age
+from amph_tui.console.screens.model_box import ModelBox
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.hints import Hints
 from amph_tui.console.widgets.painting import clip
@@ -25,16 +26,12 @@ from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
 from amph_tui.console.widgets.text_box import TextBox
-from amph_tui.loading.catalog import AgentEntry, ModelEntry, list_agents, list_models
+from amph_tui.loading.catalog import AgentEntry, list_agents
 
 if TYPE_CHECKING:
     from amph_tui.journal.listing import RunInfo
 
 _TOUR = AgentEntry("tour", "tour", "A minute's tour with scripted replies: no key, no download.", "", "sample", False)
-_LOCAL = (
-    "local needs no key, but it is small and makes mistakes. For a better one, "
-    "set a key such as OPENAI_API_KEY and type a name such as openai/gpt-5.4-mini."
-)
 
 
 class LauncherList(Picker):
@@ -52,23 +49,25 @@ class Launcher(Screen[None]):
     CSS_PATH = "launcher.tcss"
     AUTO_FOCUS = "#agents"
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
-    BINDINGS = [bind("quit", "app.quit")]
+    BINDINGS = [bind("quit", "app.quit"), bind("model")]
     app = getters.app(BaseApp)
 
     def __init__(self) -> None:
         super().__init__()
         self._agents: list[AgentEntry] = []
-        self._models: list[ModelEntry] = []
         self._runs: list[RunInfo] = []
         self._agent_list = LauncherList("Agent", id="agents")
         self._agent_list.KEEPS_CURSOR = True
         self._run_list = LauncherList("Recent runs", id="recent")
         self._goal = TextBox(title="Goal", placeholder="What should the agent do?", enter_submits=True, id="goal")
-        self._model = TextBox(title="Model", placeholder="The agent's own, or none", enter_submits=True, id="model")
-        self._defaults = {self._goal: "", self._model: ""}
+        self._model = ModelBox()
+        self._default_goal = ""
         self._advice = Static(id="advice")
         self._starting = False
-        self._models_listed = asyncio.Event()
+
+    @property
+    def busy(self) -> bool:
+        return self.app.has_running_action
 
     def compose(self) -> ComposeResult:
         name = Content.assemble(
@@ -77,7 +76,7 @@ class Launcher(Screen[None]):
         yield Static(name, id="name")
         with Vertical(id="middle"), Vertical(id="form"):
             yield from (self._agent_list, self._goal, self._model, self._advice, self._run_list)
-        yield Hints([("enter", "start"), ("tab", "next field"), "runs", "theme", "help", "quit"], keep=2)
+        yield Hints([("enter", "start"), ("tab", "next field"), "model", "runs", "theme", "help", "quit"], keep=2)
 
     def on_mount(self) -> None:
         client = self.app.client
@@ -95,10 +94,9 @@ class Launcher(Screen[None]):
     async def _list_models_and_runs(self) -> None:
         """List the models and the recent runs. This is too slow to do before the first frame."""
         app = self.app
-        self._models = await asyncio.to_thread(list_models, app.client.settings)
-        self._model.border_subtitle = "↑ ↓ other models" if len(self._models) > 1 else None
-        self._fill_defaults()
-        self._models_listed.set()
+        if not self._model.loaded.is_set():
+            await self._model.load()
+            self._fill_defaults()
         try:
             self._runs = await asyncio.to_thread(lambda: app.client.store.runs(20))
         except Exception as error:  # A damaged store must not crash the launcher.
@@ -112,12 +110,11 @@ class Launcher(Screen[None]):
 
     def _fill_defaults(self) -> None:
         """Fill in the agent's own goal and the usual model, but never over what the user has typed."""
-        usual = self._models[0].name if self._models and self._agent.needs_model else ""
-        for box, text in ((self._goal, self._agent.goal), (self._model, usual)):
-            if box.text in ("", self._defaults[box]):
-                box.text = text
-                box.move_cursor(box.document.end)
-                self._defaults[box] = box.text
+        if self._goal.text in ("", self._default_goal):
+            self._goal.text = self._agent.goal
+            self._goal.move_cursor(self._goal.document.end)
+            self._default_goal = self._goal.text
+        self._model.offer_default(self._agent.needs_model)
         self._describe_model()
 
     def on_text_area_changed(self, message: TextBox.Changed) -> None:
@@ -125,21 +122,21 @@ class Launcher(Screen[None]):
             self._describe_model()
 
     def _describe_model(self) -> None:
-        name = self._model.text.strip()
-        entry = next((model for model in self._models if model.name == name), None)
-        note = entry.note if entry else ""
-        if name == "local" and (entry is None or entry.ready):
-            note = _LOCAL
-        self._advise(note or ("A litellm name such as openai/gpt-5.4-mini, or local." if name else ""))
+        self._advise(self._model.description)
 
     def _advise(self, text: str, style: str = "$muted") -> None:
         self._advice.update(safe(text, style, limit=1000))
 
     def on_key(self, event: events.Key) -> None:
-        if self._model.has_focus and event.key in ("up", "down") and self._models:
-            names = [model.name for model in self._models]
-            at = names.index(self._model.text) if self._model.text in names else -1
-            self._model.text = names[(at + (1 if event.key == "down" else -1)) % len(names)]
+        if self._model.has_focus and event.key in ("up", "down"):
+            self.action_model()
+
+    def action_model(self) -> None:
+        self.app.run_action_worker(self._pick_model())
+
+    async def _pick_model(self) -> None:
+        await self._model.pick()
+        self._describe_model()
 
     def on_picker_moved(self, message: Picker.Moved) -> None:
         if message.picker is self._agent_list:
@@ -171,9 +168,10 @@ class Launcher(Screen[None]):
         from amph_tui.console.dialogs.consent import ask_consents, open_link
 
         app = self.app
-        await self._models_listed.wait()
-        model = self._model.text.strip()
-        options.model = model if model and model != app.client.settings.model else None
+        if not await self._model.make_ready():
+            self._starting = False
+            return
+        self._model.apply_to(options)
         self._advise(f"Loading {options.agent}…", "$primary")
         try:
             link = await open_link(app, lambda: app.client.start(options)) if await ask_consents(app, options) else None

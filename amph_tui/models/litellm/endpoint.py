@@ -20,6 +20,7 @@ class Endpoint:
     key: str | None = field(default=None, repr=False)
     options: dict[str, Any] = field(default_factory=dict, repr=False)
     """Further keywords for litellm."""
+    key_is_typed: bool = False
 
     @property
     def address(self) -> str:

@@ -10,7 +10,8 @@ from email.utils import parsedate_to_datetime
 
 from amph_tui.models.base import ErrorKind, ModelError
 from amph_tui.models.litellm.endpoint import Endpoint
-from amph_tui.models.providers import PROVIDERS
+from amph_tui.models.providers import PROVIDERS, is_set_up
+from amph_tui.models.typed_keys import recipient_of
 
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|exceed_context|prompt is too long|input is too long|maximum model length", re.I
@@ -19,6 +20,7 @@ _NO_SUCH_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such) model|not a valid model|model\b.{0,100}(not found|not exist)", re.I
 )
 _BAD_KEY = re.compile(r"api[ _-]?key.{0,40}(invalid|not valid|must be set|not set)|missing.{0,30}(key|credent)", re.I)
+_NO_KEY = re.compile(r"must be set|not set|missing|no api.key", re.I)
 _NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credits)|credit.balance.(is too low|exhausted)", re.I)
 _BAD_GENERATION = re.compile(r"tool_use_failed|output_parse_failed|but model called a tool|Failed to call a function")
 _RETRY_DELAY = re.compile(r"""retryDelay\W+(\d+(?:\.\d+)?)s""")
@@ -35,6 +37,25 @@ class DroppedStream(Exception):
 
 class ToolsRefused(ModelError):
     """The model or its server does not take tools."""
+
+
+class KeyRefused(ModelError):
+    """A key is missing or wrong. `recipient` is the provider or the server that wants another."""
+
+    def __init__(self, message: str, recipient: str) -> None:
+        super().__init__(message, "auth")
+        self.recipient = recipient
+
+
+def missing_key(endpoint: Endpoint, provider: str) -> KeyRefused:
+    problem = (
+        f"The server at {endpoint.address} needs a key" if endpoint.base else f"There is no key for {endpoint.model}"
+    )
+    other = "pass api_key" if endpoint.base else "use the model local"
+    return KeyRefused(
+        f"{problem}: set {_key_source(endpoint, provider)} in the environment (a .env file is not read), or {other}.",
+        recipient_of(endpoint.model, endpoint.base),
+    )
 
 
 def complaint_in(error: Exception, endpoint: Endpoint) -> str:
@@ -73,10 +94,16 @@ def to_model_error(error: Exception, endpoint: Endpoint, provider: str, timeout:
     if types & _DROP or "before a finish_reason" in text:
         return failure("server", f"{who} dropped the connection before the reply was complete: try again.")
     if status == 401 or "AuthenticationError" in types or _BAD_KEY.search(text):
-        variable = "API_KEY" if endpoint.base else key_variable(provider)
-        if endpoint.base and not endpoint.key:
-            return failure("auth", f"{who} needs a key: set {variable}, or pass api_key.")
-        return failure("auth", f"{who} did not accept the key ({detail}): check {variable}, or the api_key passed.")
+        if (endpoint.base and not endpoint.key) or (
+            not endpoint.key and _NO_KEY.search(text) and not is_set_up(provider)
+        ):
+            return missing_key(endpoint, provider)
+        cure = (
+            "type it again"
+            if endpoint.key_is_typed
+            else f"check {_key_source(endpoint, provider)}, or the api_key passed"
+        )
+        return KeyRefused(f"{who} did not accept the key ({detail}): {cure}.", recipient_of(name, endpoint.base))
     if status == 402 or _NO_CREDIT.search(said):
         return failure("refused", f"{who} says the account is out of credit ({detail}): top it up, or change model.")
     if status == 429:
@@ -99,7 +126,9 @@ def to_model_error(error: Exception, endpoint: Endpoint, provider: str, timeout:
     return failure("server", f"{who} failed ({status}: {detail}): try again, or change model.")
 
 
-def key_variable(provider: str) -> str:
+def _key_source(endpoint: Endpoint, provider: str) -> str:
+    if endpoint.base:
+        return "API_KEY"
     return PROVIDERS[provider].key_variable if provider in PROVIDERS else f"the credentials for {provider}"
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from amph_tui.models.base import ModelError
 from amph_tui.models.litellm.endpoint import Endpoint
-from amph_tui.models.litellm.errors import key_variable
+from amph_tui.models.litellm.errors import missing_key
 from amph_tui.models.litellm.thread import litellm
-from amph_tui.models.providers import PROVIDERS
+from amph_tui.models.providers import PROVIDERS, is_set_up
 
 _ANY_TOOL = {"type": "function", "function": {"name": "any"}}
 
@@ -107,15 +106,8 @@ def _route(endpoint: Endpoint) -> tuple[str, str]:
 
 
 def _require_key(endpoint: Endpoint, provider: str) -> None:
-    if provider not in PROVIDERS or endpoint.base or endpoint.key or litellm().api_key:
-        return
-    suffixes = ("API_KEY", "API_BASE", "BASE_URL", "AUTH_TOKEN")
-    if any(os.environ.get(f"{provider.upper()}_{suffix}") for suffix in suffixes):
-        return
-    if not (provider == "gemini" and os.environ.get("GOOGLE_API_KEY")):
-        raise ModelError(
-            f"There is no key for {endpoint.model}: set {key_variable(provider)}, or use the model local.", "auth"
-        )
+    if provider in PROVIDERS and not (endpoint.base or endpoint.key or litellm().api_key or is_set_up(provider)):
+        raise missing_key(endpoint, provider)
 
 
 def _row(endpoint: Endpoint, provider: str, model: str) -> dict[str, Any]:

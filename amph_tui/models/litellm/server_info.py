@@ -38,7 +38,7 @@ async def fetch_server_info(endpoint: Endpoint, model: str) -> ServerInfo:
                 return ServerInfo(
                     size_in(properties["default_generation_settings"]["n_ctx"]), parameters < _SMALL_BELOW
                 )
-            return ServerInfo(next((size for name in _FIELDS if (size := size_in(entry.get(name)))), None))
+            return ServerInfo(window_in(entry))
     except probe_errors():
         return ServerInfo()
 
@@ -48,6 +48,10 @@ def probe_errors() -> tuple[type[Exception], ...]:
     import httpx
 
     return httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, LookupError, TypeError, AttributeError
+
+
+def window_in(entry: dict[str, Any]) -> int | None:
+    return next((size for name in _FIELDS if (size := size_in(entry.get(name)))), None)
 
 
 def size_in(value: object) -> int | None:

@@ -15,9 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from amph_tui.models.base import Listener, ModelError
-from amph_tui.models.local.source import INSTALL_HINT, Source, local_available, locate, models_folder
+from amph_tui.models.local.source import DEFAULT_WINDOW, INSTALL_HINT, Source, local_available, locate, models_folder
 
-_DEFAULT_WINDOW = 8192
 _KEPT_LOGS = 20
 # Without -P, a file in the user's folder could shadow one of our modules.
 _CHILD = ["-P", "-c", "import sys; sys.path += sys.argv[1:]; from amph_tui.models.local.child import main; main()"]
@@ -30,7 +29,7 @@ def shared_server(name: str, window: int | None) -> LocalServer:
     """This process's server for the model, shared by every `LLM` that names it with the same window."""
     if not local_available():
         raise ModelError(f"The local model needs the `local` extra: {INSTALL_HINT}.", "setup")
-    key = (locate(name), window or _DEFAULT_WINDOW)
+    key = (locate(name), window or DEFAULT_WINDOW)
     with _lock:
         if key not in _servers:
             _servers[key] = LocalServer(*key)

@@ -11,6 +11,7 @@ from pathlib import Path
 from amph_tui.models.base import ModelError
 from amph_tui.models.local.built_in import BUILT_IN, DEFAULT_REPO, EARLIER_REPO, pinned_repo
 
+DEFAULT_WINDOW = 8192
 INSTALL_HINT = 'run `pip install ".[local]"` in a checkout of amph-tui, or `pip install "amph-tui[local] @ git+URL"`'
 
 _EXTRA = ("xllamacpp", "huggingface_hub", "filelock", "gguf", "ml_dtypes", "numpy", "safetensors")

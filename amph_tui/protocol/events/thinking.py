@@ -60,6 +60,8 @@ class ModelFailed(Event):
     kind: str
     raised: bool = False
     """True if the agent's code got the error; otherwise the request is made again."""
+    wants_key: str = ""
+    """The provider, or the address of the server, whose key was missing or wrong."""
 
 
 class ReplyRefused(Event):

@@ -24,7 +24,7 @@ def _model_requested(state: RunData, event: ev.ModelRequested) -> None:
     if old := [state.requests.get(index + 1) for index in due(event.request)]:
         pack(filter(None, old), "asked", ev.ModelRequested)
         pack(filter(None, old), "reply", ev.ModelReplied)
-    state.progress = None
+    state.progress, state.wants_key = None, ""
     if event.purpose == "think":
         state.last_think, state.model = event.request, event.model
         state.stage, state.thought, state.decision = "think", "", None
@@ -48,7 +48,7 @@ def _model_failed(state: RunData, event: ev.ModelFailed) -> None:
     if event.request in state.requests:
         state.requests[event.request].failure = event
     state.retry = state.progress = None
-    state.thought = ""
+    state.thought, state.wants_key = "", event.wants_key
 
 
 def _not_acted_on(state: RunData, event: ev.PolicyFired | ev.ReplyRefused | ev.DecisionDropped) -> None:

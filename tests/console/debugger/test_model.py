@@ -1,7 +1,6 @@
 from amph_tui import ScriptedLLM
 from amph_tui.config.options import Consent
 from amph_tui.console.debugger import model
-from amph_tui.loading.catalog import ModelEntry
 from tests.console.agents import DONE
 from tests.console.debugger.stage import back_at_the_run, office, open_editor, open_part
 from tests.console.harness import console
@@ -15,7 +14,7 @@ class ModelFactory:
         self.clerk = office(setup={"make_model": self.make})
 
     def make(self, name, base_url):
-        if name == "x":
+        if name == "x/":
             raise ValueError("no model is called x")
         self.made.append((name, base_url))
         self.llm.name = name
@@ -32,13 +31,13 @@ async def test_the_next_request_goes_to_the_new_model():
     shelf = ModelFactory()
     async with console(shelf.clerk.link, size=(80, 24)) as op:
         await op.reaches("paused")
-        await op.press("M", "x", "enter")
+        await op.press("M", *"x/", "enter")
         await op.sees("no model is called x")
         await op.press("l", "tab")
         await op.replace("http://127.0.0.1:9/v1")
         await op.press("enter")
         assert await shelf.answers_next(op)
-        assert shelf.made == [("xl", "http://127.0.0.1:9/v1")]
+        assert shelf.made == [("x/l", "http://127.0.0.1:9/v1")]
 
 
 async def test_the_editor_changes_the_model_along_with_the_rest():
@@ -55,13 +54,12 @@ async def test_the_editor_changes_the_model_along_with_the_rest():
 async def test_a_listed_model_that_needs_a_download_waits_for_consent(monkeypatch):
     agreed, shelf = [], ModelFactory()
     consent = Consent("Download the model?", "It is 1.1 GB.", True, lambda: agreed.append(True))
-    monkeypatch.setattr(model, "list_models", lambda settings: [ModelEntry("big", "needs a download")])
     monkeypatch.setattr(model, "download_consent", lambda client, name: consent)
     async with console(shelf.clerk.link) as op:
         await op.reaches("paused")
         await op.press("M")
-        await op.sees("needs a download")
-        await op.press("tab", "tab", "enter")
+        await op.sees("On this machine")
+        await op.press("down", "enter")
         await op.sees("1.1 GB")
         await op.press("n", "enter")
         await op.sees("1.1 GB")

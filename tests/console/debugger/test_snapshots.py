@@ -2,8 +2,7 @@
 
 import pytest
 
-from amph_tui.console.debugger import model
-from amph_tui.loading.catalog import ModelEntry
+from amph_tui.models.table import ListedModel
 from amph_tui.protocol.commands import AddRule
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.rules import Rule
@@ -57,18 +56,23 @@ SCENES = {
     "rules": (ruled, ["R", "up"]),
     "new_rule": (office, ["R", "enter", "left", "tab", *"lo*", ("It matches",)]),
     "remove_rule": (ruled, ["R", "up", "x", ("Remove this rule?",)]),
-    "model": (office, ["M", ("your default",)]),
-    "model_on_a_server": (on_a_server, ["M", ("your default",), *"gpt-4o", ("still go",)]),
-    "model_at_its_provider": (on_a_server, ["M", ("your default",), *"gpt-4o", "tab", *"provider", ("provider of",)]),
+    "model": (office, ["M", ("On this machine",)]),
+    "model_without_its_key": (office, ["M", ("On this machine",), *"gpt", "enter", ("no key",), *"sk-secret"]),
+    "model_on_a_server": (on_a_server, ["M", ("qwen3",)]),
+    "model_at_its_provider": (on_a_server, ["M", ("qwen3",), *"gpt-4o", "tab", *"provider", ("provider of",)]),
 }
 
 
 @both_sizes
 @pytest.mark.parametrize("name", SCENES)
-def test_screen(snap_compare, size, name, monkeypatch):
+def test_screen(snap_compare, size, name, monkeypatch, price_list):
     make, keys = SCENES[name]
-    models = [ModelEntry("openai/some-model", "your default"), ModelEntry("local", "on this machine")]
-    monkeypatch.setattr(model, "list_models", lambda settings: models)
+
+    async def served_models(base_url, key):
+        return [ListedModel("openai/qwen3", 32_768), ListedModel("openai/llama-4")]
+
+    monkeypatch.setattr("amph_tui.models.served.served_models", served_models)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
 
     async def script(op):
         await op.reaches("waiting" if make is analyst else "paused")

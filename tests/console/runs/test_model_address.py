@@ -5,8 +5,6 @@ import threading
 import pytest
 
 from amph_tui.config.options import RunOptions
-from amph_tui.console.debugger import model
-from amph_tui.loading.catalog import ModelEntry
 from tests.console.harness import console
 from tests.sessions.test_model_selection import models, provider, server  # noqa: F401
 
@@ -46,7 +44,7 @@ async def test_the_dialog_keeps_the_server_unless_told_otherwise(client, start, 
     async with console(client.open(link.run) if attached else link, client=client, size=(80, 24)) as op:
         await op.reaches("waiting")
         await op.press("M")
-        await op.sees(f"Prompts now go to {ours.url}")
+        await op.sees(f"Prompts will still go to {ours.url}")
         await op.press(*"gpt-4o", "tab", *typed)
         await op.sees("Prompts will go to the provider of gpt-4o" if typed else f"will still go to {ours.url}")
         await op.press("enter")
@@ -85,11 +83,10 @@ async def test_a_fork_names_the_model_and_the_server_of_its_step(client, start, 
         await op.sees(f"will still go to {ours.url}")
 
 
-async def test_a_listed_model_shows_its_own_address(client, start, monkeypatch):
-    monkeypatch.setattr(model, "list_models", lambda settings: [ModelEntry("openai/listed", "uses OPENAI_API_KEY")])
+async def test_a_listed_model_shows_its_own_address(client, start, price_list):
     async with console(start, client=client) as op:
         await op.reaches("waiting")
-        await op.press("M")
-        await op.sees("openai/listed")
-        await op.press("tab", "tab")
-        await op.sees("Prompts will go to the provider of openai/listed")
+        await op.press("M", *"mini")
+        await op.sees("openai/gpt-5.4-mini")
+        await op.press("down")
+        await op.sees("Prompts will go to the provider of openai/gpt-5.4-mini")

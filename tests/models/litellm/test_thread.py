@@ -24,9 +24,11 @@ def test_many_loops_and_threads_print_nothing(serve, tmp_path):
 import os, sys
 from concurrent.futures import ThreadPoolExecutor
 from amph_tui.models.base import ModelError
-from amph_tui.models.llm import LLM, pending_download, usable_models
+from amph_tui.models.llm import LLM
+from amph_tui.config.settings import Settings
+from amph_tui.loading.model_catalog import list_models
 llms = [LLM("m", api_base={server.url!r}, stream=stream) for stream in (True, False)]
-usable_models(), pending_download("local")
+list_models(Settings())
 assert not {{"litellm", "numpy", "httpx", "huggingface_hub"}} & sys.modules.keys()
 with ThreadPoolExecutor(3) as pool:
     assert list(pool.map(lambda llm: llm.chat("hi").text, llms * 4)) == ["ok"] * 8

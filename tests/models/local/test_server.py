@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 from amph_tui.models.base import Message, ModelError, ModelRequest
-from amph_tui.models.llm import LLM, pending_download
+from amph_tui.models.llm import LLM
 from amph_tui.models.local.server import shared_server
+from amph_tui.models.local.source import pending_download
 
 TINY = "local:acme/tiny"
 SCHEMA = {"type": "object", "properties": {"city": {"enum": ["Rome", "Paris"]}}, "required": ["city"]}

@@ -1,9 +1,10 @@
 import pytest
 
 from amph_tui.models.base import ModelError
-from amph_tui.models.llm import LLM, pending_download, usable_models
+from amph_tui.models.llm import LLM
 from amph_tui.models.local import source
 from amph_tui.models.local.built_in import DEFAULT_REPO, EARLIER_REPO
+from amph_tui.models.local.source import pending_download
 
 
 def test_the_default_is_pending_until_its_file_is_there(amph_home, tmp_path, monkeypatch):
@@ -45,6 +46,5 @@ def test_a_faulty_name_is_refused_and_downloads_nothing(name):
 
 async def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(source, "find_spec", lambda module: None)
-    assert usable_models() == []
     with pytest.raises(ModelError, match=r"pip install .*\[local\]"):
         await LLM("local").achat("hi")

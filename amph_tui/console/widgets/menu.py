@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from textual.content import Content
-
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
@@ -14,7 +12,7 @@ _TITLE = "title"
 
 
 def title_row(text: str, aside: str = "") -> Row:
-    return Row((_TITLE, text), safe_line(text, "bold $primary"), Content.styled(aside, "$muted"))
+    return Row((_TITLE, text), safe_line(text, "bold $primary"), safe_line(aside, "$muted"))
 
 
 class Menu(Picker):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from textual.content import Content
 
 from amph_tui.config.base_urls import check_base_url
-from amph_tui.config.model_choice import ModelChoice, address_after, address_for, is_local
+from amph_tui.config.model_choice import ModelChoice, address_after, is_local
 from amph_tui.config.options import LaunchError
+from amph_tui.config.settings import Settings
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.text_box import TextBox
@@ -18,42 +21,49 @@ PROVIDER = "provider"
 """Typed in place of a base URL, this means the provider's own address."""
 
 
+class ModelsInUse(NamedTuple):
+    launched: ModelChoice
+    switched: ModelChoice | None = None
+    """The model that the operator has switched to, if any."""
+
+    @property
+    def now(self) -> ModelChoice:
+        return self.switched or self.launched
+
+
 def address_box(title: str) -> TextBox:
-    return TextBox(title=title, placeholder=f'optional: a URL, or "{PROVIDER}" for its own address', enter_submits=True)
+    return TextBox(title=title, placeholder=f'optional: a URL, or "{PROVIDER}"', enter_submits=True, id="address")
 
 
 class Destination:
-    def __init__(self, run: RunHandle, name: str, typed: str, *, listed: bool = False, at: int | None = None) -> None:
-        """`typed` is the text in the address box. A `listed` model goes to the address that the list gives it.
-
-        `at` is the step of a fork, which starts on the model that the run had then.
-        """
-        self.name = name.strip()
+    def __init__(self, settings: Settings, in_use: ModelsInUse, name: str, typed: str) -> None:
+        """`typed` is the text in the address box."""
+        self.name, self.now = name.strip(), in_use.now
         self.base_url = ""
         """An empty one means the provider's own address."""
         self.problem: str | None = None
-        launched, switched = _models_of(run, at)
-        self.now = switched or launched
-        typed, settings = typed.strip().strip('"'), run.app.client.settings
+        typed = typed.strip().strip('"')
         if is_local(self.name) or typed.lower() == PROVIDER:
             return
         try:
             if typed:
                 self.base_url = check_base_url(typed, may_hold_key=True)
-            elif listed:
-                self.base_url = without_credentials(address_for(self.name, settings) or "")
             else:
-                self.base_url = without_credentials(address_after(launched, switched, self.name, settings) or "")
+                self.base_url = without_credentials(address_after(*in_use, self.name, settings) or "")
         except LaunchError as error:
             self.problem = error.message
         except ValueError:
             self.problem = f'Give an address that starts with http:// or https://, or "{PROVIDER}".'
 
     @property
+    def choice(self) -> ModelChoice:
+        return ModelChoice(self.name, self.base_url or None)
+
+    @property
     def line(self) -> Content:
         if self.problem:
             return safe_line(self.problem, "$muted")
-        now, chosen = self.now, ModelChoice(self.name, self.base_url or None)
+        now, chosen = self.now, self.choice
         if not self.name:
             about = f"Prompts now go to {now.address}." if now.address else "Name a model to see where prompts will go."
             return safe_line(about, "$muted")
@@ -63,15 +73,15 @@ class Destination:
         return safe_line(f"Prompts will go to {chosen.destination}.", "bold $warning" if leaves else "")
 
 
-def _models_of(run: RunHandle, at: int | None) -> tuple[ModelChoice, ModelChoice | None]:
-    """The model that the run was launched with, and the one that the operator has switched to, if any."""
+def models_in_use(run: RunHandle, at: int | None = None) -> ModelsInUse:
+    """`at` is the step of a fork, which starts on the model that the run had then."""
     state = run.state
     if isinstance(run.link, StoredRun) and run.link.info.imported:  # Its addresses are not trusted.
-        return ModelChoice(state.model or ""), None
+        return ModelsInUse(ModelChoice(state.model or ""))
     address = state.origin.get("base_url")
     first = state.started.model if state.started and switched_model(state) else state.model
     launched = ModelChoice(str(state.origin.get("model") or first or ""), str(address) if address else None)
     choice = switched_model(state) if at is None else switched_model_at(state, at)
     if choice is None or choice.get("base_url") is None:  # An edit of release 0.1.0 may not say where its model is.
-        return launched, None
-    return launched, ModelChoice(choice["name"], choice["base_url"])
+        return ModelsInUse(launched)
+    return ModelsInUse(launched, ModelChoice(choice["name"], choice["base_url"] or None))
