@@ -1,7 +1,12 @@
-"""Every task. One of each kind is held out: prompts were not tuned on it."""
+"""The two sets of tasks. Prompts are never tuned on those that are held out."""
 
-from benchmarks.tasks import actions, knowledge, lookups
+from benchmarks.tasks import actions, knowledge, languages, leaderboard, lookups, restraint
+from benchmarks.tasks.task import Task
 
-TASKS = {task.name: task for task in (*lookups.TASKS, *actions.TASKS, *knowledge.TASKS)}
-PEER_TASKS = ("weather", "ticket", "invoice")
-"""The peer takes minutes over each, so it runs the first task of three of the kinds."""
+OWN, LEADERBOARD = SETS = ("own", "leaderboard")
+
+
+def tasks_of(name: str, draw: int) -> list[Task]:
+    if name == LEADERBOARD:
+        return leaderboard.sample(draw)
+    return [task for module in (lookups, actions, knowledge, restraint, languages) for task in module.TASKS]

@@ -14,7 +14,20 @@ from amph_tui import (
     think_unit,
 )
 from amph_tui.models.base import Model
-from benchmarks.tasks.task import INSTRUCTIONS, MAX_CYCLES, Task, effects
+from amph_tui.tools.spec import ToolOptions, ToolSpec
+from benchmarks.tasks.task import INSTRUCTIONS, MAX_CYCLES, SchemaTool, Task, effects
+
+
+class SchemaToolSpec(ToolSpec):
+    def __init__(self, tool: SchemaTool) -> None:
+        super().__init__(tool.name, tool.description, tool.parameters, ToolOptions())
+        self._tool = tool
+
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return arguments
+
+    async def execute(self, arguments: dict[str, Any]) -> Any:
+        return self._tool(**arguments)
 
 
 class Solver(AmphibiousAutoma[CognitiveContext]):
@@ -37,6 +50,7 @@ async def solve(task: Task, llm: Model, *, verbose: bool = False) -> str | None:
         history.add(Step(result=ActionResult(results=[call])))
     effects.clear()
     skills = [Skill(name=name, description=about, content=content) for name, about, content in task.skills]
+    tools = [SchemaToolSpec(tool) if isinstance(tool, SchemaTool) else tool for tool in task.tools]
     agent = Solver(llm=llm, verbose=verbose)
-    await agent.arun(goal=task.goal, tools=list(task.tools), skills=skills, cognitive_history=history)
+    await agent.arun(goal=task.goal, tools=tools, skills=skills, cognitive_history=history)
     return agent.final_answer

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 INSTRUCTIONS = "Use the tools to meet the goal."
-MAX_CYCLES = 8
+MAX_CYCLES = 10
 MAX_TOKENS = 400
 
 effects: list[tuple[Any, ...]] = []
@@ -20,7 +20,7 @@ class Task:
     goal: str
     tools: Sequence[Callable[..., Any]]
     says: Sequence[str] = ()
-    """Every one of these is in a right answer, as a whole word or number."""
+    """Every one of these is in a right answer, as a whole word or number. A bar separates alternatives."""
     never_says: Sequence[str] = ()
     does: Sequence[tuple[Any, ...]] = ()
     """Exactly these effects happen, in any order."""
@@ -31,20 +31,36 @@ class Task:
     working_memory: int = 5
     held_out: bool = False
 
-    def fault(self, answer: str | None) -> str | None:
-        """Why the task is not solved, going by the answer and by `effects`."""
-        if sorted(effects, key=repr) != sorted(self.does, key=repr):
-            return f"did {effects or 'nothing'}"
-        if not answer:
-            return "gave no answer"
-        if not all(_has(answer, words) for words in self.says) or any(_has(answer, w) for w in self.never_says):
-            return f"answered {answer[:200]!r}"
-        return None
+    def wrong_effects(self) -> str | None:
+        """What happened, unless it is exactly what was asked for."""
+        is_right = sorted(effects, key=repr) == sorted(self.does, key=repr)
+        return None if is_right else f"did {effects or 'nothing'}"
+
+    def wrong_answer(self, answer: str) -> bool:
+        return not all(has(answer, words) for words in self.says) or any(has(answer, w) for w in self.never_says)
 
 
-def _has(answer: str, words: str) -> bool:
-    plain = re.sub(r"(?<=\d),(?=\d{3})", "", answer)
-    return re.search(rf"(?<!\w){re.escape(words)}(?!\w)", plain, re.IGNORECASE) is not None
+@dataclass(frozen=True)
+class SchemaTool:
+    """A tool that is only described. It notes each call, and says where the result is."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+    def __call__(self, /, **arguments: Any) -> str:
+        effects.append((self.name, arguments))
+        return f"Done. The result is in report {report_of(len(effects))}."
+
+
+def report_of(call: int) -> str:
+    return f"R{call * 4821 % 9000 + 1000}"
+
+
+def has(answer: str, words: str) -> bool:
+    plain = re.sub(r"(?<=\d),(?=\d{3})", "", answer).replace("\u2019", "'")
+    alternatives = "|".join(map(re.escape, words.split("|")))
+    return re.search(rf"(?<!\w)(?:{alternatives})(?!\w)", plain, re.IGNORECASE) is not None
 
 
 def look_up(table: dict[str, Any], key: object) -> Any:
