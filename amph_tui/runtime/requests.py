@@ -57,7 +57,7 @@ class Requests:
             prefix.update(digest)
             messages.append(message)
             sent += group
-        request = ModelRequest(messages, None, purpose, tools, _cache_marks(groups))
+        request = ModelRequest(messages, prompt.schema, purpose, tools, _cache_marks(groups))
         return Outgoing(request, sent, prefix.hexdigest())
 
     def _message(self, group: Group) -> tuple[Message, bytes]:

@@ -41,6 +41,7 @@ async def think(run: AgentRun, deliberation: Deliberation) -> Decision:
                 transcribing.note_policy(run, deliberation, exchange, fired)
             case ev.ReplyRefused(fault=fault):
                 deliberation.faults.append(fault)
+                deliberation.unit.has_written_a_call |= fault == WRITTEN_CALL
                 transcribing.note_refusal(deliberation, exchange, fault)
                 deliberation.refused = decision.calls if isinstance(decision, Decision) else []
                 if (times := len(deliberation.faults)) > MOST_RETRIES:

@@ -54,6 +54,8 @@ class UnitRun:
     log: CallLog = field(default_factory=CallLog)
     ran_before_retry: list[ActionStepResult] = field(default_factory=list)
     """The calls that ran in a cycle that then failed. A retry of the cycle uses these results."""
+    has_written_a_call: bool = False
+    """Whether the model has written a call as text, where it should have made one."""
 
     @property
     def name(self) -> str:

@@ -61,6 +61,8 @@ class Progress:
     """The ids of the calls that were kept from running."""
     uncertain_steps: frozenset[int]
     """The steps in which a call was cut off, and may or may not have had its effect."""
+    has_written_a_call: bool
+    """Whether the model has written a call as text in this unit, where it should have made one."""
 
     @property
     def replaced_goal_steps(self) -> range:

@@ -1,6 +1,7 @@
 """The `native` style, put together."""
 
 from collections.abc import Callable
+from typing import Any
 
 from amph_tui.engine.modes import OnRepeat
 from amph_tui.engine.prompting.decision import Decision, Objection
@@ -8,7 +9,7 @@ from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.styles.native.conversation import Conversation
 from amph_tui.engine.styles.native.reading import read_reply
-from amph_tui.engine.styles.native.tools import RESULT, tools_of
+from amph_tui.engine.styles.native.tools import RESULT, one_call_or_an_answer, tools_of
 from amph_tui.models.base import ModelReply
 from amph_tui.protocol.prompts import Section
 
@@ -38,8 +39,11 @@ class NativeStyle:
     def closing(self, inputs: PromptInputs) -> list[Section]:
         return parts.closing(inputs, parts.history(inputs))
 
-    def schema(self, inputs: PromptInputs) -> None:
-        return None
+    def schema(self, inputs: PromptInputs) -> dict[str, Any] | None:
+        """A small model that has written a call as text goes on doing so, unless its server holds it to a schema."""
+        if not (inputs.model_is_small and inputs.progress.has_written_a_call):
+            return None
+        return one_call_or_an_answer(inputs)
 
     def read(self, reply: ModelReply, inputs: PromptInputs) -> Decision:
         return read_reply(reply, inputs)

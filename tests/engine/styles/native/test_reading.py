@@ -96,6 +96,21 @@ async def test_a_call_within_text_never_runs_however_often_it_is_written():
     assert ended.status == "failed" and "--reply-style action" in ended.reason and not rig.state.calls
 
 
+@pytest.mark.parametrize("small", [True, False])
+async def test_a_small_model_that_writes_a_call_as_text_is_then_held_to_a_schema(small):
+    written = '{"name": "read_page", "arguments": {"page": 1}}'
+    llm = native([f"Page one.\n{written}", written, '{"step_content": "Done.", "finish": true}'])
+    llm.small = small
+    rig = Rig(simple()(llm), tools=[reader()])
+    assert (await rig.end()).answer == "Done." and len(rig.state.calls) == 1
+    assert [request.schema is not None for request in llm.requests] == [False, small, small]
+    assert llm.requests[2].tools == llm.requests[0].tools
+    if small:
+        *calls, answer = (option["properties"] for option in llm.requests[2].schema["anyOf"])
+        assert [call["name"]["const"] for call in calls] == ["read_page", "request_human", "acquire"]
+        assert list(answer) == ["step_content", "finish"]
+
+
 async def test_policies_fire_once_in_order_and_add_no_step():
     worker = CognitiveWorker.inline("Work.", enable_rehearsal=True, enable_reflection=True)
     replies = [
