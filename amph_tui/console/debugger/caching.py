@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from amph_tui.protocol.prompts import REASONING_ROLE, SCHEMA_ROLE, Section
+from amph_tui.protocol.prompts import REASONING_ROLE, SCHEMA_ROLE, TOOLS_ROLE, Section
 
 
 class SharedStart(NamedTuple):
@@ -29,4 +29,6 @@ def shared_start(earlier: Sequence[Section], later: Sequence[Section]) -> Shared
 
 def _as_cached(sections: Sequence[Section]) -> list[Section]:
     """A reply schema comes first. Reasoning is left out only after another change, which is the cause."""
-    return sorted((each for each in sections if each.role != REASONING_ROLE), key=lambda each: each.role != SCHEMA_ROLE)
+    # Beside tools a schema goes only to llama.cpp, where it is no part of the prompt.
+    left_out = (REASONING_ROLE, SCHEMA_ROLE if sections and sections[0].role == TOOLS_ROLE else None)
+    return sorted((each for each in sections if each.role not in left_out), key=lambda each: each.role != SCHEMA_ROLE)

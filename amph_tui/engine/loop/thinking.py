@@ -118,7 +118,7 @@ def _reason_for_another_round(
     if not (decision.step_content or decision.finish or decision.calls or decision.is_typed):
         return ev.ReplyRefused(fault="it decides nothing; call a tool, or finish with the answer")
     style = style_for(deliberation.inputs)
-    objection = style.review(decision, partial(gather_inputs, run, deliberation))
+    objection = style.review(decision, deliberation.inputs, partial(gather_inputs, run, deliberation))
     if objection and objection.steps_to_recall:
         recalled = [disclosure(run.context, HISTORY, index) for index in objection.steps_to_recall]
         return ev.PolicyFired(policy="acquiring", acquired=recalled)

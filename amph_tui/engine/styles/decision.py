@@ -115,7 +115,9 @@ class DecisionStyle:
         decision.output += [call for call in native if call not in decision.output]
         return decision
 
-    def review(self, decision: Decision, current_inputs: Callable[[], PromptInputs]) -> Objection | None:
+    def review(
+        self, decision: Decision, inputs: PromptInputs, current_inputs: Callable[[], PromptInputs]
+    ) -> Objection | None:
         return None
 
 

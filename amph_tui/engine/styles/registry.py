@@ -31,8 +31,10 @@ class Style(Protocol):
     def read(self, reply: ModelReply, inputs: PromptInputs) -> Decision:
         """Raises `UnreadableError`."""
 
-    def review(self, decision: Decision, current_inputs: Callable[[], PromptInputs]) -> Objection | None:
-        """A last check before a decision is acted on. A parallel unit may have changed the inputs since the request."""
+    def review(
+        self, decision: Decision, inputs: PromptInputs, current_inputs: Callable[[], PromptInputs]
+    ) -> Objection | None:
+        """A last check before a decision is acted on. A parallel unit may have changed `inputs` since the request."""
 
 
 STYLES: dict[ReplyStyle, Style] = {"decision": DecisionStyle(), "action": ActionStyle(), "native": NativeStyle()}

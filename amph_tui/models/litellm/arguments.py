@@ -58,7 +58,8 @@ def call_arguments(
     if fixed["stream"] and features.stream_usage:
         arguments["stream_options"] = {"include_usage": True}
     # Under a schema, litellm keeps only the first message of a Responses reply, which may be a mere preamble.
-    if request.schema is not None and features.format and not responses:
+    takes_format = features.format and not responses and (features.format_with_tools or not request.tools)
+    if request.schema is not None and takes_format:
         arguments["response_format"] = {"type": features.format}
         if features.format == "json_schema":
             arguments["response_format"]["json_schema"] = {"name": "reply", "schema": request.schema, "strict": False}

@@ -124,6 +124,8 @@ class Connection:
             self._warn(listener, "images", f"{name} refused an image ({cause}), so it gets only the image's label.")
         elif request.images and not features.vision:
             self._warn(listener, "images", f"{name} cannot see images, so it gets only their labels.")
+        if not features.format_with_tools:
+            self._warn(listener, "format", f"{name} takes no schema beside tools: try --reply-style action.")
         if not self.endpoint.base and (retirement := self._profile.retirement):
             self._warn(listener, "retirement", retirement)
         self._features = features

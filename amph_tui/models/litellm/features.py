@@ -45,6 +45,7 @@ class Features:
     """What a server accepts, as far as is known."""
 
     format: Literal["json_schema", "json_object", None] = None
+    format_with_tools: bool = True
     stream_usage: bool = True
     cache_marks: bool = True
     summaries: bool = True
@@ -110,6 +111,8 @@ def fallbacks(features: Features, request: ModelRequest, complaint: str, seen_im
         # One bad image must not cost the model the others, so the new ones go first.
         shown = request.images.keys() - features.refused_images
         found.append(replace(features, refused_images=features.refused_images | (shown - seen_images or shown)))
-    if _FORMAT.search(complaint):
+    if _FORMAT.search(complaint) and request.tools:
+        found.append(replace(features, format_with_tools=False))
+    elif _FORMAT.search(complaint):
         found.append(replace(features, format="json_object" if features.format == "json_schema" else None))
     return found

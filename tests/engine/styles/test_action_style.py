@@ -68,6 +68,14 @@ async def test_a_call_and_its_result_are_turns_and_the_prompt_only_grows():
     ]
 
 
+async def test_a_thought_is_the_steps_reasoning_and_is_sent_back_as_it_was_written():
+    reply = '{"thought": "I need her id.", "tool": "get_user", "arguments": {"email": "ana"}}'
+    rig, requests = start([reply, DONE], get_user)
+    await rig.end()
+    assert rig.state.history.steps[0].data.content == "I need her id."
+    assert requests[1].messages[-2].content == reply
+
+
 async def test_the_examples_give_way_to_a_tiny_window():
     rig, requests = start([DONE], window=512)
     await rig.end()
@@ -236,3 +244,44 @@ async def test_doubts_replay_from_the_journal_whatever_the_model_is_now():
     second.send("approve", call=(await second.next("approval_requested")).call)
     assert (await second.end()).answer == "done"
     assert ran(second) == ["pay"] and len(requests) == 1
+
+
+async def test_a_figure_that_no_result_shows_is_doubted_twice_and_then_only_the_results_are_shown():
+    made_up = act("finish", answer="Her id is 1,204.")
+    replies = [act("get_user", email="ana"), made_up, made_up, "Her id is 77, or 78 next."]
+    rig, requests = start(replies, get_user, small=True)
+    assert (await rig.end()).answer == "Her id is 77, or 78 next."
+    assert "no result shows" in requests[2].text and "get_user" in offered(requests[2])
+    assert requests[3].schema is None and '{"id": 77}' in requests[3].text and "1,204" not in requests[3].text
+
+
+@pytest.mark.parametrize("answer", ["Her id is 77.0.", "1. She owes 1.250,50 and has id 77."])
+async def test_figures_from_the_goal_and_the_results_are_not_doubted(answer):
+    replies = [act("get_user", email="ana"), act("finish", answer=answer)]
+    rig, _ = start(replies, get_user, small=True, goal="Find ana, who owes 1,250.5")
+    assert (await rig.end()).answer == answer
+
+
+async def test_a_change_that_the_goal_does_not_mention_is_doubted_once():
+    def send_invoice(number: int) -> str:
+        """Send an invoice."""
+        return "sent"
+
+    send = act("send_invoice", number=77)
+    for then, tools in (([DONE], ["get_user"]), ([send, DONE], ["get_user", "send_invoice"])):
+        replies = [act("get_user", email="ana"), send, *then]
+        rig, requests = start(replies, get_user, send_invoice, small=True, goal="Find the user ana")
+        await rig.end()
+        assert "does not mention send_invoice" in requests[2].text and ran(rig) == tools
+
+
+async def test_a_small_model_that_goes_in_circles_is_offered_only_the_answer():
+    def uno(x: str) -> str:
+        return "1"
+
+    def dos(x: str) -> str:
+        return "2"
+
+    rig, requests = start([*[act("uno", x="ana"), act("dos", x="ana")] * 2, DONE], uno, dos, small=True)
+    await rig.end()
+    assert [len(offered(request)) for request in requests] == [3, 3, 3, 3, 1]

@@ -1,6 +1,6 @@
 import pytest
 
-from amph_tui.models.base import Message, ModelError
+from amph_tui.models.base import Message, ModelError, ModelRequest, ToolDefinition
 from amph_tui.models.llm import LLM
 from amph_tui.models.providers import PROVIDERS
 from tests.models.conftest import ASK
@@ -80,7 +80,7 @@ async def test_a_request_refused_for_another_reason_is_sent_once_and_teaches_not
 async def test_claude_gets_a_cache_mark_and_no_strict_schema(serve):
     server = serve([Fault(401)])
     with pytest.raises(ModelError):
-        await LLM(PROVIDERS["anthropic"].suggested_model, api_base=server.root, api_key="k").complete(ASK)
+        await LLM(PROVIDERS["anthropic"].usual_model, api_base=server.root, api_key="k").complete(ASK)
     [body] = server.bodies
     assert body["system"][0]["cache_control"] == {"type": "ephemeral"}
     assert not {"output_format", "output_config", "tools"} & body.keys()
@@ -125,3 +125,12 @@ async def test_a_model_past_its_retirement_date_gets_one_warning(serve, monkeypa
     await llm.complete(ASK, listener)
     [warning] = listener.warnings
     assert "retired on 2026-09-10: change to deepseek/deepseek-flash" in warning
+
+
+async def test_a_schema_that_is_refused_beside_tools_is_still_sent_without_them(serve, listener):
+    server = serve([Fault(400, "Cannot use custom grammar constraints with tools."), "ok", "{}"])
+    llm, schema, asked = LLM("m", api_base=server.url), {"type": "object"}, [Message(content="Hi")]
+    await llm.complete(ModelRequest(asked, schema, tools=[ToolDefinition("look", "Look.", schema)]), listener)
+    await llm.complete(ModelRequest(asked, schema), listener)
+    assert formats(server) == ["json_schema", None, "json_schema"]
+    assert listener.warnings == ["m takes no schema beside tools: try --reply-style action."]

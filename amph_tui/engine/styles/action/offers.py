@@ -36,9 +36,12 @@ def offer(inputs: PromptInputs) -> Offer:
     unread = [skill for skill in inputs.skills if acquiring and not skill.disclosed]
     if len(unread) == len(inputs.skills) and not inputs.progress.goal_steps and (first := _first_skills(inputs)):
         return Offer(skills=first)
+    if inputs.model_is_small and inputs.on_repeat in (None, "finish") and _goes_in_circles(inputs):
+        return Offer(finish=True)
     tools = _fitting_tools(inputs)
-    if rounds.faults and rounds.refused and (others := alternatives_to(rounds.refused[0], inputs)):
-        return Offer(others, finish=rounds.refused[0] in log.succeeded)
+    refused = rounds.refused[0] if rounds.faults and rounds.refused else None
+    if refused and not seems_unasked(refused, inputs) and (others := alternatives_to(refused, inputs)):
+        return Offer(others, finish=refused in log.succeeded)
     if failure := _last_failure(inputs):
         if log.failed.count(Call(failure.tool_name, failure.tool_arguments)) > 1 and not seems_temporary(failure):
             return Offer([spec for spec in tools if spec.tool_name != failure.tool_name], unread, finish=True)
@@ -63,6 +66,14 @@ def alternatives_to(call: Call, inputs: PromptInputs) -> list[ToolSpec]:
     found = (as_text(last.tool_result)[:SHORT_TEXT] for last in goal_calls(inputs)[-1:])
     known = words(" ".join([inputs.goal, inputs.instructions, *_skills_read(inputs), *found]))
     return [spec for spec in unused if words(tool_text(spec)) & known]
+
+
+def seems_unasked(call: Call, inputs: PromptInputs) -> bool:
+    """Whether it is a change that shares no word with the goal, though the tools before it did."""
+    said, worked = _said(inputs), _worked(inputs)
+    asked = {spec.tool_name for spec in inputs.tools if asks_for(said, spec)}
+    is_a_change = any(spec.tool_name == call.tool and changes_things(spec) for spec in inputs.tools)
+    return is_a_change and call.tool not in asked | worked and bool(asked & worked)
 
 
 def seems_temporary(failure: ActionStepResult) -> bool:
@@ -98,6 +109,12 @@ def _worked(inputs: PromptInputs) -> set[str]:
     return {call.tool_name for call in goal_calls(inputs) if call.success}
 
 
+def _goes_in_circles(inputs: PromptInputs) -> bool:
+    """Whether the last two calls had both been made before, with the same results."""
+    made = [(call.tool_name, call.tool_arguments, call.tool_result) for call in goal_calls(inputs) if call.success]
+    return len(made) > 3 and all(as_text(call) in map(as_text, made[:-2]) for call in made[-2:])
+
+
 def _last_failure(inputs: PromptInputs) -> ActionStepResult | None:
     """The last call, if it failed and there is reason to try something else before giving up."""
     calls, log = goal_calls(inputs), inputs.progress.log
@@ -123,16 +140,23 @@ def _skills_read(inputs: PromptInputs) -> list[str]:
     return [skill.content for skill in inputs.skills if skill.disclosed]
 
 
+def _said(inputs: PromptInputs) -> str:
+    errors = [] if inputs.progress.log.rejected else [call.error or "" for call in goal_calls(inputs)]
+    return "\n".join([inputs.instructions, inputs.goal, *inputs.notes, *_skills_read(inputs), *errors])
+
+
+def may_ask_a_person(inputs: PromptInputs) -> bool:
+    """A small model that can ask a person does so in place of using its tools."""
+    is_stuck = len(inputs.tools) == 1 or len(inputs.progress.log.failed) >= 3
+    return is_stuck or inputs.unit_lists_tools or _ABOUT_PEOPLE.search(_said(inputs)) is not None
+
+
 def _fitting_tools(inputs: PromptInputs) -> list[ToolSpec]:
-    tools, log = list(inputs.tools), inputs.progress.log
-    errors = [] if log.rejected else [call.error or "" for call in goal_calls(inputs)]
-    said = "\n".join([inputs.instructions, inputs.goal, *inputs.notes, *_skills_read(inputs), *errors])
+    tools, said = list(inputs.tools), _said(inputs)
     if is_question(inputs.goal):
         tools = [spec for spec in tools if not changes_things(spec) or is_named(spec, said)]
     worked = _worked(inputs)
     if any(changes_things(spec) and spec.tool_name in worked for spec in tools):
         # After its work is done, a small model continues down the list of tools: it upgrades a user, then deletes them.
         tools = [spec for spec in tools if not changes_things(spec) or spec.tool_name in worked or asks_for(said, spec)]
-    if len(tools) > 1 and not inputs.unit_lists_tools and not _ABOUT_PEOPLE.search(said) and len(log.failed) < 3:
-        tools = [spec for spec in tools if spec is not inputs.request_human]
-    return tools
+    return [spec for spec in tools if spec is not inputs.request_human or may_ask_a_person(inputs)]

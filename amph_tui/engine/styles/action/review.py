@@ -3,6 +3,7 @@
 The model may answer without a result that has left its prompt, make up a value that a lookup would give, or loop.
 """
 
+import re
 from collections.abc import Iterator
 
 from amph_tui.context import step_text
@@ -10,13 +11,15 @@ from amph_tui.context.data import calls_of
 from amph_tui.engine.prompting.decision import Call, Decision, Objection
 from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.prompting.tool_text import arguments_schema
-from amph_tui.engine.styles.action.offers import alternatives_to, goal_calls, seems_temporary
+from amph_tui.engine.styles.action.offers import alternatives_to, goal_calls, seems_temporary, seems_unasked
 from amph_tui.engine.styles.action.relevance import best_matches, words
 from amph_tui.formats.values import as_text
 
+INVENTED = "it has a figure that no result shows; call a tool for it, or say only what the results say"
 STEPS_RECALLED = 3
 STEPS_SEARCHED = 200
 _LONGEST_NAME = 40
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 def review(decision: Decision, inputs: PromptInputs) -> Objection | None:
@@ -24,15 +27,26 @@ def review(decision: Decision, inputs: PromptInputs) -> Objection | None:
     if rounds.closing or decision.is_typed or not inputs.model_is_small:
         return None
     call = decision.calls[0] if decision.calls else None
-    fault = _mistake(call, inputs) if call and not rounds.faults else None
-    needs_the_past = fault or not call or not progress.goal_steps or call in progress.log.succeeded
+    if call:
+        fault = None if rounds.faults else _mistake(call, inputs)
+    else:
+        fault = _invention(decision.step_content, inputs) if list(rounds.faults) in ([], [INVENTED]) else None
+    is_again = call in [Call(made.tool_name, made.tool_arguments) for made in goal_calls(inputs) if made.success]
+    needs_the_past = fault or not call or not progress.goal_steps or is_again
     if needs_the_past and "acquiring" in rounds.open_policies and (steps := _out_of_view(inputs)):
         return Objection(steps_to_recall=steps)
     return Objection(fault) if fault else None
 
 
+def keeps_inventing(inputs: PromptInputs) -> bool:
+    """Then it is shown only the results. What it says next is accepted, since a figure may be worked out from them."""
+    return inputs.rounds.faults.count(INVENTED) > 1
+
+
 def _mistake(call: Call, inputs: PromptInputs) -> str | None:
     progress = inputs.progress
+    if seems_unasked(call, inputs):
+        return f"the goal does not mention {call.tool}; unless it asks for that, finish with the answer"
     if not alternatives_to(call, inputs):
         return None
     if call in progress.log.succeeded:
@@ -46,18 +60,34 @@ def _mistake(call: Call, inputs: PromptInputs) -> str | None:
     return None
 
 
-def _made_up(call: Call, inputs: PromptInputs) -> Iterator[str]:
-    """The arguments that look like a name or a figure, and appear nowhere in what the model has been told."""
-    spec = next((spec for spec in inputs.tools if spec.tool_name == call.tool), None)
-    if spec is None:
-        return
-    text, memory, schema = inputs.text, inputs.memory, arguments_schema(spec)
+def _invention(answer: str, inputs: PromptInputs) -> str | None:
+    calls = goal_calls(inputs)
+    known = _figures("\n".join([*_told(inputs), *(as_text([made.tool_arguments, made.error]) for made in calls)]))
+    figures = _figures(" ".join(figure for figure in _FIGURE.findall(answer) if len(figure) > 1))
+    return INVENTED if calls and figures - known else None
+
+
+def _figures(text: str) -> set[str]:
+    """Only the digits count, since languages write 1,250.5 in several ways."""
+    return {re.sub(r"\D", "", figure).strip("0") for figure in _FIGURE.findall(text)}
+
+
+def _told(inputs: PromptInputs) -> list[str]:
+    text, memory = inputs.text, inputs.memory
     told = [inputs.instructions, text.goal, text.observation, *text.tools, *(item.text for item in text.disclosed)]
     told += [*text.long_term, *text.fields.values(), *inputs.notes, *text.reworded.values()]
     for index in memory.tiers.working:
         if index not in inputs.progress.replaced_goal_steps:
             told += [as_text(made.tool_result)[:100_000] for made in calls_of(memory.steps[index]) if made.success]
-    known = words("\n".join(told))
+    return told
+
+
+def _made_up(call: Call, inputs: PromptInputs) -> Iterator[str]:
+    """The arguments that look like a name or a figure, and appear nowhere in what the model has been told."""
+    spec = next((spec for spec in inputs.tools if spec.tool_name == call.tool), None)
+    if spec is None:
+        return
+    schema, known = arguments_schema(spec), words("\n".join(_told(inputs)))
     for failed in goal_calls(inputs):  # an error may name the right value, and often echoes the wrong one
         known |= words(failed.error or "") - words(as_text(failed.tool_arguments))
     for name in schema.get("required", ()):

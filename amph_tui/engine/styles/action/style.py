@@ -1,4 +1,4 @@
-"""The style for small models: one call a reply and no reasoning, with finishing and acquiring offered as tools."""
+"""The style for small models: one short thought and one call a reply, with finishing and acquiring offered as tools."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,18 +13,25 @@ from amph_tui.engine.prompting.tool_effects import seems_a_lookup
 from amph_tui.engine.prompting.tool_text import arguments_schema, type_text
 from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.styles.action.examples import EXAMPLES, FINISH, call_as_json
-from amph_tui.engine.styles.action.offers import fields_with_more, offer, required_opening
+from amph_tui.engine.styles.action.offers import fields_with_more, may_ask_a_person, offer, required_opening
 from amph_tui.engine.styles.action.relevance import excerpt
-from amph_tui.engine.styles.action.review import review
+from amph_tui.engine.styles.action.review import INVENTED, keeps_inventing, review
 from amph_tui.engine.styles.decision import DecisionStyle, closed_object
-from amph_tui.engine.styles.replies import CUT_OFF, UnreadableError, find_object, native_calls, read_call
+from amph_tui.engine.styles.replies import (
+    CUT_OFF,
+    UnreadableError,
+    find_object,
+    native_calls,
+    read_call,
+    read_final_answer,
+)
 from amph_tui.formats.values import as_text, clip_middle, to_json_or_text
 from amph_tui.models.base import ModelReply
 from amph_tui.protocol.prompts import Section
 
 FORMAT = (
-    "Meet the goal by calling one tool at a time. Never make up a value: look it up first. "
-    'Reply with JSON: {"tool": "NAME", "arguments": {...}}'
+    "Meet the goal by calling one tool at a time. Do only what it asks. Never make up a value or a result. "
+    'Reply with JSON: {"thought": "a few words", "tool": "NAME", "arguments": {...}}'
 )
 READ_SKILL = "- read_skill(name: string): Read a skill."
 ACQUIRE = "- acquire(field: {}, index: integer): Read an item in full, by its number."
@@ -32,6 +39,10 @@ ASKS = {
     "rehearsal": 'Add "rehearsal": what you predict the call will do.',
     "reflection": 'Add "reflection": whether what you know is enough.',
 }
+CLOSING = (
+    "Tell the user briefly, in the goal's language, what these results say. "
+    "If they do not hold the answer, say where it is or that you do not have it. Do not guess."
+)
 NEW_GOAL = "This goal is new: first look up what it needs."
 ROOM_FOR_EXAMPLES = 2048
 
@@ -44,9 +55,11 @@ class ActionStyle:
 
     def sections(self, inputs: PromptInputs) -> list[Section]:
         """The task is laid out as the examples are. Work done for other goals comes before the goal, as plain facts."""
+        if keeps_inventing(inputs):
+            return self.closing(inputs)
         progress = inputs.progress
         working = [i for i in inputs.memory.shown(inputs.memory.tiers.working) if not _would_mislead(inputs, i)]
-        tools = parts.section("tools", "user", "Tools:", [*inputs.text.tools, *_own_tools(inputs)])
+        tools = parts.section("tools", "user", "Tools:", [*_tool_lines(inputs), *_own_tools(inputs)])
         skills = parts.section("skills", "user", "Skills:", inputs.text.skills)
         just_edited = progress.replaced_goal_steps and not progress.goal_steps
         earlier = _as_facts(inputs, [index for index in working if index not in progress.goal_steps])
@@ -72,13 +85,24 @@ class ActionStyle:
     def closing(self, inputs: PromptInputs) -> list[Section]:
         memory = inputs.memory
         steps = parts.older_history(inputs) + _as_facts(inputs, memory.shown(memory.tiers.working))
-        opening = required_opening(inputs)
+        opening, faults = required_opening(inputs), inputs.rounds.faults
+        retry = parts.this_cycle(inputs) if faults and faults[-1] != INVENTED else []
         return [
-            *parts.closing(inputs, parts.reworded(inputs, HISTORY, steps, "working", "user")),
-            *parts.section("policies", "user", "", [opening and f'Begin your answer with "{opening}".']),
+            # After a repeated call they would lead a small model to claim the work that they describe.
+            *parts.section("instructions", "system", "", [] if inputs.rounds.closing else [inputs.instructions]),
+            *parts.disclosed(inputs),
+            *parts.section("goal", "user", "", [inputs.text.goal]),
+            *parts.reworded(inputs, HISTORY, steps, "working", "user"),
+            *parts.situation(inputs),
+            *parts.notes(inputs),
+            *parts.section(
+                "policies", "user", "", [*retry, CLOSING, opening and f'Begin your answer with "{opening}".']
+            ),
         ]
 
-    def schema(self, inputs: PromptInputs) -> dict[str, Any]:
+    def schema(self, inputs: PromptInputs) -> dict[str, Any] | None:
+        if keeps_inventing(inputs):
+            return None
         offered = offer(inputs)
         asked: dict[str, Any] = {
             policy: {"type": "string"} for policy in [p for p in inputs.rounds.open_policies if p in ASKS][:1]
@@ -98,6 +122,8 @@ class ActionStyle:
         return {"anyOf": options}
 
     def read(self, reply: ModelReply, inputs: PromptInputs) -> Decision:
+        if keeps_inventing(inputs):
+            return read_final_answer(reply)
         data = find_object(reply, ("tool", "step_content", "output", "finish")) or {}
         calls = native_calls(reply)
         if not calls and data and "tool" not in data and "name" not in data:
@@ -108,7 +134,7 @@ class ActionStyle:
         name, arguments = calls[0].tool, calls[0].tool_arguments
         decision = Decision(**{key: as_text(data[key]).strip() for key in ASKS if data.get(key)})  # type: ignore[arg-type]
         if any(spec.tool_name == name for spec in inputs.tools) or name not in ("finish", "acquire", "read_skill"):
-            decision.output = calls
+            decision.output, decision.step_content = calls, as_text(data.get("thought") or "").strip()
         elif name == "finish":
             decision.finish, decision.step_content = True, as_text(arguments.get("answer", "")).strip()
         elif name == "read_skill":
@@ -119,12 +145,14 @@ class ActionStyle:
             ]
         return decision
 
-    def review(self, decision: Decision, current_inputs: Callable[[], PromptInputs]) -> Objection | None:
+    def review(
+        self, decision: Decision, inputs: PromptInputs, current_inputs: Callable[[], PromptInputs]
+    ) -> Objection | None:
         return review(decision, current_inputs())
 
 
 def _call(name: str, arguments: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
-    return closed_object({"tool": {"const": name}, "arguments": arguments, **more})
+    return closed_object({"thought": {"type": "string"}, "tool": {"const": name}, "arguments": arguments, **more})
 
 
 def _would_mislead(inputs: PromptInputs, index: int) -> bool:
@@ -134,6 +162,11 @@ def _would_mislead(inputs: PromptInputs, index: int) -> bool:
     lookups = {spec.tool_name for spec in inputs.context_tools if seems_a_lookup(spec)}
     calls = calls_of(inputs.memory.steps[index])
     return inputs.model_is_small and bool(calls) and all(call.tool_name in lookups for call in calls)
+
+
+def _tool_lines(inputs: PromptInputs) -> list[str]:
+    lines = zip(inputs.tools, inputs.text.tools, strict=True)
+    return [line for spec, line in lines if spec is not inputs.request_human or may_ask_a_person(inputs)]
 
 
 def _own_tools(inputs: PromptInputs) -> list[str]:
@@ -164,12 +197,12 @@ def _as_turns(inputs: PromptInputs, index: int) -> list[Section]:
     step, budget = inputs.memory.steps[index], inputs.memory.budget_of(index)
     if not calls_of(step):
         return [Section("working", "user", step_text.detailed(index, step, budget))]
-    turns = []
+    turns: list[Section] = []
     for call in calls_of(step):
-        made = call_as_json(call.tool_name, to_json_or_text(call.tool_arguments))
-        turns.append(Section("working", "assistant", clip_middle(made, budget)))
+        made = call_as_json(call.tool_name, to_json_or_text(call.tool_arguments), "" if turns else step.content)
+        turns.append(Section("working", "assistant", clip_middle(made, budget + len(step.content))))
         turns.append(Section("working", "user", f"Result: {_outcome(inputs, index, call)}"))
-    return turns + parts.section("working", "user", "", [step.content, *step_text.remarks(step)])
+    return turns + parts.section("working", "user", "", step_text.remarks(step))
 
 
 def _as_facts(inputs: PromptInputs, steps: list[int]) -> list[Section]:

@@ -55,6 +55,9 @@ def read_reply(reply: ModelReply, inputs: PromptInputs) -> Decision:
     if not text:
         raise UnreadableError("it is empty; call a tool, or write the final answer")
     data, tools = _as_object(text), tools_of(inputs)
+    match data:
+        case {"name": tools.finish, "arguments": {"answer": str(answer)}} if inputs.progress.has_written_a_call:
+            return Decision(answer.strip(), finish=bool(answer.strip()))
     if _is_a_decision(data) if data else _OPENS_A_DECISION.match(text):
         return DecisionStyle().read(ModelReply(text), inputs)
     if any(name in ("", *tools.names) for name in _CALL_AS_TEXT.findall(text)) and "```" not in text:

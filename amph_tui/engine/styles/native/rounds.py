@@ -17,14 +17,19 @@ from amph_tui.protocol.events import PolicyFired
 from amph_tui.protocol.prompts import Section, call_section, reasoning_section, result_section
 
 _NAME = "policies"
-_GO_ON = "Do not use {tool}{anew} again before your next step. Unless the goal is met, make your next call now."
+_GO_ON = "Do not use {tool}{anew} again before your next step. {next}"
+_NEXT_CALL, _NEXT_RESULT = "Unless the goal is met, make your next call now.", "Give your result now."
+_HOW_TO_FINISH = ' Make each call once. When the goal is met, reply {{"name": "{}", "arguments": {{"answer": "..."}}}}.'
 _NOT_RUN = "Not run, because {tool} came first. Make this call again if you still want it."
 
 
 def refused_round(reply: ModelReply, fault: str, inputs: PromptInputs) -> Round:
     """Only a reply with a call in its text is sent back, to be put right. A provider would refuse a broken call."""
     said = [Section(_NAME, "assistant", said_in(reply))] if fault == WRITTEN_CALL else []
-    return Round([*said, Section(_NAME, "user", f"Your last reply could not be used: {fault}.")], inputs.scope)
+    told = f"Your last reply could not be used: {fault}."
+    if said and inputs.model_is_small and not inputs.output_schema:
+        told += _HOW_TO_FINISH.format(tools_of(inputs).finish)
+    return Round([*said, Section(_NAME, "user", told)], inputs.scope)
 
 
 def policy_round(
@@ -34,7 +39,8 @@ def policy_round(
     tool = tools_of(inputs).built_in.get(fired.policy, fired.policy)
     found = [item.text for item in shown] + ([fired.text] if fired.policy == "acquiring" else [])
     anew = ", but for more pages," if any(item.field == HISTORY for item in shown) else ""
-    answer = "\n\n".join(filter(None, [*found, _GO_ON.format(tool=tool, anew=anew)]))
+    go_on = _GO_ON.format(tool=tool, anew=anew, next=_NEXT_RESULT if inputs.output_schema else _NEXT_CALL)
+    answer = "\n\n".join(filter(None, [*found, go_on]))
     name = "disclosures" if shown else _NAME
     sections = [reasoning_section(_NAME, request)] if reply.opaque else []
     if text := said_in(reply):

@@ -9,7 +9,8 @@ from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.styles.native.conversation import Conversation
 from amph_tui.engine.styles.native.reading import read_reply
-from amph_tui.engine.styles.native.tools import RESULT, one_call_or_an_answer, tools_of
+from amph_tui.engine.styles.native.small_models import is_held_to_a_schema, objection_to_a_repeat, one_call_or_an_answer
+from amph_tui.engine.styles.native.tools import RESULT, tools_of
 from amph_tui.models.base import ModelReply
 from amph_tui.protocol.prompts import Section
 
@@ -40,13 +41,12 @@ class NativeStyle:
         return parts.closing(inputs, parts.history(inputs))
 
     def schema(self, inputs: PromptInputs) -> dict[str, Any] | None:
-        """A small model that has written a call as text goes on doing so, unless its server holds it to a schema."""
-        if not (inputs.model_is_small and inputs.progress.has_written_a_call):
-            return None
-        return one_call_or_an_answer(inputs)
+        return one_call_or_an_answer(inputs) if is_held_to_a_schema(inputs) else None
 
     def read(self, reply: ModelReply, inputs: PromptInputs) -> Decision:
         return read_reply(reply, inputs)
 
-    def review(self, decision: Decision, current_inputs: Callable[[], PromptInputs]) -> Objection | None:
-        return None
+    def review(
+        self, decision: Decision, inputs: PromptInputs, current_inputs: Callable[[], PromptInputs]
+    ) -> Objection | None:
+        return objection_to_a_repeat(decision, current_inputs()) if is_held_to_a_schema(inputs) else None

@@ -12,9 +12,8 @@ from pydantic import BaseModel
 from amph_tui.context.context import HISTORY
 from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.prompting.tool_text import arguments_schema, output_schema
-from amph_tui.engine.styles.decision import closed_object
 from amph_tui.models.base import ToolDefinition
-from amph_tui.protocol.prompts import Section, to_tools, tools_section
+from amph_tui.protocol.prompts import Section, tools_section
 from amph_tui.tools.spec import ToolSpec
 
 RESULT = "result"
@@ -61,6 +60,14 @@ class Tools(NamedTuple):
     def names(self) -> list[str]:
         return [*self.own, *self.built_in.values()]
 
+    @property
+    def finish(self) -> str:
+        """The name under which a model that is held to a schema gives its answer. It is never sent as a tool."""
+        name = "finish"
+        while name in self.own:
+            name += "_"
+        return name
+
 
 def tools_of(inputs: PromptInputs) -> Tools:
     """The list is the same whichever policies are open, since any change to it loses the provider's cache."""
@@ -75,19 +82,6 @@ def sent_name(name: str) -> str:
     digest = hashlib.blake2s(name.encode(errors="replace"), digest_size=2).hexdigest()
     cleaned = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     return f"{cleaned if _VALID_NAME.match(cleaned) else '_' + cleaned}"[:59] + f"_{digest}"
-
-
-def one_call_or_an_answer(inputs: PromptInputs) -> dict[str, Any]:
-    """The schema of the two JSON replies that are understood. The answer is there so that no call is forced."""
-    tools = tools_of(inputs)
-    closed = {tools.built_in.get(policy) for policy in _BUILT_IN if policy not in inputs.rounds.open_policies}
-    calls = [
-        closed_object({"name": {"const": tool.name}, "arguments": tool.parameters})
-        for tool in to_tools(tools.section)
-        if tool.name not in closed
-    ]
-    answer = closed_object({"step_content": {"type": "string"}, "finish": {"const": True}})
-    return {"anyOf": calls if inputs.output_schema else [*calls, answer]}
 
 
 def is_wrapped(output: type[BaseModel]) -> bool:

@@ -99,16 +99,25 @@ async def test_a_call_within_text_never_runs_however_often_it_is_written():
 @pytest.mark.parametrize("small", [True, False])
 async def test_a_small_model_that_writes_a_call_as_text_is_then_held_to_a_schema(small):
     written = '{"name": "read_page", "arguments": {"page": 1}}'
-    llm = native([f"Page one.\n{written}", written, '{"step_content": "Done.", "finish": true}'])
+    llm = native([f"Page one.\n{written}", written, '{"name": "finish", "arguments": {"answer": "Done."}}'])
     llm.small = small
     rig = Rig(simple()(llm), tools=[reader()])
     assert (await rig.end()).answer == "Done." and len(rig.state.calls) == 1
     assert [request.schema is not None for request in llm.requests] == [False, small, small]
     assert llm.requests[2].tools == llm.requests[0].tools
     if small:
-        *calls, answer = (option["properties"] for option in llm.requests[2].schema["anyOf"])
-        assert [call["name"]["const"] for call in calls] == ["read_page", "request_human", "acquire"]
-        assert list(answer) == ["step_content", "finish"]
+        offered = [option["properties"]["name"]["const"] for option in llm.requests[2].schema["anyOf"]]
+        assert offered == ["read_page", "request_human", "acquire", "finish"]
+        assert '{"name": "finish"' in llm.requests[2].text
+
+
+async def test_a_model_under_a_schema_that_repeats_a_call_is_offered_the_other_tools():
+    written = '{"name": "read_page", "arguments": {"page": 1}}'
+    llm = native([f"Page one.\n{written}", written, written, "Done."])
+    llm.small = True
+    rig = Rig(simple()(llm), tools=[reader()])
+    assert (await rig.end()).answer == "Done." and len(rig.state.calls) == 1
+    assert "already have the result" in llm.requests[3].text and "read_page" not in str(llm.requests[3].schema)
 
 
 async def test_policies_fire_once_in_order_and_add_no_step():
