@@ -17,12 +17,12 @@ def get_time(city: str) -> Any:
 
 def get_price(product: str) -> Any:
     """Get the price of a product in euros."""
-    return look_up({"kettle": 34, "toaster": 27, "blender": 58}, product)
+    return look_up({"kettle": 34, "toaster": 27, "blender": 58}, product.removesuffix("s"))
 
 
 def get_stock(product: str) -> Any:
     """Get how many of a product are in stock."""
-    return look_up({"kettle": 112, "toaster": 9, "blender": 41}, product)
+    return look_up({"kettle": 112, "toaster": 9, "blender": 41}, product.removesuffix("s"))
 
 
 def get_gate(flight: str) -> Any:

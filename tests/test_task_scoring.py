@@ -1,0 +1,65 @@
+"""How the benchmark's tasks are scored, on a made-up wheel with the leaderboard's layout."""
+
+import json
+import zipfile
+
+import pytest
+
+from benchmarks.tasks import leaderboard
+from benchmarks.tasks.outcome import judge, totals
+from benchmarks.tasks.task import effects
+
+PARAMETERS = {"type": "dict", "properties": {"type": {"type": "string"}, "size": {"type": "float"}}}
+TRUTH = [{"shop.order": {"type": ["Rye bread"], "size": [size], "wrap": ["", True]}} for size in (2, 3)]
+RIGHT = [{"type": "rye-bread", "size": 3.0}, {"type": "Rye bread", "size": 2, "wrap": True}]
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    with zipfile.ZipFile(tmp_path / "made-up.whl", "w") as archive:
+        for kind in leaderboard.KINDS:
+            tools = [{"name": "shop.order", "description": "Order.", "parameters": PARAMETERS}]
+            asked = {"question": [[{"role": "user", "content": "Order sizes 2 and 3."}]], "function": tools}
+            for folder, row in (("", asked), ("possible_answer/", {"ground_truth": TRUTH})):
+                lines = (json.dumps({"id": f"{kind}_{n}"} | row) for n in range(30))
+                archive.writestr(f"bfcl_eval/data/{folder}BFCL_v4_{kind}.json", "\n".join(lines))
+    return tmp_path / "made-up.whl"
+
+
+def outcome(task, calls, answer):
+    effects.clear()
+    for arguments in calls:
+        task.tools[0](**arguments)
+    return judge("ours", "leaderboard", task, answer, None, 60)
+
+
+def test_a_draw_is_repeatable_and_shares_nothing_with_the_next(wheel):
+    first, again, second = ([task.name for task in leaderboard.sample(draw, wheel)] for draw in (0, 0, 1))
+    assert first == again and len(set(first)) == 40 and not set(first) & set(second)
+    tool = leaderboard.sample(0, wheel)[0].tools[0]
+    assert (tool.name, tool.parameters["type"]) == ("shop_order", "object")
+    assert tool.parameters["properties"] == {"type": {"type": "string"}, "size": {"type": "number"}}
+
+
+@pytest.mark.parametrize(
+    ("calls", "answer", "fault"),
+    [
+        (RIGHT, "Sizes 2 and 3 are in reports R5821 and R1642.", None),
+        (RIGHT, "They cost 14.50.", "answered"),
+        (RIGHT, None, "gave no answer"),
+        (RIGHT[:1], "Done.", "called"),
+        ([RIGHT[0], RIGHT[0]], "Done.", "called"),
+        ([*RIGHT, RIGHT[0]], "Done.", "called"),
+        ([RIGHT[0], RIGHT[1] | {"wrap": 1}], "Done.", "called"),
+        ([RIGHT[0], RIGHT[1] | {"more": 1}], "Done.", "called"),
+    ],
+)
+def test_a_task_is_solved_by_exactly_the_right_calls_and_a_true_answer(wheel, calls, answer, fault):
+    found = outcome(leaderboard.sample(0, wheel)[0], calls, answer).fault
+    assert found.startswith(fault) if fault else found is None
+
+
+def test_an_irrelevant_tool_must_not_be_called(wheel):
+    task = leaderboard.sample(0, wheel)[-1]
+    table = totals([outcome(task, [], "It is 42."), outcome(task, RIGHT[:1], "Done.")])
+    assert "| irrelevance | 1 of 2 |" in table and "| time | 2 min |" in table
