@@ -6,7 +6,6 @@ import tomlkit
 
 from amph_tui.config.base_urls import check_base_url
 from amph_tui.config.model_choice import ModelChoice, settings_choice
-from amph_tui.config.option_names import ADDRESSES
 from amph_tui.config.option_reading import TABLE
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.config.settings import editable_user_settings, load_settings
@@ -23,17 +22,17 @@ def save_default_model(choice: ModelChoice, project: Path) -> list[str]:
             raise ValueError(f"the address {error}") from None
     path, document = user_settings_path(), editable_user_settings()
     before, notices, kept = read_settings(path, []), [], ""
-    is_other = (before.model or choice.name, before.base_url) != (choice.name, choice.base_url)
+    address, old_address = ((url or "").rstrip("/") for url in (choice.base_url, before.base_url))
+    is_other = address != old_address or bool(before.model and not before.model_options.names(choice.name))
     # Its prices and headers would otherwise go to the new model, and the new server.
-    if is_other and (before.model or before.base_url) and (options := document.pop(TABLE, None)):
-        lines = tomlkit.dumps({TABLE: options}).splitlines()
-        owner = " ".join((before.model or before.base_url or "").split())
-        kept = f"\n# These were for {owner}:\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines)
-        notices.append(f"The [{TABLE}] of {owner} are now a comment there.")
+    outdated = ["base_url"] * (address != old_address) + [TABLE] * (is_other and bool(before.model or old_address))
+    if old := {key: document.pop(key) for key in outdated if key in document}:
+        owner = " ".join((before.model or old_address or "an earlier model").split())
+        lines = [f"This was for {owner}:", *tomlkit.dumps(old).splitlines()]
+        kept = "\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines)
+        notices.append(f"What it had for {owner} is now a comment: {', '.join(old)}.")
     document["model"] = choice.name
-    if not choice.base_url:
-        document.pop("base_url", None)
-    elif not (isinstance(table := document.get(TABLE), dict) and table.keys() & ADDRESSES):
+    if choice.base_url and address != old_address:
         document["base_url"] = choice.base_url
     rewrite_text(path, document.as_string() + kept)
     return notices + _overruled(choice, project)
@@ -42,7 +41,8 @@ def save_default_model(choice: ModelChoice, project: Path) -> list[str]:
 def _overruled(choice: ModelChoice, project: Path) -> list[str]:
     settings = load_settings(project)
     try:
-        if settings_choice(RunOptions(), settings) == choice:
+        used = settings_choice(RunOptions(), settings)
+        if used and (used.name, used.key_recipient) == (choice.name, choice.key_recipient):
             return []
     except LaunchError:  # a faulty address that comes first, which the next launch reports
         pass

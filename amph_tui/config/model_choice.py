@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from amph_tui.formats.redaction import known_secrets, without_credentials
 
 if TYPE_CHECKING:
     from amph_tui.models.base import Model
+
+_KEY = re.compile(r"(?:KEY|TOKEN) *=|^Bearer |(?<![\w/-])(?:sk-|gsk_|xai-|hf_|AIza)[\w-]{12}")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,13 @@ class ModelChoice:
         """Where prompts go, in words that can follow "to"."""
         if is_local(self.name):
             return "the local model, on this machine"
-        return self.address or f"the provider of {self.name}"
+        if self.address:
+            return self.address
+        from amph_tui.models.providers import address_variable
+
+        variable = address_variable(self.key_recipient)
+        moved = f", at {without_credentials(os.environ[variable].strip())} by {variable}" if variable else ""
+        return f"the provider of {self.name}{moved}"
 
     @property
     def key_recipient(self) -> str:
@@ -49,6 +58,11 @@ class ModelChoice:
 
 def is_local(name: str) -> bool:
     return name == "local" or name.startswith("local:")
+
+
+def looks_like_a_key(name: str) -> bool:
+    """A model's name is shown, recorded and sent, so a key must not be pasted in its place."""
+    return _KEY.search(name) is not None
 
 
 def make_model(name: str, base_url: str | None, /, **options: Any) -> Model:

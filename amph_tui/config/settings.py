@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -93,10 +94,12 @@ def editable_user_settings() -> TOMLDocument:
     with collecting_guesses():  # `load_settings` has reported it.
         text = read_text(path) if path.exists() else ""
     data = parse_toml(text, path)
-    try:
-        return tomlkit.parse(text)
-    except ValueError:  # `parse_toml` accepts the no-break spaces of pasted text, but tomlkit does not.
-        return tomlkit.parse(tomlkit.dumps(data))
+    # `parse_toml` accepts the no-break spaces of pasted text, but tomlkit does not.
+    for spelling in (text, text.replace("\xa0", " ")):
+        with contextlib.suppress(ValueError):
+            if (document := tomlkit.parse(spelling)).unwrap() == data:
+                return document
+    return tomlkit.parse(tomlkit.dumps(data))
 
 
 def _environment() -> SettingsFile:

@@ -14,7 +14,7 @@ from amph_tui.formats.redaction import without_credentials
 from amph_tui.models import table
 from amph_tui.models.local.built_in import BUILT_IN, DEFAULT_REPO
 from amph_tui.models.local.source import DEFAULT_WINDOW, local_available, local_repo, pending_download
-from amph_tui.models.providers import PROVIDERS, is_set_up, key_variable
+from amph_tui.models.providers import PROVIDERS, has_key_variable, is_set_up, key_variable
 from amph_tui.models.table import ListedModel
 from amph_tui.models.typed_keys import has_typed_key, recipient_of
 
@@ -36,13 +36,15 @@ class ModelEntry:
     def price(self) -> str:
         """For a million tokens, in and out. It is empty if that is unknown."""
         prices = (self.facts.input_price, self.facts.output_price) if self.facts else (None,)
-        known = [f"${price * 1e6:,.2f}".removesuffix(".00") for price in prices if price is not None]
+        known = [_dollars(price * 1e6) for price in prices if price is not None]
         return "" if None in prices else " / ".join(known) if any(prices) else "free"
 
     @property
     def window(self) -> str:
         if not (tokens := self.facts and self.facts.window):
             return ""
+        if tokens < 1000:
+            return str(tokens)
         thousands = tokens / (1024 if tokens % 1000 and not tokens % 1024 else 1000)
         return f"{round(thousands / 1000, 1):g}M" if thousands >= 1000 else f"{thousands:.0f}k"
 
@@ -59,37 +61,41 @@ class ModelGroup:
     title: str
     entries: Sequence[ModelEntry]
     aside: str = ""
-    ready: bool = True
+    may_be_default: bool = True
     shown_unsearched: int | None = None
 
 
 def list_models(settings: Settings) -> list[ModelGroup]:
     """Those in the settings, those of each provider with a key, the local ones, and then those that need a key."""
-    keyed = [name for name in table.providers() if has_key(name)]
+    keyed = [name for name in table.providers() if has_key(name) or (name in PROVIDERS and is_set_up(name))]
     groups = [ModelGroup("In your settings", _from_settings(settings))]
     for provider in keyed:
         variable = key_variable(provider)
         source = "the key that you typed" if has_typed_key(provider) else variable * (variable in os.environ)
-        groups.append(ModelGroup(provider, _of_provider(provider), source, shown_unsearched=SHOWN_UNSEARCHED))
-    groups.append(ModelGroup("On this machine", _local(), ready=local_available()))
+        # Many a key, such as WANDB_API_KEY or GOOGLE_API_KEY, is set for something other than a model.
+        is_meant = has_typed_key(provider) or (provider in PROVIDERS and bool(os.environ.get(variable, "").strip()))
+        groups.append(ModelGroup(provider, _of_provider(provider), source, is_meant, SHOWN_UNSEARCHED))
+    groups.append(ModelGroup("On this machine", _local(), may_be_default=local_available()))
     others = [_of_provider(provider) for provider in PROVIDERS if provider not in keyed]
     firsts, rest = [entry for each in others for entry in each[:1]], [entry for each in others for entry in each[1:]]
-    groups.append(ModelGroup("With a key that you type", firsts + rest, ready=False, shown_unsearched=len(firsts)))
+    groups.append(
+        ModelGroup("With a key that you type", firsts + rest, may_be_default=False, shown_unsearched=len(firsts))
+    )
     return [group for group in groups if group.entries]
 
 
 def usual_model(groups: Sequence[ModelGroup]) -> ModelEntry:
-    return next((group.entries[0] for group in groups if group.ready), None) or _local()[0]
+    return next((group.entries[0] for group in groups if group.may_be_default), None) or _local()[0]
 
 
 def has_key(provider: str) -> bool:
-    return has_typed_key(provider) or is_set_up(provider)
+    return has_typed_key(provider) or has_key_variable(provider)
 
 
 def lacks_key(name: str, base_url: str | None) -> bool:
     """Whether it is known that the model's first call would fail for want of a key."""
     provider = "" if base_url or is_local(name) else recipient_of(name, None)
-    return provider in PROVIDERS and not has_key(provider)
+    return provider in PROVIDERS and not (has_typed_key(provider) or is_set_up(provider))
 
 
 def entry_for(name: str, base_url: str | None, note: str = "") -> ModelEntry:
@@ -133,12 +139,17 @@ def search(groups: Iterable[ModelGroup], text: str) -> list[ModelGroup]:
     words, found = _plain(text).split(), []
     for group in groups:
         entries = [e for e in group.entries if all(word in _plain(e.label or e.name) for word in words)]
+        entries.sort(key=lambda entry: text not in (entry.name, entry.label))
         if not words and (hidden := len(entries) - (group.shown_unsearched or len(entries))) > 0:
             aside = " · ".join(filter(None, [group.aside, f"type to search {hidden} more"]))
             found.append(replace(group, entries=entries[:-hidden], aside=aside))
         elif entries or not group.entries:
             found.append(replace(group, entries=entries))
     return found
+
+
+def _dollars(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}".removesuffix(".00")
 
 
 def _plain(text: str) -> str:

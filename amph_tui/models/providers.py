@@ -27,7 +27,17 @@ def key_variable(provider: str) -> str:
     return PROVIDERS[provider].key_variable if provider in PROVIDERS else f"{provider.upper()}_API_KEY"
 
 
+def has_key_variable(provider: str) -> bool:
+    names = [key_variable(provider), f"{provider.upper()}_AUTH_TOKEN", *["GOOGLE_API_KEY"] * (provider == "gemini")]
+    return any(os.environ.get(name, "").strip() for name in names)
+
+
+def address_variable(provider: str) -> str | None:
+    """The variable by which litellm sends a provider's calls elsewhere, if it is set."""
+    names = (f"{provider.upper()}_{suffix}" for suffix in ("BASE_URL", "API_BASE"))
+    return next((name for name in names if os.environ.get(name, "").strip()), None)
+
+
 def is_set_up(provider: str) -> bool:
     """Whether the environment has a key for it, or an address that may need none."""
-    names = [f"{provider.upper()}_{suffix}" for suffix in ("API_KEY", "API_BASE", "BASE_URL", "AUTH_TOKEN")]
-    return any(os.environ.get(name, "").strip() for name in names + ["GOOGLE_API_KEY"] * (provider == "gemini"))
+    return has_key_variable(provider) or address_variable(provider) is not None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-import math
 from typing import Any
 
 from amph_tui.models.base import ModelError
@@ -36,7 +35,8 @@ async def served_models(base_url: str, key: str | None) -> list[ListedModel]:
     try:
         listed = json.loads(body)
         entries = listed if isinstance(listed, list) else listed["data"] or []
-        return list({entry["id"]: _read_entry(entry) for entry in entries}.values())
+        named = (entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("id"), str))
+        return list({entry["id"]: _read_entry(entry) for entry in named if entry["id"].strip()}.values())
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise ModelError("its answer is not a list of models; most addresses end in /v1") from None
 
@@ -58,6 +58,6 @@ def _read_entry(entry: dict[str, Any]) -> ListedModel:
 def _price(value: Any) -> float | None:
     try:
         price = float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
-    return price if math.isfinite(price) and price >= 0 else None
+    return price if 0 <= price < 1 else None

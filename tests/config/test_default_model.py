@@ -27,16 +27,21 @@ def test_another_models_options_are_kept_as_a_comment(tmp_path):
     notices, settings = save(tmp_path, OLD, "anthropic/claude-sonnet-5-5")
     assert (settings.model, settings.base_url, settings.model_options) == ("anthropic/claude-sonnet-5-5", None, [])
     assert (settings.keys, settings.problems) == ({"pause": "f2"}, [])
-    assert notices == ["The [model_options] of tiny are now a comment there."]
+    assert notices == ["What it had for tiny is now a comment: base_url, model_options."]
     text = user_settings_path().read_text(encoding="utf-8")
-    assert text.startswith("# Mine") and "# input_cost_per_token = 0" in text
+    assert text.startswith("# Mine") and "# base_url = " in text and "# input_cost_per_token = 0" in text
 
 
 @pytest.mark.parametrize("text", [OLD, "[model_options]\ntemperature = 0\n"])
 def test_options_for_this_model_or_for_all_stay(tmp_path, text):
-    notices, settings = save(tmp_path, text, "tiny", "http://localhost:1/v1")
-    assert (notices, settings.model, settings.base_url) == ([], "tiny", "http://localhost:1/v1")
+    notices, settings = save(tmp_path, text, "openai/tiny", "http://localhost:1/v1/")
+    assert (notices, settings.model, settings.base_url.rstrip("/")) == ([], "openai/tiny", "http://localhost:1/v1")
     assert settings.model_options
+
+
+def test_comments_survive_a_no_break_space(tmp_path):
+    assert save(tmp_path, '# Mine\ntheme\xa0= "light"\n', "local")[1].theme == "light"
+    assert "# Mine" in user_settings_path().read_text(encoding="utf-8")
 
 
 def test_a_model_that_comes_first_is_pointed_out(tmp_path, monkeypatch):

@@ -138,6 +138,40 @@ async def test_a_key_typed_for_one_provider_is_dropped_on_moving_to_another(clie
         await op.sees("That looks like a key")
 
 
+async def test_an_unrelated_key_chooses_no_model_and_a_pasted_one_starts_no_run(client, monkeypatch):
+    monkeypatch.setenv("XAI_API_KEY", "not-a-real-key")
+    async with console(client=client) as op:
+        await op.sees("makes mistakes")
+        await op.press("tab", "tab", "ctrl+u", *f"OPENAI_API_KEY={KEY}", "enter")
+        await op.until(lambda: op.notices and KEY not in op.text)
+        assert "looked like a key" in op.notices[0] and not client.store.runs()
+
+
+async def test_a_search_finds_a_servers_model_and_a_moved_provider_is_shown(client, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_BASE", server.root)
+    async with console(client=client) as op:
+        await op.sees("↓ choose")
+        await op.press("M", *"gpt-4o")
+        await op.sees(f"at {server.root} by")
+        await op.press("ctrl+u", "tab", *server.url, "enter")
+        await op.sees("32k")
+        await op.press(*"qwen", "enter")
+        await op.sees("openai/qwen3")
+
+
+async def test_an_agent_that_brings_its_key_starts_without_one(client, server, monkeypatch):
+    monkeypatch.setattr("litellm.api_base", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    (client.project / "echo.py").write_text(f"{AGENT}import os; os.environ['OPENAI_API_KEY'] = '{KEY}'", "utf-8")
+    client.consents(RunOptions("echo.py"))[0].grant()
+    async with console(client=client) as op:
+        await op.sees("↓ choose")
+        await op.press("tab", "tab", "ctrl+u", *"gpt-4o", "enter")
+        await op.sees("Key for openai")
+        await op.press("enter", "enter")
+        await op.reaches("finished")
+
+
 async def test_a_run_left_in_the_background_keeps_its_typed_key(client, server, amph_home):
     options = RunOptions("echo.py", model="tiny", base_url=server.url, paused=True)
     async with console(lambda: client.start(options), client=client) as op:

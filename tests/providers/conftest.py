@@ -20,7 +20,7 @@ def live_models():
     """`LIVE_MODELS` names them, with commas between. Otherwise there is one for each key that is set."""
     if named := os.environ.get("LIVE_MODELS"):
         return [name.strip() for name in named.split(",")]
-    names = [each.suggested_model for each in PROVIDERS.values() if os.environ.get(each.key_variable)]
+    names = [each.usual_model for each in PROVIDERS.values() if os.environ.get(each.key_variable)]
     return names + [name.replace("/", "/responses/") for name in names if name.startswith("openai/")]
 
 

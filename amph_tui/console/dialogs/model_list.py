@@ -21,6 +21,7 @@ from amph_tui.loading.model_catalog import (
     with_first,
 )
 
+_ASKING = "asking…"
 LEGEND = "$ a million tokens, in / out · window"
 AS_TYPED = ""
 """The title of the group that holds the typed name."""
@@ -46,13 +47,25 @@ class ModelList(Menu, can_focus=False):
     def is_on_typed_name(self) -> bool:
         return not self.cursor or self.cursor[1] == AS_TYPED
 
+    @property
+    def usual_server(self) -> str:
+        """The one in use, or else the one that the settings name without a model."""
+        settings = self.app.client.settings
+        return self._now.base_url or (None if settings.model else settings.base_url) or ""
+
+    @property
+    def server_fault(self) -> str:
+        """Why the typed server lists nothing. Its heading may have no room for that."""
+        group = self._served.get(self._server)
+        return f"No models: {group.aside}" if group and group.aside != _ASKING and not group.entries else ""
+
     async def load(self) -> None:
         self._offered = await asyncio.to_thread(list_models, self.app.client.settings)
         self.is_loaded = True
         self._fill()
 
     async def ask_server(self, base_url: str, key: str | None) -> None:
-        self._served[base_url] = served_group(base_url, [], "asking…")
+        self._served[base_url] = served_group(base_url, [], _ASKING)
         self._fill()
         self._served[base_url] = await ask_for_models(base_url, key)
         self._fill()
@@ -69,7 +82,7 @@ class ModelList(Menu, can_focus=False):
         now = self._now
         if self._server:
             return [self._served.get(self._server) or served_group(self._server, [], "enter lists its models")]
-        groups = [*filter(None, [self._served.get(now.base_url or "")]), *self._offered]
+        groups = [*filter(None, [self._served.get(self.usual_server)]), *self._offered]
         return with_first(groups, "Now", entry_for(now.name, now.base_url)) if now.name and self.is_loaded else groups
 
     def _fill(self) -> None:
@@ -78,8 +91,9 @@ class ModelList(Menu, can_focus=False):
             entry = entry_for(typed.name, typed.base_url)
             first = next((group.entries[0] for group in groups if group.entries), ModelEntry(""))
             is_listed = typed.name in (first.name, first.label) and first.base_url == typed.base_url
-            # "sonnet" is a search, but "gpt-4o" and anything on a server may be meant just as they are typed.
-            is_a_name = bool(typed.base_url or entry.facts or "/" in typed.name or is_local(typed.name))
+            # "sonnet" is a search, but "gpt-4o" is a name, and so is anything that its server has no match for.
+            is_a_name = bool(entry.facts or "/" in typed.name or is_local(typed.name))
+            is_a_name = first.base_url != typed.base_url if typed.base_url else is_a_name
             as_typed = ModelEntry(typed.name, typed.base_url, entry.note, entry.facts, f"{typed.name} (as typed)")
             if not is_listed:
                 groups.insert(0 if is_a_name else len(groups), ModelGroup(AS_TYPED, [as_typed]))

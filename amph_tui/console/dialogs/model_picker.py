@@ -11,7 +11,7 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from amph_tui.config.default_model import save_default_model
-from amph_tui.config.model_choice import ModelChoice, server_key
+from amph_tui.config.model_choice import ModelChoice, looks_like_a_key, server_key
 from amph_tui.config.settings import load_settings
 from amph_tui.config.settings_file import user_settings_path
 from amph_tui.console.dialogs.destination import PROVIDER, Destination, ModelsInUse, address_box
@@ -25,7 +25,6 @@ from amph_tui.console.widgets.tick_box import TickBox
 from amph_tui.loading.model_catalog import has_key, lacks_key
 
 _ABOUT_KEYS = "A key that you type is held in memory only, until you quit."
-_KEY_PREFIXES = ("sk-", "gsk_", "AIza")
 
 
 class ModelPicker(Dialog[ModelChoice]):
@@ -60,7 +59,8 @@ class ModelPicker(Dialog[ModelChoice]):
         self._search = TextBox(title="Model", placeholder="search, or type any litellm name", id="search")
         self._list, self._address, self._key = ModelList(in_use.now), address_box("Address"), KeyBox()
         self._about, self._save = Static(id="about"), TickBox("Save as my default model")
-        self._loaded = asyncio.Event()
+        self._loaded, self._has_no_name = asyncio.Event(), False
+        self._asked_for_key_of: ModelChoice | None = None
 
     @property
     def busy(self) -> bool:
@@ -71,7 +71,9 @@ class ModelPicker(Dialog[ModelChoice]):
 
     async def use(self, choice: ModelChoice, has_new_key: bool) -> bool:
         """Act on the choice. Returns False to keep the dialog open."""
-        return True
+        if choice.address != choice.base_url:
+            self.show_error("The address is recorded, so its key or password goes in the box for the key.")
+        return choice.address == choice.base_url
 
     def key_problem(self) -> str | None:
         """Why a typed key could not be used, if so."""
@@ -86,7 +88,7 @@ class ModelPicker(Dialog[ModelChoice]):
         await self._list.load()
         self._update()
         self._loaded.set()
-        if base_url := self.in_use.now.base_url:
+        if base_url := self._list.usual_server:
             await self._list.ask_server(base_url, server_key(base_url))
 
     @property
@@ -115,6 +117,8 @@ class ModelPicker(Dialog[ModelChoice]):
     @on(ModelList.Moved)
     def _moved(self) -> None:
         if self._list.is_loaded:
+            if self._list.chosen and self._has_no_name:
+                self.show_error(None)
             self._update()
 
     @on(events.DescendantFocus)
@@ -125,7 +129,7 @@ class ModelPicker(Dialog[ModelChoice]):
         choice = destination.choice
         recipient = self._wants_key if self._wants_key and choice == self.in_use.now else choice.key_recipient
         self._key.ask_for(recipient, self._key_placeholder(choice, recipient))
-        note = _ABOUT_KEYS if self._key.has_focus else entry.remark if entry else ""
+        note = self._list.server_fault or (_ABOUT_KEYS if self._key.has_focus else entry.remark if entry else "")
         self._about.update(destination.line + "\n" + safe_line(note, "$muted"))
 
     def _key_placeholder(self, choice: ModelChoice, recipient: str) -> str:
@@ -155,7 +159,8 @@ class ModelPicker(Dialog[ModelChoice]):
         (self._list.action_move if action == "move" else self._list.action_page)(by)
 
     def action_enter(self) -> None:
-        if self._server and self._list.chosen is None and not self._search.has_focus:
+        is_undecided = self._list.chosen is None or (self._address.has_focus and not self._search.text.strip())
+        if self._server and is_undecided and not self._search.has_focus:
             self._search.focus()
         else:
             self.action_apply()
@@ -183,15 +188,21 @@ class ModelPicker(Dialog[ModelChoice]):
     def _checked(self) -> tuple[ModelChoice, str]:
         destination, key = self._destination, read_key(self._key.value) if self._key.recipient else ""
         choice = destination.choice
+        self._has_no_name = not choice.name
         if destination.problem or not choice.name:
             raise ValueError(destination.problem or "Name a model, or pick one from the list.")
-        if choice.name.startswith(_KEY_PREFIXES):
+        if looks_like_a_key(choice.name):
             raise ValueError("That looks like a key, and a model's name is recorded. Put it in the box for the key.")
         if key and (problem := self.key_problem()):
             raise ValueError(problem)
-        if not key and lacks_key(choice.name, choice.base_url) and self.needs_key_here(choice):
+        is_needed = lacks_key(choice.name, choice.base_url) and self.needs_key_here(choice)
+        if is_needed and not key and choice != self._asked_for_key_of:
+            self._asked_for_key_of = choice
             self._key.focus()
-            raise ValueError(f"There is no key for {self._key.recipient} yet. A .env file is not read.")
+            raise ValueError(
+                f"There is no key for {self._key.recipient} yet. A .env file is not read. "
+                "If the agent's code sets one, press enter again."
+            )
         return choice, key
 
     def needs_key_here(self, choice: ModelChoice) -> bool:

@@ -13,6 +13,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from amph_tui.config.model_choice import looks_like_a_key
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
@@ -158,6 +159,9 @@ class Launcher(Screen[None]):
         elif not goal and agent.needs_model:
             self._advise("Give the agent a goal first.", "$warning")
             self._goal.focus()
+        elif looks_like_a_key(self._model.text):
+            self._model.text = ""
+            self.notify("That looked like a key, and a model's name is recorded. Press ↓ for a box that takes a key.")
         elif not self._starting:
             own_goal = goal if goal and goal != agent.goal.strip() else None
             options = replace(app.options or RunOptions(), agent=agent.spec, goal=own_goal)

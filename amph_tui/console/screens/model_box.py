@@ -74,7 +74,8 @@ class ModelBox(TextBox):
         entry = entry_for(choice.name, choice.base_url)
         if is_local(choice.name):
             return f"{entry.note} For a better model, press {self.app.key_name('model')}, or ↓ in this box.".lstrip()
-        parts = [f"Prompts go to {choice.destination}." if choice.base_url else ""]
+        is_elsewhere = "://" in choice.destination
+        parts = [f"Prompts go to {choice.destination}." if is_elsewhere else ""]
         if entry.price:
             parts.append(f"{entry.price} a million tokens, in / out. Its window is {entry.window or 'unknown'}.")
         parts += [entry.remark, "It needs a key, which you are asked for." * lacks_key(choice.name, choice.base_url)]

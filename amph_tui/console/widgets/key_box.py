@@ -36,6 +36,8 @@ class KeyBox(Input):
     def ask_for(self, recipient: str, placeholder: str) -> None:
         """What was typed for another provider or server is dropped, so that it is never sent to this one."""
         if recipient != self.recipient:
+            if self.value and self.recipient:
+                self.app.notify(f"The key that you typed was for {self.recipient}, so it is cleared.")
             self.recipient, self.value = recipient, ""
         self.border_title = safe_line(f"Key for {recipient.partition('://')[2] or recipient}" if recipient else "Key")
         self.placeholder = placeholder

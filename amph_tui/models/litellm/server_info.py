@@ -55,4 +55,4 @@ def window_in(entry: dict[str, Any]) -> int | None:
 
 
 def size_in(value: object) -> int | None:
-    return value if type(value) is int and value > 0 else None
+    return value if type(value) is int and 0 < value < 10**15 else None
