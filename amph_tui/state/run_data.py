@@ -77,8 +77,6 @@ class RunData:
 
     calls: list[CallView] = field(default_factory=list)
     calls_by_id: dict[str, CallView] = field(default_factory=dict)
-    unknown_outcomes: list[int] = field(default_factory=list)
-    """The `seq` of each `outcome_unknown` event."""
     questions_by_id: dict[str, ev.HumanAsked] = field(default_factory=dict)
     questions_asked: int = 0
     pending: Pending = field(default_factory=Pending)

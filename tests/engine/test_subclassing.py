@@ -125,7 +125,7 @@ async def test_a_hooks_own_failure_is_not_reported_as_a_refusal():
 
     llm, requests = acting("send_mail")
     await Agent(llm=llm).arun(goal="g", tools=[send_mail])
-    assert "gave an error" in offered(requests[1])["finish"]["properties"]["answer"]["pattern"]
+    assert offered(requests[1])["finish"]["properties"]["answer"] == {"type": "string"}
 
 
 @pytest.mark.parametrize("name", ["checkout", "basket"])

@@ -57,19 +57,13 @@ async def act(
     return Action(step, calls, error)
 
 
-def note_unfinished_calls(run: AgentRun, action: Action, index: int, seq: int) -> None:
-    """Remember which calls of a new step did not run, and whether any may have run without a result."""
+def note_calls_not_run(run: AgentRun, action: Action) -> None:
     errors = {result.tool_id: result.error for result in calls_of(action.step)}
     outcomes = {call.id: call.final_outcome for call in action.calls}
     # A hook may have done the work in its own way, and reported its own result.
     for call, outcome in outcomes.items():
         if outcome.kind == "not_run" and outcome.error == errors.get(call):
             run.calls_not_run |= {call}
-    # The events also cover calls that a hook or a tool made, whose error it may have passed on.
-    cut_off = any(run.last_step_seq < unknown < seq for unknown in run.seam.state.unknown_outcomes)
-    if cut_off or any(outcome.kind == "unknown" for outcome in outcomes.values()):
-        run.uncertain_steps |= {index}
-    run.last_step_seq = seq
 
 
 async def _typed_output(run: AgentRun, unit: UnitRun, output: Any) -> Any:

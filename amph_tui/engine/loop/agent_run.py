@@ -72,8 +72,6 @@ class AgentRun:
     changed_steps: set[int] = field(default_factory=set)
     """The steps to compare with the recorded ones at the next sync. The others are taken to be unchanged."""
     calls_not_run: frozenset[str] = frozenset()
-    uncertain_steps: frozenset[int] = frozenset()
-    last_step_seq: int = 0
     compress_after: int = 0
     compressing: bool = False
     has_observation: bool = False

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from amph_tui.context.data import calls_of
 from amph_tui.context.step_text import REASONING_BUDGET
 from amph_tui.engine.loop import repeats, transcribing, verbose
-from amph_tui.engine.loop.acting import Action, act, note_unfinished_calls
+from amph_tui.engine.loop.acting import Action, act, note_calls_not_run
 from amph_tui.engine.loop.agent_run import AgentRun, GoalProgress
 from amph_tui.engine.loop.thinking import think
 from amph_tui.engine.loop.unit_run import Deliberation, UnitRun
@@ -74,7 +74,7 @@ async def add_step(run: AgentRun, deliberation: Deliberation, action: Action, an
     run.histories.bind(history, added.history)
     index = history.add(action.step)
     transcribing.note_step(run, deliberation, index)
-    note_unfinished_calls(run, action, index, added.seq)
+    note_calls_not_run(run, action)
     repeats.remember(run, unit, action.step, action.calls)
     verbose.acted(run, unit, index)
     if action.error:

@@ -75,7 +75,6 @@ def gather_inputs(run: AgentRun, deliberation: Deliberation, target: PromptTarge
             log=unit.log,
             repeats=repeats.since_the_last_change(run, unit),
             not_run=run.calls_not_run,
-            uncertain_steps=run.uncertain_steps,
             has_written_a_call=unit.has_written_a_call,
         ),
         rounds=Rounds(

@@ -59,8 +59,6 @@ class Progress:
     """The calls that would count as repeats under `on_repeat="finish"`."""
     not_run: frozenset[str]
     """The ids of the calls that were kept from running."""
-    uncertain_steps: frozenset[int]
-    """The steps in which a call was cut off, and may or may not have had its effect."""
     has_written_a_call: bool
     """Whether the model has written a call as text in this unit, where it should have made one."""
 

@@ -5,7 +5,6 @@ import re
 from amph_tui.tools.spec import ToolSpec
 
 WORD = re.compile(r"[A-Z]?[a-z]+|\d+|[^\W\d_]+")
-DESTRUCTIVE_VERBS = frozenset(WORD.findall("cancel clean clear delete drop erase purge remove reset wipe"))
 _READING_VERBS = frozenset(
     WORD.findall("check describe fetch find get inspect list locate look lookup read search show view")
 )
@@ -17,17 +16,8 @@ _CHANGING_VERBS = frozenset(
 )
 
 
-def seems_a_lookup(spec: ToolSpec) -> bool:
-    """For choosing what to offer a small model. Only `read_only` says that a tool changes nothing."""
-    return spec.options.read_only or (_verb(spec) in _READING_VERBS and not spec.options.needs_approval)
-
-
 def changes_things(spec: ToolSpec) -> bool:
     return not spec.options.read_only and _verb(spec) in _CHANGING_VERBS
-
-
-def destroys_things(spec: ToolSpec) -> bool:
-    return _verb(spec) in DESTRUCTIVE_VERBS
 
 
 def _verb(spec: ToolSpec) -> str:

@@ -66,7 +66,6 @@ def close_inside(state: RunData, call_place: str | None) -> None:
 @reduces(ev.OutcomeUnknown)
 def _outcome_unknown(state: RunData, event: ev.OutcomeUnknown) -> None:
     state.calls_by_id[event.call].unknown = event
-    state.unknown_outcomes.append(event.seq)
 
 
 @reduces(ev.HumanAsked)

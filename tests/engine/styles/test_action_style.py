@@ -19,11 +19,13 @@ def act(name, /, **arguments):
 DONE = act("finish", answer="done")
 
 
+@tool(read_only=True)
 def get_user(email: str) -> dict:
     """Look up a user."""
     return {"id": 77}
 
 
+@tool(read_only=True)
 def get_plan(user_id: int) -> str:
     """Look up a user's plan."""
     return "free"
@@ -31,11 +33,6 @@ def get_plan(user_id: int) -> str:
 
 def set_plan(user_id: int, plan: str) -> str:
     """Change a user's plan."""
-    return "ok"
-
-
-def delete_user(user_id: int) -> str:
-    """Delete a user."""
     return "ok"
 
 
@@ -118,6 +115,7 @@ async def test_a_reply_outside_the_offer_is_still_carried_out():
     ("error", "then"), [("Call get_user first.", ["get_user"]), ("Try 'B'.", ["read_note", "get_user", "get_plan"])]
 )
 async def test_after_an_error_giving_up_is_not_offered(error, then):
+    @tool(read_only=True)
     def read_note(name: str) -> str:
         raise ToolError(error)
 
@@ -132,21 +130,14 @@ async def test_a_failed_action_is_never_forced_on_the_model_again():
 
     rig, requests = start([act("send_money", amount=5), DONE], send_money)
     await rig.end()
-    assert "gave an error" in offered(requests[1])["finish"]["properties"]["answer"]["pattern"]
+    assert list(offered(requests[1])) == ["send_money", "finish"]
 
 
-@pytest.mark.parametrize(
-    ("goal", "first", "after_the_change"),
-    [
-        ("Which plan is ana on?", {"get_user"}, {"get_user"}),
-        ("Move user ana to pro.", {"get_user", "set_plan", "delete_user"}, {"get_user", "set_plan"}),
-        ("Ask, change the plan, then remove ana.", *[{"get_user", "set_plan", "delete_user", "request_human"}] * 2),
-    ],
-)
-async def test_actions_that_the_goal_does_not_call_for_are_not_offered(goal, first, after_the_change):
-    rig, requests = start([act("set_plan", user_id=77, plan="pro"), DONE], get_user, set_plan, delete_user, goal=goal)
+@pytest.mark.parametrize(("goal", "may_ask"), [("Move ana to pro.", False), ("Ask me, then move ana to pro.", True)])
+async def test_asking_a_person_is_listed_and_offered_only_where_it_is_mentioned(goal, may_ask):
+    rig, requests = start([DONE], get_user, set_plan, goal=goal)
     await rig.end()
-    assert [set(offered(request)) - {"finish"} for request in requests] == [first, after_the_change]
+    assert ("request_human" in offered(requests[0]), "request_human" in requests[0].text) == (may_ask, may_ask)
 
 
 async def test_a_rejected_call_is_not_put_to_the_operator_again_and_must_be_admitted():

@@ -10,14 +10,13 @@ from amph_tui.context.context import HISTORY
 from amph_tui.context.data import ActionStepResult, calls_of
 from amph_tui.engine.prompting.decision import Call
 from amph_tui.engine.prompting.inputs import PromptInputs, SkillInput
-from amph_tui.engine.prompting.tool_effects import changes_things, seems_a_lookup
+from amph_tui.engine.prompting.tool_effects import changes_things
 from amph_tui.engine.prompting.tool_text import tool_text
-from amph_tui.engine.styles.action.relevance import asks_for, best_matches, is_named, is_question, words
+from amph_tui.engine.styles.action.relevance import best_matches, is_mentioned, is_named, words
 from amph_tui.formats.values import as_text
 from amph_tui.tools.spec import ToolSpec
 
 SHORT_TEXT = 1500
-_TEMPORARY_ERROR = re.compile(r"again|retry|temporar|timed? ?out|busy|unavailable", re.IGNORECASE)
 _ABOUT_PEOPLE = re.compile(r"\b(?:ask|confirm|clarif|request_human|human|operator)", re.IGNORECASE)
 
 
@@ -38,30 +37,29 @@ def offer(inputs: PromptInputs) -> Offer:
         return Offer(skills=first)
     if inputs.model_is_small and inputs.on_repeat in (None, "finish") and _goes_in_circles(inputs):
         return Offer(finish=True)
-    tools = _fitting_tools(inputs)
+    tools = usable_tools(inputs)
     refused = rounds.refused[0] if rounds.faults and rounds.refused else None
     if refused and not seems_unasked(refused, inputs) and (others := alternatives_to(refused, inputs)):
         return Offer(others, finish=refused in log.succeeded)
     if failure := _last_failure(inputs):
-        if log.failed.count(Call(failure.tool_name, failure.tool_arguments)) > 1 and not seems_temporary(failure):
+        if log.failed.count(Call(failure.tool_name, failure.tool_arguments)) > 1:
             return Offer([spec for spec in tools if spec.tool_name != failure.tool_name], unread, finish=True)
         named = [s for s in inputs.tools if s.tool_name != failure.tool_name and is_named(s, failure.error or "")]
         if untried := [spec for spec in named if spec.tool_name not in _worked(inputs)] or named:
-            return Offer(untried, finish=any(not seems_a_lookup(spec) for spec in untried))
-        if any(spec.tool_name == failure.tool_name and _safe_to_retry(spec, inputs) for spec in tools):
-            return Offer(
-                [spec for spec in tools if seems_a_lookup(spec) or spec.tool_name == failure.tool_name], unread
-            )
+            return Offer(untried, finish=any(not spec.options.read_only for spec in untried))
+        # Withholding `finish` forces the model to try again, which is only acceptable if that can do no harm.
+        if failure.tool_name in [spec.tool_name for spec in tools if spec.options.read_only]:
+            return Offer([spec for spec in tools if spec.options.read_only], unread)
     return Offer(tools, unread, fields_with_more(inputs) if acquiring else [], finish=True)
 
 
 def alternatives_to(call: Call, inputs: PromptInputs) -> list[ToolSpec]:
     """The tools to offer in place of a call that was made before, or whose arguments were made up."""
     excluded = _worked(inputs) | {call.tool, inputs.request_human.tool_name}
-    unused = [spec for spec in _fitting_tools(inputs) if spec.tool_name not in excluded]
+    unused = [spec for spec in usable_tools(inputs) if spec.tool_name not in excluded]
     if call not in inputs.progress.log.succeeded:
         # `finish` will not be offered, so the model has to take one of these, and none may have an effect.
-        lookups, missing = [spec for spec in unused if seems_a_lookup(spec)], words(" ".join(call.tool_arguments))
+        lookups, missing = [spec for spec in unused if spec.options.read_only], words(" ".join(call.tool_arguments))
         return [spec for spec in lookups if words(tool_text(spec)) & missing or not _worked(inputs)]
     found = (as_text(last.tool_result)[:SHORT_TEXT] for last in goal_calls(inputs)[-1:])
     known = words(" ".join([inputs.goal, inputs.instructions, *_skills_read(inputs), *found]))
@@ -71,25 +69,19 @@ def alternatives_to(call: Call, inputs: PromptInputs) -> list[ToolSpec]:
 def seems_unasked(call: Call, inputs: PromptInputs) -> bool:
     """Whether it is a change that shares no word with the goal, though the tools before it did."""
     said, worked = _said(inputs), _worked(inputs)
-    asked = {spec.tool_name for spec in inputs.tools if asks_for(said, spec)}
+    asked = {spec.tool_name for spec in inputs.tools if is_mentioned(spec, said)}
     is_a_change = any(spec.tool_name == call.tool and changes_things(spec) for spec in inputs.tools)
     return is_a_change and call.tool not in asked | worked and bool(asked & worked)
 
 
-def seems_temporary(failure: ActionStepResult) -> bool:
-    return _TEMPORARY_ERROR.search(failure.error or "") is not None
-
-
 def required_opening(inputs: PromptInputs) -> str:
-    """The words that the answer must begin with after an action failed. Otherwise a small model says "Done"."""
-    actions = {spec.tool_name: spec for spec in inputs.tools if not seems_a_lookup(spec)}
+    """The words that the answer must begin with after an action was rejected. Otherwise a small model says "Done"."""
+    actions = {spec.tool_name for spec in inputs.tools if not spec.options.read_only}
     last = next((call for call in reversed(goal_calls(inputs)) if call.tool_name in actions), None)
-    if last is None or last.success:
+    if last is None or last.success or last.tool_id not in inputs.progress.not_run:
         return ""
     name = re.sub(r"\W", " ", last.tool_name)
-    if last.tool_id in inputs.progress.not_run:
-        return f"The call to {name} was not allowed"
-    return f"The call to {name} gave an error" if changes_things(actions[last.tool_name]) else ""
+    return f"The call to {name} was not allowed"
 
 
 def fields_with_more(inputs: PromptInputs) -> list[str]:
@@ -123,13 +115,6 @@ def _last_failure(inputs: PromptInputs) -> ActionStepResult | None:
     return calls[-1]
 
 
-def _safe_to_retry(spec: ToolSpec, inputs: PromptInputs) -> bool:
-    """Withholding `finish` forces the model to try again, which is only acceptable if that can do no harm."""
-    failed_in = next(index for index in reversed(inputs.progress.goal_steps) if calls_of(inputs.memory.steps[index]))
-    risky = changes_things(spec) or spec.options.needs_approval or failed_in in inputs.progress.uncertain_steps
-    return spec.options.read_only or not risky
-
-
 def _first_skills(inputs: PromptInputs) -> list[SkillInput]:
     """The skills that share words with the goal. If none does, the short ones, which cost little to read."""
     matches = best_matches(inputs.goal, [f"{skill.name} {skill.description}" for skill in inputs.skills])
@@ -145,18 +130,11 @@ def _said(inputs: PromptInputs) -> str:
     return "\n".join([inputs.instructions, inputs.goal, *inputs.notes, *_skills_read(inputs), *errors])
 
 
-def may_ask_a_person(inputs: PromptInputs) -> bool:
+def _may_ask_a_person(inputs: PromptInputs) -> bool:
     """A small model that can ask a person does so in place of using its tools."""
     is_stuck = len(inputs.tools) == 1 or len(inputs.progress.log.failed) >= 3
     return is_stuck or inputs.unit_lists_tools or _ABOUT_PEOPLE.search(_said(inputs)) is not None
 
 
-def _fitting_tools(inputs: PromptInputs) -> list[ToolSpec]:
-    tools, said = list(inputs.tools), _said(inputs)
-    if is_question(inputs.goal):
-        tools = [spec for spec in tools if not changes_things(spec) or is_named(spec, said)]
-    worked = _worked(inputs)
-    if any(changes_things(spec) and spec.tool_name in worked for spec in tools):
-        # After its work is done, a small model continues down the list of tools: it upgrades a user, then deletes them.
-        tools = [spec for spec in tools if not changes_things(spec) or spec.tool_name in worked or asks_for(said, spec)]
-    return [spec for spec in tools if spec is not inputs.request_human or may_ask_a_person(inputs)]
+def usable_tools(inputs: PromptInputs) -> list[ToolSpec]:
+    return [spec for spec in inputs.tools if spec is not inputs.request_human or _may_ask_a_person(inputs)]

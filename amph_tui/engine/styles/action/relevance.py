@@ -1,29 +1,21 @@
-"""Judging by shared English words what is relevant to a goal. If none are shared, nothing is hidden or picked."""
+"""Judging by shared words what is relevant to a goal. If none are shared, nothing is hidden or picked."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from amph_tui.engine.prompting.tool_effects import DESTRUCTIVE_VERBS, WORD, destroys_things
+from amph_tui.engine.prompting.tool_effects import WORD
 from amph_tui.formats.values import clip_middle
 from amph_tui.tools.spec import ToolSpec
 
-_COMMON = frozenset(
-    WORD.findall(
-        "a about an and any are as at be by can did do does each for from get has have how i if in is it its me my "
-        "of on or that the then there this to use was what when where which who with you your"
-    )
-)
-_QUESTION = re.compile(r"\s*(?:how|wh(?:at|en|ere|ich|o|ose|y)|is|are|was|were|does|did)\b[^?]*\?\s*", re.IGNORECASE)
 _PASSAGE = re.compile(r"[^\n]{1,240}?(?:\n|\Z|\}, |[.;] )|[^\n]{1,240}")
 _LONGEST_SEARCHED = 1_000_000
 _MOST_PASSAGES = 5
 
 
 def words(text: str) -> set[str]:
-    """The words of a text, truncated so that "refund" matches "refunded" and "rose" matches "roses"."""
-    found = (word.lower() for word in WORD.findall(text))
-    return {word if word.isdecimal() else word.removesuffix("s")[:5] for word in found if word not in _COMMON}
+    """The words of a text, cut to five letters so that "refund" matches "refunded"."""
+    return {word if word.isdecimal() else word.lower()[:5] for word in WORD.findall(text)}
 
 
 def best_matches(goal: str, texts: Sequence[str]) -> list[int]:
@@ -49,15 +41,10 @@ def excerpt(text: str, limit: int, goal: str, how_to_get: str) -> str:
     return "\n".join([clip_middle(text, ends, how_to_get), "Passages that share words with the goal:", *chosen])
 
 
-def asks_for(text: str, spec: ToolSpec) -> bool:
-    """Whether a text seems to need a tool. A destructive tool matches only if the text has a destructive verb."""
-    about = " ".join(DESTRUCTIVE_VERBS) if destroys_things(spec) else f"{spec.tool_name} {spec.tool_description}"
-    return bool(words(text) & words(about))
-
-
-def is_question(goal: str) -> bool:
-    """Whether the goal is one question and nothing more."""
-    return _QUESTION.fullmatch(goal) is not None
+def is_mentioned(spec: ToolSpec, text: str) -> bool:
+    """Whether a text has a word of the tool's name, or one of the longer words of its description."""
+    about = words(spec.tool_name) | {word for word in words(spec.tool_description) if len(word) > 3}
+    return bool(words(text) & about)
 
 
 def is_named(spec: ToolSpec, text: str) -> bool:

@@ -11,7 +11,7 @@ from amph_tui.context.data import calls_of
 from amph_tui.engine.prompting.decision import Call, Decision, Objection
 from amph_tui.engine.prompting.inputs import PromptInputs
 from amph_tui.engine.prompting.tool_text import arguments_schema
-from amph_tui.engine.styles.action.offers import alternatives_to, goal_calls, seems_temporary, seems_unasked
+from amph_tui.engine.styles.action.offers import alternatives_to, goal_calls, seems_unasked
 from amph_tui.engine.styles.action.relevance import best_matches, words
 from amph_tui.formats.values import as_text
 
@@ -53,8 +53,7 @@ def _mistake(call: Call, inputs: PromptInputs) -> str | None:
         still_a_repeat = inputs.on_repeat in (None, "finish") and call in progress.repeats
         return f"you already have the result of {call.tool}" if still_a_repeat else None
     if call in progress.log.failed:
-        may_work_now = any(map(seems_temporary, goal_calls(inputs)[-1:]))
-        return None if may_work_now else f"that call to {call.tool} has already failed"
+        return f"that call to {call.tool} has already failed"
     if name := next(_made_up(call, inputs), None):
         return f"you do not know the {name} yet; look it up"
     return None

@@ -9,11 +9,10 @@ from amph_tui.context.data import ActionStepResult, calls_of
 from amph_tui.engine.modes import OnRepeat
 from amph_tui.engine.prompting.decision import Decision, DetailRequest, Objection
 from amph_tui.engine.prompting.inputs import PromptInputs
-from amph_tui.engine.prompting.tool_effects import seems_a_lookup
 from amph_tui.engine.prompting.tool_text import arguments_schema, type_text
 from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.styles.action.examples import EXAMPLES, FINISH, call_as_json
-from amph_tui.engine.styles.action.offers import fields_with_more, may_ask_a_person, offer, required_opening
+from amph_tui.engine.styles.action.offers import fields_with_more, offer, required_opening, usable_tools
 from amph_tui.engine.styles.action.relevance import excerpt
 from amph_tui.engine.styles.action.review import INVENTED, keeps_inventing, review
 from amph_tui.engine.styles.decision import DecisionStyle, closed_object
@@ -159,14 +158,14 @@ def _would_mislead(inputs: PromptInputs, index: int) -> bool:
     """Whether this is a lookup for a replaced goal. A small model would continue from it: order 7, order 8, order 9."""
     if index not in inputs.progress.replaced_goal_steps or index in inputs.memory.shape.pinned:
         return False
-    lookups = {spec.tool_name for spec in inputs.context_tools if seems_a_lookup(spec)}
+    lookups = {spec.tool_name for spec in inputs.context_tools if spec.options.read_only}
     calls = calls_of(inputs.memory.steps[index])
     return inputs.model_is_small and bool(calls) and all(call.tool_name in lookups for call in calls)
 
 
 def _tool_lines(inputs: PromptInputs) -> list[str]:
-    lines = zip(inputs.tools, inputs.text.tools, strict=True)
-    return [line for spec, line in lines if spec is not inputs.request_human or may_ask_a_person(inputs)]
+    usable = usable_tools(inputs)
+    return [line for spec, line in zip(inputs.tools, inputs.text.tools, strict=True) if spec in usable]
 
 
 def _own_tools(inputs: PromptInputs) -> list[str]:
