@@ -276,3 +276,18 @@ async def test_a_small_model_that_goes_in_circles_is_offered_only_the_answer():
     rig, requests = start([*[act("uno", x="ana"), act("dos", x="ana")] * 2, DONE], uno, dos, small=True)
     await rig.end()
     assert [len(offered(request)) for request in requests] == [3, 3, 3, 3, 1]
+
+
+async def test_the_next_unit_is_not_held_to_the_circles_of_the_last():
+    class Twice(simple()):
+        async def on_agent(self, ctx):
+            await super().on_agent(ctx)
+            await super().on_agent(ctx)
+
+    def uno(x: str) -> str:
+        return "1"
+
+    llm = ScriptedLLM([*[act("uno", x="ana"), act("uno", x="help")] * 2, DONE, DONE], reply_style="action")
+    llm.small = True
+    await Rig(Twice(llm=llm), tools=[uno], goal="Help ana").end()
+    assert [list(offered(request)) for request in llm.requests[-2:]] == [["finish"], ["uno", "finish"]]

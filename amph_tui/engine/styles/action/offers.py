@@ -103,6 +103,8 @@ def _worked(inputs: PromptInputs) -> set[str]:
 
 def _goes_in_circles(inputs: PromptInputs) -> bool:
     """Whether the last two calls had both been made before, with the same results."""
+    if not inputs.progress.repeats:  # a new unit, or an edit, starts afresh
+        return False
     made = [(call.tool_name, call.tool_arguments, call.tool_result) for call in goal_calls(inputs) if call.success]
     return len(made) > 3 and all(as_text(call) in map(as_text, made[:-2]) for call in made[-2:])
 
