@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from amph_tui.config.model_choice import address_for, is_local
+from amph_tui.config.model_choice import ModelChoice, address_for, is_local
 from amph_tui.config.options import LaunchError
 from amph_tui.config.settings import Settings
 from amph_tui.formats.redaction import without_credentials
@@ -16,7 +16,7 @@ from amph_tui.models.local.built_in import BUILT_IN, DEFAULT_REPO
 from amph_tui.models.local.source import DEFAULT_WINDOW, local_available, local_repo, pending_download
 from amph_tui.models.providers import PROVIDERS, has_key_variable, is_set_up, key_variable
 from amph_tui.models.table import ListedModel
-from amph_tui.models.typed_keys import has_typed_key, recipient_of
+from amph_tui.models.typed_keys import has_typed_key
 
 SHOWN_UNSEARCHED = 4
 """So many of a provider's models are listed before anything is typed."""
@@ -92,9 +92,9 @@ def has_key(provider: str) -> bool:
     return has_typed_key(provider) or has_key_variable(provider)
 
 
-def lacks_key(name: str, base_url: str | None) -> bool:
+def lacks_key(choice: ModelChoice) -> bool:
     """Whether it is known that the model's first call would fail for want of a key."""
-    provider = "" if base_url or is_local(name) else recipient_of(name, None)
+    provider = choice.key_recipient
     return provider in PROVIDERS and not (has_typed_key(provider) or is_set_up(provider))
 
 

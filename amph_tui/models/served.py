@@ -26,7 +26,8 @@ async def served_models(base_url: str, key: str | None) -> list[ListedModel]:
             async with client.stream("GET", url, follow_redirects=True, timeout=None) as response:
                 _check(response.status_code, has_key=bool(key))
                 async for piece in response.aiter_bytes():
-                    if len(body := body + piece) > MOST_BYTES:
+                    body += piece
+                    if len(body) > MOST_BYTES:
                         raise ModelError(f"its list is over {MOST_BYTES // 1_000_000} MB")
     except TimeoutError:
         raise ModelError(f"no answer in {TIMEOUT} s", "stalled") from None

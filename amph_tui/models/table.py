@@ -38,7 +38,12 @@ class ListedModel:
 
     @property
     def is_retired(self) -> bool:
-        return self.retires is not None and self.retires <= date.today().isoformat()
+        return has_come(self.retires)
+
+
+def has_come(day: str | None) -> bool:
+    """For a date as the table writes it."""
+    return bool(day and day <= date.today().isoformat())
 
 
 def listed_model(name: str) -> ListedModel | None:

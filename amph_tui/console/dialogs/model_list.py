@@ -92,8 +92,10 @@ class ModelList(Menu, can_focus=False):
             first = next((group.entries[0] for group in groups if group.entries), ModelEntry(""))
             is_listed = typed.name in (first.name, first.label) and first.base_url == typed.base_url
             # "sonnet" is a search, but "gpt-4o" is a name, and so is anything that its server has no match for.
-            is_a_name = bool(entry.facts or "/" in typed.name or is_local(typed.name))
-            is_a_name = first.base_url != typed.base_url if typed.base_url else is_a_name
+            if typed.base_url:
+                is_a_name = first.base_url != typed.base_url
+            else:
+                is_a_name = bool(entry.facts or "/" in typed.name or is_local(typed.name))
             as_typed = ModelEntry(typed.name, typed.base_url, entry.note, entry.facts, f"{typed.name} (as typed)")
             if not is_listed:
                 groups.insert(0 if is_a_name else len(groups), ModelGroup(AS_TYPED, [as_typed]))

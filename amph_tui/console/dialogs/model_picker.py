@@ -116,10 +116,9 @@ class ModelPicker(Dialog[ModelChoice]):
 
     @on(ModelList.Moved)
     def _moved(self) -> None:
-        if self._list.is_loaded:
-            if self._list.chosen and self._has_no_name:
-                self.show_error(None)
-            self._update()
+        if self._list.chosen and self._has_no_name:
+            self.show_error(None)
+        self._update()
 
     @on(events.DescendantFocus)
     def _update(self) -> None:
@@ -135,7 +134,7 @@ class ModelPicker(Dialog[ModelChoice]):
     def _key_placeholder(self, choice: ModelChoice, recipient: str) -> str:
         if not recipient:
             return "none is needed"
-        if recipient == self._wants_key or lacks_key(choice.name, choice.base_url):
+        if recipient == self._wants_key or lacks_key(choice):
             return "type or paste it"
         is_set = server_key(recipient) if "://" in recipient else has_key(recipient)
         return "is set; type to replace it" if is_set else "if it needs one"
@@ -195,7 +194,7 @@ class ModelPicker(Dialog[ModelChoice]):
             raise ValueError("That looks like a key, and a model's name is recorded. Put it in the box for the key.")
         if key and (problem := self.key_problem()):
             raise ValueError(problem)
-        is_needed = lacks_key(choice.name, choice.base_url) and self.needs_key_here(choice)
+        is_needed = lacks_key(choice) and self.needs_key_here(choice)
         if is_needed and not key and choice != self._asked_for_key_of:
             self._asked_for_key_of = choice
             self._key.focus()

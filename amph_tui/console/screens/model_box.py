@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from textual import getters
 
-from amph_tui.config.model_choice import ModelChoice, flag_choice, is_local
+from amph_tui.config.model_choice import ModelChoice, address_after, flag_choice, is_local
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.widgets.text_box import TextBox
+from amph_tui.formats.redaction import without_credentials
 
 if TYPE_CHECKING:
     from amph_tui.loading.model_catalog import ModelEntry
@@ -54,9 +55,6 @@ class ModelBox(TextBox):
 
     @property
     def choice(self) -> ModelChoice:
-        from amph_tui.config.model_choice import address_after
-        from amph_tui.formats.redaction import without_credentials
-
         if (name := self.text.strip()) == self._chosen.name:
             return self._chosen
         try:
@@ -78,7 +76,7 @@ class ModelBox(TextBox):
         parts = [f"Prompts go to {choice.destination}." if is_elsewhere else ""]
         if entry.price:
             parts.append(f"{entry.price} a million tokens, in / out. Its window is {entry.window or 'unknown'}.")
-        parts += [entry.remark, "It needs a key, which you are asked for." * lacks_key(choice.name, choice.base_url)]
+        parts += [entry.remark, "It needs a key, which you are asked for." * lacks_key(choice)]
         return " ".join(filter(None, parts)) or "Any litellm name will do, or local."
 
     async def pick(self, *, for_key: bool = False) -> bool:
@@ -99,7 +97,7 @@ class ModelBox(TextBox):
         from amph_tui.loading.model_catalog import lacks_key
 
         choice = self.choice
-        return not (choice.name and lacks_key(choice.name, choice.base_url)) or await self.pick(for_key=True)
+        return not (choice.name and lacks_key(choice)) or await self.pick(for_key=True)
 
     def apply_to(self, options: RunOptions) -> None:
         """The settings' own model is not passed as a flag, so that an agent that brings a model keeps it."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any
 
 from amph_tui.models.base import ModelError
@@ -11,6 +10,7 @@ from amph_tui.models.litellm.endpoint import Endpoint
 from amph_tui.models.litellm.errors import missing_key
 from amph_tui.models.litellm.thread import litellm
 from amph_tui.models.providers import PROVIDERS, is_set_up
+from amph_tui.models.table import has_come
 
 _ANY_TOOL = {"type": "function", "function": {"name": "any"}}
 
@@ -62,7 +62,7 @@ class Profile:
     def retirement(self) -> str | None:
         """A sentence that says so, if the provider's date for retiring the model has passed."""
         day, successor = self.listed.get("deprecation_date"), self.listed.get("successor_model")
-        if not day or day > date.today().isoformat():
+        if not has_come(day):
             return None
         return f"{self.model} was due to be retired on {day}: change to {successor or 'a newer model'}."
 

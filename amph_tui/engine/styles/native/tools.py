@@ -63,10 +63,7 @@ class Tools(NamedTuple):
     @property
     def finish(self) -> str:
         """The name under which a model that is held to a schema gives its answer. It is never sent as a tool."""
-        name = "finish"
-        while name in self.own:
-            name += "_"
-        return name
+        return _free_name("finish", self.own)
 
 
 def tools_of(inputs: PromptInputs) -> Tools:
@@ -88,6 +85,12 @@ def is_wrapped(output: type[BaseModel]) -> bool:
     return "properties" not in output_schema(output)
 
 
+def _free_name(name: str, own: dict[str, str]) -> str:
+    while name in own:
+        name += "_"
+    return name
+
+
 @functools.lru_cache(maxsize=16)
 def _tools(specs: tuple[ToolSpec, ...], output: type[BaseModel] | None, reflects: bool) -> Tools:
     definitions = [ToolDefinition(sent_name(s.tool_name), s.tool_description, arguments_schema(s)) for s in specs]
@@ -99,9 +102,6 @@ def _tools(specs: tuple[ToolSpec, ...], output: type[BaseModel] | None, reflects
         ours[RESULT] = ToolDefinition("give_result", "Give the result of your work.", schema)
     built_in = {}
     for purpose, tool in ours.items():
-        name = tool.name
-        while name in own:
-            name += "_"
-        built_in[purpose] = name
+        name = built_in[purpose] = _free_name(tool.name, own)
         definitions.append(ToolDefinition(name, tool.description, tool.parameters))
     return Tools(tools_section(definitions), own, built_in)
