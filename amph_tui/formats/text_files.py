@@ -81,10 +81,12 @@ def read_text(path: Source, limit: int = MAX_BYTES, encoding: str | None = None)
 
 
 def rewrite_text(path: Source, text: str, mode: int | None = None) -> None:
-    """Save a changed copy of a file's text as UTF-8. A file in a guessed code page keeps its bytes instead."""
+    """Save a changed copy of a file's text as UTF-8, with its line ends. A guessed code page is kept too."""
     before, encoding = decode(read_bytes(path), path) if os.path.exists(path) else ("", Encoding())
     if encoding.is_guessed and alters_unknown_text(before, text):
         raise UserFileError(path, f"this file is {GUESSED}, and only ASCII can be added to it; save it as UTF-8")
+    if "\r\n" in before:
+        text = with_plain_line_ends(text).replace("\n", "\r\n")
     write_atomically(path, encoding.encode(text) if encoding.is_guessed else text.encode(), mode)
 
 

@@ -54,3 +54,9 @@ def test_a_faulty_file_or_an_address_with_a_password_changes_nothing(tmp_path, t
     with pytest.raises(ValueError, match=r"settings\.toml|password"):
         save(tmp_path, text, "m", address)
     assert user_settings_path().read_text(encoding="utf-8") == text
+
+
+def test_windows_line_ends_are_kept(tmp_path):
+    assert save(tmp_path, OLD.replace("\n", "\r\n"), "local")[1].model == "local"
+    saved = user_settings_path().read_bytes()
+    assert saved.count(b"\n") == saved.count(b"\r\n") > 5

@@ -105,7 +105,9 @@ async def test_the_launcher_asks_for_a_missing_key_before_it_starts(client, serv
         await op.sees("Key for openai")
         await op.press("enter")
         await op.sees("There is no key for openai yet. A .env file is not read.")
-        await op.press(*KEY, "enter")
+        await op.press(*KEY)
+        assert "no key for openai" not in op.text
+        await op.press("enter")
         await op.reaches("finished")
         await op.press("ctrl+n")
         await op.sees("$2.50 / $12.50")

@@ -31,7 +31,7 @@ class ModelList(Menu, can_focus=False):
     def __init__(self, now: ModelChoice) -> None:
         super().__init__(lambda width: self._shown)
         self.border_subtitle = LEGEND
-        self.is_loaded = False
+        self.loaded = asyncio.Event()
         self._now, self._shown = now, Rows()
         self._entries: dict[RowKey, ModelEntry] = {}
         self._offered: list[ModelGroup] = []
@@ -61,7 +61,7 @@ class ModelList(Menu, can_focus=False):
 
     async def load(self) -> None:
         self._offered = await asyncio.to_thread(list_models, self.app.client.settings)
-        self.is_loaded = True
+        self.loaded.set()
         self._fill()
 
     async def ask_server(self, base_url: str, key: str | None) -> None:
@@ -83,11 +83,13 @@ class ModelList(Menu, can_focus=False):
         if self._server:
             return [self._served.get(self._server) or served_group(self._server, [], "enter lists its models")]
         groups = [*filter(None, [self._served.get(self.usual_server)]), *self._offered]
-        return with_first(groups, "Now", entry_for(now.name, now.base_url)) if now.name and self.is_loaded else groups
+        if now.name and self.loaded.is_set():
+            return with_first(groups, "Now", entry_for(now.name, now.base_url))
+        return groups
 
     def _fill(self) -> None:
         typed, groups = self._typed, search(self._groups(), self._typed.name)
-        if typed.name and self.is_loaded:
+        if typed.name and self.loaded.is_set():
             entry = entry_for(typed.name, typed.base_url)
             first = next((group.entries[0] for group in groups if group.entries), ModelEntry(""))
             is_listed = typed.name in (first.name, first.label) and first.base_url == typed.base_url

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -59,12 +57,12 @@ class ModelPicker(Dialog[ModelChoice]):
         self._search = TextBox(title="Model", placeholder="search, or type any litellm name", id="search")
         self._list, self._address, self._key = ModelList(in_use.now), address_box("Address"), KeyBox()
         self._about, self._save = Static(id="about"), TickBox("Save as my default model")
-        self._loaded, self._has_no_name = asyncio.Event(), False
+        self._has_no_name = False
         self._asked_for_key_of: ModelChoice | None = None
 
     @property
     def busy(self) -> bool:
-        return self.sending or not self._loaded.is_set()
+        return self.sending or not self._list.loaded.is_set()
 
     def body(self) -> ComposeResult:
         yield from (self._search, self._list, Horizontal(self._address, self._key, id="where"), self._about, self._save)
@@ -87,7 +85,6 @@ class ModelPicker(Dialog[ModelChoice]):
     async def _load(self) -> None:
         await self._list.load()
         self._update()
-        self._loaded.set()
         if base_url := self._list.usual_server:
             await self._list.ask_server(base_url, server_key(base_url))
 
@@ -114,6 +111,11 @@ class ModelPicker(Dialog[ModelChoice]):
         self._list.narrow(self._typed.choice, self._server)
         self._update()
 
+    @on(KeyBox.Changed)
+    def _key_typed(self) -> None:
+        if self._key.value:
+            self.show_error(None)
+
     @on(ModelList.Moved)
     def _moved(self) -> None:
         if self._list.chosen and self._has_no_name:
@@ -122,7 +124,7 @@ class ModelPicker(Dialog[ModelChoice]):
 
     @on(events.DescendantFocus)
     def _update(self) -> None:
-        if not self._list.is_loaded:  # the table is being read, and must not be read here too
+        if not self._list.loaded.is_set():  # the table is being read, and must not be read here too
             return
         destination, entry = self._destination, self._list.chosen
         choice = destination.choice
@@ -171,7 +173,7 @@ class ModelPicker(Dialog[ModelChoice]):
             self.run_worker(self._apply())
 
     async def _apply(self) -> None:
-        await self._loaded.wait()
+        await self._list.loaded.wait()
         self._narrow()
         try:
             choice, key = self._checked()
