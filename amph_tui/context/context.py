@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
 from amph_tui.context.data import Step
 from amph_tui.context.exposure import Exposure, LayeredExposure, coerce, disclosed_indexes
-from amph_tui.context.format_1 import in_format_1
 from amph_tui.context.history import CognitiveHistory, page_text
 from amph_tui.context.keywords import also_named
+from amph_tui.formats.run_format import began_before
 from amph_tui.formats.values import NoJsonFormError, as_text, suggest, to_json
 
 HISTORY = "cognitive_history"
@@ -123,7 +123,7 @@ class CognitiveContext(Context):
 
 
 def has_post_init(kind: type[Context]) -> bool:
-    return callable(getattr(kind, "__post_init__", None)) and not in_format_1.get()
+    return callable(getattr(kind, "__post_init__", None)) and not began_before(2)
 
 
 def require_field(kind: type[Context], name: str) -> None:

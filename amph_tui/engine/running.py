@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from amph_tui.context.context import CognitiveContext
-from amph_tui.context.format_1 import in_format
 from amph_tui.context.history import compressor
 from amph_tui.engine.assembly import choose_mode, context_schema, make_context
 from amph_tui.engine.base import Agent, BaseWorker
@@ -28,6 +27,7 @@ from amph_tui.engine.modes import RunMode
 from amph_tui.engine.prompting.decision import Decision
 from amph_tui.engine.run_inputs import generated_defaults, kept_inputs, restore_defaults, restore_inputs
 from amph_tui.engine.trace import AgentTrace
+from amph_tui.formats.run_format import in_format
 from amph_tui.formats.values import as_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.stored_names import FORMAT, PlaceKind, TaskName, stored_as

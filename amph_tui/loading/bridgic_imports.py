@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from amph_tui.config.options import LaunchError
-from amph_tui.context.format_1 import in_format_1
+from amph_tui.formats.run_format import began_before
 from amph_tui.formats.user_files import read_text
 from amph_tui.loading.python_source import READ_ERRORS, is_call_to, parse_source
 
@@ -27,7 +27,7 @@ def is_bridgic(module: str | None) -> bool:
 
 def refuse_bridgic_imports(file: Path, folders: Sequence[Path]) -> None:
     """Look in the file, and in every module of these folders that it imports, directly or not."""
-    if in_format_1.get():
+    if began_before(2):
         return
     files, seen, places = [file], {os.path.realpath(file)}, []
     for importer in files:

@@ -6,7 +6,7 @@ from typing import Any, Final, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FORMAT: Final = 2
+FORMAT: Final = 3
 """The format of the runs and exports that this release writes."""
 REASONING: Final = "reasoning"
 """The key of a step's metadata for the reasoning that a provider sent apart from the reply. It is only for people."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import tempfile
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +39,7 @@ from amph_tui.runtime.interface import LiveContext, active_seam
 from amph_tui.runtime.lifecycle import Lifecycle
 from amph_tui.runtime.live_contexts import LiveContexts
 from amph_tui.runtime.model_calls import ModelCalls
+from amph_tui.runtime.offered_tools import OfferedTools
 from amph_tui.runtime.operation import Operations
 from amph_tui.runtime.pending_calls import CallGroup, PendingCall
 from amph_tui.runtime.recorder import Recorder
@@ -59,7 +60,7 @@ class Seam:
         self._config = config
         self._origin = dict(config.origin)
         self._early_warnings: list[str] = []
-        self._offered_tools: dict[str, ToolSpec] = {}
+        self.offered_tools = OfferedTools(self.decide_or_replay)
         self._resumes = bool(past)
         self._is_new_fork = bool(past) and isinstance(past[-1], ev.RunForked)
         self._needs_stable_places = bool(services.append or past)
@@ -113,14 +114,6 @@ class Seam:
             self._recorder.record(ev.Warned(text=text))
         else:
             self._early_warnings.append(text)
-
-    def offer_tools(self, tools: Mapping[str, ToolSpec]) -> None:
-        """Each tool joins the run at its next cycle. In a replay, it joins where it did before."""
-        self._offered_tools.update(tools)
-
-    @property
-    def offered_tools(self) -> list[str]:
-        return list(self._offered_tools)
 
     def extend_origin(self, **facts: Any) -> None:
         """Add to the record of how the run was launched what was not known when it was configured."""
@@ -267,12 +260,7 @@ class Seam:
         return followed.goal if followed else None
 
     async def take_offered_tools(self) -> list[ToolSpec]:
-        if not (offered := self._offered_tools):
-            return []
-        joined = await self.decide_or_replay(
-            PlaceKind.JOIN_TOOLS, lambda: ev.ToolsJoined(tools=list(offered)) if offered else None
-        )
-        return [offered.pop(name) for name in joined.tools] if joined else []
+        return await self.offered_tools.take()
 
     async def ask_model(self, call: ModelCall) -> Exchange:
         return await self._models.ask(call)

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from amph_tui.context.format_1 import in_format
 from amph_tui.engine.run_inputs import unchecked_fields
 from amph_tui.engine.running import run_agent
+from amph_tui.formats.run_format import in_format
 from amph_tui.formats.user_files import reporting_guesses
 from amph_tui.journal.transfer import read_export
 from amph_tui.loading.launch import Launch
@@ -85,7 +85,7 @@ def _replay(
             new_inputs=[*(edited_inputs(loaded, context, past) - given), *unchecked_fields(type(context))],
         )
         seam = Seam(config, Services(make_model=stand_in, listeners=[warn]), past)
-        seam.offer_tools(later)
+        seam.offered_tools.offer(later)
         with ThreadPoolExecutor(1) as own_loop:  # the caller may be an async test
             return own_loop.submit(lambda: asyncio.run(run_agent(instance, seam, **keywords))).result()
 

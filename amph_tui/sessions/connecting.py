@@ -78,6 +78,8 @@ async def _offer_late_tools(link: LocalRun, servers: Servers, recorded: Sequence
         await servers.wait()
         arrived = servers.take()
         # The run already has stand-ins for its recorded tools, and keeps them.
-        link.seam.offer_tools({tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in recorded})
+        link.seam.offered_tools.offer(
+            {tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in recorded}
+        )
         for problem in arrived.problems:
             link.seam.warn(problem)

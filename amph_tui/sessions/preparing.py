@@ -136,7 +136,7 @@ def prepare(
             if first:
                 link.seam.extend_origin(mcp_tools=[tool.tool_name for tool in first])
             add_tools(keywords, first)
-            link.seam.offer_tools(later)
+            link.seam.offered_tools.offer(later)
             request.past = ()  # The seam has read these events. Dropping them frees a lot of memory in a long run.
             return await run_agent(agent, link.seam, **keywords)
 

@@ -15,7 +15,7 @@ from amph_tui.config.folders import files_folder, log_path, run_home
 from amph_tui.config.model_choice import secrets
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.config.settings import Settings, load_settings
-from amph_tui.context.format_1 import in_format
+from amph_tui.formats.run_format import in_format
 from amph_tui.formats.user_files import collecting_guesses
 from amph_tui.loading.launch import Launch
 from amph_tui.loading.loaded_agent import LoadedAgent

@@ -82,6 +82,10 @@ def current_call() -> CallChannel:
 class ToolSpec(ABC):
     stops_when_cancelled: bool = True
     """False if the work continues after a timeout, because it is in a thread or another process."""
+    turn: Literal["alone", "shared"] | None = None
+    """Calls that take turns start in the order written. Those that share one run together, and the rest at any time."""
+    guidance: str = ""
+    """What the tool's maker says about it and its kin. The model is shown each such text once."""
 
     def __init__(self, name: str, description: str, parameters: dict[str, Any], options: ToolOptions) -> None:
         self.tool_name = name
@@ -96,6 +100,10 @@ class ToolSpec(ABC):
     @abstractmethod
     async def execute(self, arguments: dict[str, Any]) -> Any:
         """Do the work, with validated arguments. This is behind the gate: callers use `arun`."""
+
+    def fingerprinted(self) -> tuple[Any, ...]:
+        """What a replay compares of this tool."""
+        return self.tool_name, self.tool_description, self.tool_parameters
 
     def rebuild(self, recorded: Any) -> Any:
         """Make a recorded JSON result into what the tool returned."""

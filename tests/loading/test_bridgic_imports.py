@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from amph_tui.context.format_1 import in_format
+from amph_tui.formats.run_format import in_format
 from tests.loading.test_loading import launch_of, refusal
 
 AGENT = """open({ran!r}, "w").close()

@@ -19,7 +19,7 @@ from amph_tui.console.widgets.text_box import whole_number
 from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.rows import collector_off
-from amph_tui.state.checkpoints import Checkpoints
+from amph_tui.state.past_states import PastStates
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -52,7 +52,7 @@ class Timeline(Widget, can_focus=True):
     def __init__(self, run: RunHandle) -> None:
         super().__init__()
         self.run = run
-        self._checkpoints = Checkpoints()
+        self._past_states = PastStates()
         self._reading = False
         self._wanted: int | None = None
         """Where to go once the journal has been read."""
@@ -90,11 +90,11 @@ class Timeline(Widget, can_focus=True):
         self._wanted = None
         if position >= self.present:
             self.run.show(None)
-        elif self._reading or not (self._checkpoints.knows(position) or self._checkpoints.seq >= self.run.state.seq):
+        elif self._reading or not (self._past_states.knows(position) or self._past_states.seq >= self.run.state.seq):
             self._wanted = position
             self.read_journal()
         else:
-            self.run.show(self._checkpoints.after(position))
+            self.run.show(self._past_states.after(position))
         self.draw()
 
     def read_journal(self) -> None:
@@ -108,7 +108,7 @@ class Timeline(Widget, can_focus=True):
 
         def extend() -> None:
             with collector_off():
-                self._checkpoints.extend(events := client.store.events(run, self._checkpoints.seq))
+                self._past_states.extend(events := client.store.events(run, self._past_states.seq))
                 if len(events) >= GC_FREEZE_EVENTS:  # Otherwise a collection would scan them all and delay keys.
                     gc.freeze()
 
@@ -118,7 +118,7 @@ class Timeline(Widget, can_focus=True):
             self.run.app.notify(f"The run's past cannot be read. {error}", severity="error")
         else:
             if self._wanted is not None:
-                self.run.show(self._checkpoints.after(self._wanted))
+                self.run.show(self._past_states.after(self._wanted))
         self._reading, self._wanted = False, None
         self.draw()
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from amph_tui.context.context import CognitiveContext
 from amph_tui.context.exposure import LayeredExposure
-from amph_tui.context.format_1 import in_format_1
 from amph_tui.context.history import CognitiveHistory, summary_model
 from amph_tui.engine.base import Agent
 from amph_tui.engine.hooks import _DELEGATE, awaited, overrides
 from amph_tui.engine.loop.history_numbers import HistoryNumbers
 from amph_tui.engine.loop.unit_run import Deliberation, UnitRun, UnitSpec
 from amph_tui.engine.prompting.transcript import Transcript
+from amph_tui.formats.run_format import began_before
 from amph_tui.models.base import Model, ModelError
 from amph_tui.runtime.interface import SeamProtocol
 
@@ -147,7 +147,7 @@ class AgentRun:
 
     def share_model(self) -> None:
         """Give the run's model to the exposures that ask for it. A history that has its own keeps that."""
-        if (model := self.model) and not in_format_1.get():
+        if (model := self.model) and not began_before(2):
             own = summary_model(self.history)
             self.context.set_llm(model)
             if own:

@@ -21,7 +21,7 @@ def fingerprinted(inputs: PromptInputs, worker: BaseWorker, context: CognitiveCo
     text, memory, schema = inputs.text, inputs.memory, inputs.output_schema
     output_fields = list(schema.model_fields) if schema else None
     instructions = (inputs.instructions, worker.enable_rehearsal, worker.enable_reflection, output_fields)
-    tools = [(s.tool_name, s.tool_description, s.tool_parameters) for s in inputs.tools if s in inputs.context_tools]
+    tools = [spec.fingerprinted() for spec in inputs.tools if spec in inputs.context_tools]
     disclosed = [(item.field, item.number) for item in text.disclosed]
     read = [
         context.skills[index].content if name == "skills" else disclosed_text(context, name, index)

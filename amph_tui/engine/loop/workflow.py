@@ -8,7 +8,6 @@ from typing import Any
 
 from amph_tui.context.catalogs import CognitiveSkills, CognitiveTools
 from amph_tui.context.data import ActionStepResult, ToolResult, calls_of
-from amph_tui.context.format_1 import in_format_1
 from amph_tui.context.history import CognitiveHistory
 from amph_tui.context.step_text import call_text
 from amph_tui.engine.base import BaseWorker, has_instructions
@@ -19,6 +18,7 @@ from amph_tui.engine.loop.attempts import run_unit
 from amph_tui.engine.loop.phases import in_phase
 from amph_tui.engine.loop.unit_run import UnitSpec, declared_units, names_of
 from amph_tui.engine.workflow_steps import ActionCall, AgentCall, HumanCall
+from amph_tui.formats.run_format import began_before
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.stored_names import PlaceKind
 from amph_tui.runtime.failures import RunError, StoppedError, headline
@@ -54,7 +54,7 @@ async def _run_steps(run: AgentRun, steps: AsyncGenerator[Any, Any], fallbacks: 
             return True
         if not isinstance(item, ActionCall):
             answer = await _delegate(run, item)
-            failures = failures if in_format_1.get() else 0
+            failures = failures if began_before(2) else 0
             continue
         outcome = await run_action_call(run, item)
         results = outcome.results
@@ -123,11 +123,11 @@ async def _repair(run: AgentRun, item: ActionCall, failed: ActionStepResult) -> 
 
 
 def _own_repairer(item: ActionCall) -> BaseWorker | None:
-    return item.worker if item.worker and has_instructions(item.worker) and not in_format_1.get() else None
+    return item.worker if item.worker and has_instructions(item.worker) and not began_before(2) else None
 
 
 def _repair_attempts(run: AgentRun) -> int:
-    return FORMAT_1_REPAIR_ATTEMPTS if in_format_1.get() else run.agent.WORKFLOW_STEP_FALLBACK_MAX_ATTEMPTS
+    return FORMAT_1_REPAIR_ATTEMPTS if began_before(2) else run.agent.WORKFLOW_STEP_FALLBACK_MAX_ATTEMPTS
 
 
 def _tool_result(call: ActionStepResult) -> ToolResult:

@@ -14,7 +14,7 @@ from amph_tui.models.local.built_in import BUILT_IN, DEFAULT_REPO, EARLIER_REPO,
 DEFAULT_WINDOW = 8192
 INSTALL_HINT = 'run `pip install ".[local]"` in a checkout of amph-tui, or `pip install "amph-tui[local] @ git+URL"`'
 
-_EXTRA = ("xllamacpp", "huggingface_hub", "filelock", "gguf", "ml_dtypes", "numpy", "safetensors")
+_EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "ml_dtypes", "numpy", "safetensors")
 _SIZES = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": 724_000_000,
     "HuggingFaceTB/SmolLM2-135M-Instruct": 269_000_000,

@@ -5,9 +5,9 @@ import pytest
 from amph_tui.config.options import RunOptions
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Approve, Edit, Note, Undo
-from amph_tui.state import checkpoints
-from amph_tui.state.checkpoints import Checkpoints
+from amph_tui.state import past_states
 from amph_tui.state.forking import fork_events
+from amph_tui.state.past_states import PastStates
 from amph_tui.state.run_state import RunState
 from tests.journal.stories import whole_run
 
@@ -36,8 +36,8 @@ def test_every_state_equals_one_reduced_from_the_start_in_any_order(client, monk
     events = meddled_tour(client)
     assert [event.type for event in events].count("context_edited") == 4
     for stride, most in ((1, 1000), (3, 1000), (2, 8)):
-        monkeypatch.setattr(checkpoints, "MOST_CHECKPOINTS", most)
-        past = Checkpoints(stride)
+        monkeypatch.setattr(past_states, "MOST_COPIES", most)
+        past = PastStates(stride)
         past.extend(events[:50])
         past.extend(events[50:])
         positions = [*range(10)] * 2
@@ -46,14 +46,14 @@ def test_every_state_equals_one_reduced_from_the_start_in_any_order(client, monk
         for steps, state in states:
             assert state.steps == steps
             assert state == RunState.of(events[: past.cut(steps)])
-        for done, checkpoint in past._checkpoints:
-            assert checkpoint == RunState.of(events[:done])
+        for done, kept in past._copies:
+            assert kept == RunState.of(events[:done])
 
 
 def test_a_position_is_what_a_fork_there_keeps(client):
     link = client.tour(RunOptions(yes=True))
     link.follow(lambda events: None)
-    events, past = client.store.events(link.run), Checkpoints()
+    events, past = client.store.events(link.run), PastStates()
     past.extend(events)
     for steps in range(1, 10):
         assert past.cut(steps) == len(fork_events(events, steps, "fork")) - 1
@@ -61,7 +61,7 @@ def test_a_position_is_what_a_fork_there_keeps(client):
 
 
 def test_a_move_applies_few_events_however_long_the_run(monkeypatch):
-    past, applied = Checkpoints(), []
+    past, applied = PastStates(), []
     past.extend(whole_run(results=["x"] * 3000))
     apply = RunState.apply
     monkeypatch.setattr(RunState, "apply", lambda state, event: (applied.append(event), apply(state, event)))

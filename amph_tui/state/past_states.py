@@ -1,6 +1,6 @@
-"""A run's state after any of its steps, from the nearest checkpoint.
+"""A run's state after any of its steps, from the nearest kept copy.
 
-Checkpoints share their finished steps, calls and requests, so a copy takes microseconds for each thousand steps. What
+The copies share their finished steps, calls and requests, so a copy takes microseconds for each thousand steps. What
 an event can still change is copied first: by `_branch` if it is open, and by `_apply` if the event names it.
 """
 
@@ -18,7 +18,7 @@ from amph_tui.state.forking import is_cut
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView, HistoryView
 
-MOST_CHECKPOINTS = 64
+MOST_COPIES = 64
 
 _BEFORE_THE_FIRST = {ev.CycleStarted, ev.StepAdded, ev.RunFinished}
 _ABOUT_A_CALL = {ev.ApprovalRequested, ev.ApprovalResolved, ev.ToolStarted, ev.ToolFinished, ev.OutcomeUnknown}
@@ -26,14 +26,14 @@ _ABOUT_A_CALL = {ev.ApprovalRequested, ev.ApprovalResolved, ev.ToolStarted, ev.T
 T = TypeVar("T")
 
 
-class Checkpoints:
+class PastStates:
     def __init__(self, stride: int = 1024) -> None:
-        """`stride` is the number of events between checkpoints. It doubles whenever there are too many of those."""
+        """`stride` is the number of events between kept copies. It doubles whenever there are too many of those."""
         self._stride = stride
         self._events: list[ev.Event] = []
         self._cuts: list[int] = []
         self._latest = RunState()
-        self._checkpoints = [(0, RunState())]
+        self._copies = [(0, RunState())]
 
     @property
     def seq(self) -> int:
@@ -57,15 +57,15 @@ class Checkpoints:
             _apply(self._latest, event)
             self._events.append(event)
             if len(self._events) % self._stride == 0:
-                self._checkpoints.append((len(self._events), _branch(self._latest)))
-                if len(self._checkpoints) > MOST_CHECKPOINTS:
+                self._copies.append((len(self._events), _branch(self._latest)))
+                if len(self._copies) > MOST_COPIES:
                     self._stride *= 2
-                    self._checkpoints = self._checkpoints[::2]
+                    self._copies = self._copies[::2]
 
     def after(self, steps: int) -> RunState:
         cut = self.cut(steps)
-        start, checkpoint = self._checkpoints[bisect_right(self._checkpoints, cut, key=lambda pair: pair[0]) - 1]
-        state = _branch(checkpoint)
+        start, kept = self._copies[bisect_right(self._copies, cut, key=lambda pair: pair[0]) - 1]
+        state = _branch(kept)
         for event in self._events[start:cut]:
             _apply(state, event)
         return state
