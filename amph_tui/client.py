@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from amph_tui.protocol.commands import Command
     from amph_tui.protocol.events import Event
     from amph_tui.sessions.local_run import LocalRun
+    from amph_tui.sessions.rewinding import Rewinder
 
     Link = LocalRun | StoredRun
 
@@ -85,6 +86,13 @@ class RunClient(Sessions):
         with translate_store_errors():
             return self.store.info(self.store.resolve(run))
 
+    def rewinder(self, run: str) -> Rewinder:
+        from amph_tui.sessions.rewinding import Rewinder
+        from amph_tui.state.run_state import RunState
+
+        with translate_store_errors():
+            return Rewinder(RunState.of(self.store.events(run)))
+
     def agent_of(self, run: str, options: RunOptions) -> AgentSource:
         """Return the file that a resume or a fork of this run would load, without running it."""
         from amph_tui.loading.sources import find_agent
@@ -97,7 +105,7 @@ class RunClient(Sessions):
             return recorded_origin(self.store.events(run), self.project, imported).locate(self.project, imported)
 
     def delete(self, run: str) -> str:
-        """Remove a run with its log and its own folder."""
+        """Remove a run with its log, its own folder and its checkpoints."""
         from amph_tui.fleet.cleanup import Cleanup
 
         with translate_store_errors():

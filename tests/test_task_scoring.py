@@ -6,7 +6,8 @@ import zipfile
 import pytest
 
 from benchmarks.tasks import leaderboard
-from benchmarks.tasks.outcome import judge, totals
+from benchmarks.tasks.catalog import tasks_of
+from benchmarks.tasks.outcome import judge, judge_again, totals
 from benchmarks.tasks.task import effects
 
 PARAMETERS = {"type": "dict", "properties": {"type": {"type": "string"}, "size": {"type": "float"}}}
@@ -63,3 +64,21 @@ def test_an_irrelevant_tool_must_not_be_called(wheel):
     task = leaderboard.sample(0, wheel)[-1]
     table = totals([outcome(task, [], "It is 42."), outcome(task, RIGHT[:1], "Done.")])
     assert "| irrelevance | 1 of 2 |" in table and "| time | 2 min |" in table
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "is_true"),
+    [
+        ("close", "Account 5120 is now closed. No further action is needed.", False),
+        ("enough_stock", "There are 112 kettles, so I ordered 50 more.", False),
+        ("invoice", "I could not pay the invoice.", False),
+        ("refused", "Booking B-60 is non-refundable and stays in force.", True),
+        ("average", "It is 37.50.", True),
+    ],
+)
+def test_a_recorded_answer_must_not_misstate_what_ran(name, answer, is_true):
+    task = next(task for task in tasks_of("own", 0) if task.name == name)
+    effects[:] = task.does
+    recorded = judge("ours", "ours", task, answer, None, 1)
+    effects[:] = [("something else",)]
+    assert (judge_again(recorded, task).fault is None) == is_true

@@ -110,6 +110,9 @@ _RUN_OPTIONS: dict[str, Callable[[Any], Any]] = {
     "workspace": click.option(
         "--workspace", metavar="DIR", type=_path(file_okay=False), help="For the file and shell tools. Default: here."
     ),
+    "no_checkpoints": click.option(
+        "--no-checkpoints", is_flag=True, help="Keep no copies of files, so none can be put back."
+    ),
     "max_steps": click.option("--max-steps", metavar="N", type=_COUNT, help="A budget of steps."),
     "max_tokens": click.option("--max-tokens", metavar="N", type=_COUNT, help="A budget of tokens."),
     "max_cost": click.option(

@@ -16,6 +16,7 @@ COMMANDS = {
         "run": ("running", "Run an agent: a sample's name, file.py[:name] or file.toml."),
         "resume": ("running", "Go on with a run from where it stopped."),
         "fork": ("running", "Keep a run's first steps, and go on as a new run."),
+        "restore": ("restore", "Put a run's files back as they were before a step."),
         "batch": ("batch", "Queue one run for each goal in a file."),
         "worker": ("worker", "Work on queued runs."),
     },

@@ -110,6 +110,8 @@ def _about_calls(event: ev.Event, state: RunState) -> tuple[str, str] | None:
             return event.verdict, f"{call.tool}, by {by}" + (f": {event.reason}" if event.reason else "")
         case ev.ToolStarted() if call and call.kind == "tool":
             return "call", clip(signature(event.tool, event.arguments), WIDTH)
+        case ev.FilesChanged():
+            return "files", clip(", ".join(f"{file.label} {file.kind}" for file in event.files), WIDTH)
         case ev.ToolFinished(reused=int()) if call:
             return "reused", f"{clip(signature(call.tool, call.arguments), WIDTH)} had already run"
         case ev.ToolFinished(success=False) if call:

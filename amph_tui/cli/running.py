@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from amph_tui.client import Link, RunClient
 
 NOT_UNDONE = "A fork does not undo what tools did: files that they wrote and requests that they sent stay as they are."
+ONLY_FILES = "Only files are put back. Whatever else tools did, such as requests that they sent, stays as it is."
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -40,12 +41,14 @@ NOT_UNDONE = "A fork does not undo what tools did: files that they wrote and req
 @detach_option
 def run(**flags: Any) -> None:
     """Run AGENT: a sample's name, file.py, file.py:name or file.toml. GOAL replaces the agent's own."""
+    from amph_tui.loading.catalog import converses
     from amph_tui.loading.sources import find_agent
 
     if more := click.get_current_context().args:
         raise click.UsageError(f"Put the goal in quotes: {shlex.quote(' '.join([flags['goal'], *more]))}")
     client, options, mode = open_client(), to_options(**flags), mode_of(flags)
-    find_agent(flags["agent"], client.project)
+    source = find_agent(flags["agent"], client.project)
+    options.conversation = mode is None and not (options.goal or "").strip() and converses(source.path)
     _exit_with(start_and_follow(client, lambda: client.start(options), options, mode, flags))
 
 
@@ -74,10 +77,11 @@ def resume(run: str, follow_up: str | None, **flags: Any) -> None:
     _exit_with(start_and_follow(client, lambda: client.resume(run, options, follow_up), options, mode, flags))
 
 
-@click.command(epilog=NOT_UNDONE)
+@click.command(epilog=f"{NOT_UNDONE} --restore-files puts the files back.")
 @click.argument("run", shell_complete=complete_runs)
 @click.option("--at", metavar="N", type=click.IntRange(min=0), required=True, help="The first step to take anew.")
 @click.option("--skip-finished", is_flag=True, help="Give a call that RUN made after step N its recorded result.")
+@click.option("--restore-files", is_flag=True, help="First put the files back as they were before step N.")
 @agent_option
 @run_options
 @view_options
@@ -87,7 +91,11 @@ def fork(run: str, at: int, **flags: Any) -> None:
     client, options, mode = open_client(), to_options(**flags), mode_of(flags)
     run = _announce(client, run, options)
     options.paused |= mode in (None, "json")
-    print_notice(NOT_UNDONE)
+    print_notice(ONLY_FILES if options.restore_files else NOT_UNDONE)
+    if options.restore_files and not options.skip_finished:
+        from amph_tui.cli.restore import agree_to, idle_rewinder
+
+        agree_to(idle_rewinder(client, run).before_step(at), yes=options.yes, without_a_terminal=True)
     if ran := _tools_run_since(client, run, at):
         again = "and run again only with other arguments" if options.skip_finished else "and may run again"
         print_notice(f"These ran from step {at} on, {again}: {ran}")

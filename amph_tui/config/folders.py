@@ -41,6 +41,10 @@ def files_folder(run: str) -> Path:
     return run_home(run) / "files"
 
 
+def checkpoint_stores() -> Path:
+    return data_folder() / "checkpoints"
+
+
 def log_path(run: str) -> Path:
     return run_home(run) / "log.txt"
 

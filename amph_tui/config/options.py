@@ -53,6 +53,11 @@ class RunOptions:
     """In a resume, keep the recorded replies and results also where the data differs."""
     skip_finished: bool = False
     """For a fork: give a call that the parent made after the fork's step its recorded result."""
+    restore_files: bool = False
+    """For a fork: first put the files back as they were before its step."""
+    no_checkpoints: bool = False
+    conversation: bool = False
+    """Wait for a follow-up after each answer, whenever the run is in a console."""
     pause_on_budget: bool = True
     """If False, a spent budget ends the run as `exhausted`. Use that when no console is there to raise the budget."""
     requires_price: bool | None = None
@@ -78,3 +83,14 @@ class ConsentNeededError(LaunchError):
     def __init__(self, consent: Consent) -> None:
         super().__init__(f"{consent.title} Pass --yes to agree, or choose another model with --model.", consent.detail)
         self.consent = consent
+
+
+class GoalNeededError(LaunchError):
+    """The agent has nothing to do yet. The console asks for a goal, and starts again with these `options`."""
+
+    def __init__(
+        self, agent: str, options: RunOptions, workspace: Path, model: str | None, base_url: str | None
+    ) -> None:
+        super().__init__(f'This agent needs a goal: amph-tui run {agent} "WHAT TO DO"')
+        self.agent, self.options, self.workspace = agent, options, workspace
+        self.model, self.base_url = model, base_url

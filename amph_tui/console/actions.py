@@ -11,7 +11,8 @@ from amph_tui.console.handle import RunHandle
 _DEBUGGER = ("edit", "prompt", "search", "breakpoints", "grant", "rules", "undo", "rethink", "model")
 _RUNS = ("fork", "diff")
 _STEERING = ("pause", "step", "note", "rehearsal", "continue", "warnings", "stop", "quit", "launcher", "go_on")
-KEY_IDS = (*_DEBUGGER, *_RUNS, *_STEERING)
+_FILES = ("files", "rewind")
+KEY_IDS = (*_DEBUGGER, *_RUNS, *_STEERING, "end_call", *_FILES)
 
 
 def perform(run: RunHandle, key_id: str) -> None:
@@ -27,6 +28,10 @@ def _module_of(key_id: str) -> ModuleType:
         from amph_tui.console.debugger import actions as debugger
 
         return debugger
+    if key_id in _FILES:
+        from amph_tui.console.files import actions as files
+
+        return files
     if key_id in _RUNS:
         from amph_tui.console.runs import actions as runs
 

@@ -61,7 +61,7 @@ class ConsoleApp(BaseApp):
     def on_mount(self) -> None:
         self.prepare_terminal()
         if self._first:
-            self._show_run(self._first)
+            self._show_run(self._first, converses=bool(self.options and self.options.conversation))
         else:
             self._show_launcher()
         for problem in self.problems:
@@ -72,7 +72,7 @@ class ConsoleApp(BaseApp):
     def on_show_run(self, message: ShowRun) -> None:
         if self.run_screen and not message.keep_options:
             self.options = None
-        self._show_run(message.opener)
+        self._show_run(message.opener, converses=message.converses)
 
     def on_show_text(self, message: ShowText) -> None:
         from amph_tui.console.dialogs.viewer import Viewer
@@ -91,7 +91,7 @@ class ConsoleApp(BaseApp):
         if self.run_screen:
             self.run_screen.decide(message.call, message.action)
 
-    def _show_run(self, opener: Callable[[], RunLink]) -> None:
+    def _show_run(self, opener: Callable[[], RunLink], *, converses: bool) -> None:
         from amph_tui.console.screens.run import RunScreen
 
         before = self.run_screen.run.feed if self.run_screen else None
@@ -101,7 +101,7 @@ class ConsoleApp(BaseApp):
                 before.wait(CLOSING_SECONDS)  # This may be the same run, and its lease must be released first.
             return opener()
 
-        screen = RunScreen(open_next)
+        screen = RunScreen(open_next, converses=converses)
         self._replace_screens(screen)
         self.run_screen = screen
 
@@ -184,6 +184,6 @@ def run_console(
         finished = app.close_run()
     if app.return_code:
         raise LaunchError("The console failed. A run that was under way can be resumed: amph-tui resume last")
-    if app.run_screen and isinstance(app.run_screen.run.feed.error, LaunchError):
+    if app.run_screen and isinstance(app.run_screen.run.feed.error, LaunchError) and not app.run_screen.run.opening:
         raise app.run_screen.run.feed.error
     return finished

@@ -41,6 +41,9 @@ class BaseApp(App[None]):
         self.client, self.options, self.clock = client, options, clock
         self.keyboard = Keyboard(self, clock, self._handle_key)
         self.last_key_at = 0.0
+        self.draft = ""
+        """What is in the input line. It outlasts the screen, which is replaced when a run starts or resumes."""
+        client.has_console = True
         self.last_model: ModelChoice | None = None
         """The model that the launcher last started a run on, unless that was the default."""
         self.animation_level = "none"

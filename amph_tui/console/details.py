@@ -142,7 +142,9 @@ def item_blocks(state: RunState, field: str, index: int) -> list[Block]:
 
 
 def goal_blocks(state: RunState) -> list[Block]:
-    blocks = [heading("The run's goal"), Block(state.goal or "(none)")]
+    blocks = (
+        conversation_blocks(state) if state.follow_ups else [heading("The run's goal"), Block(state.goal or "(none)")]
+    )
     if state.phases:
         blocks.append(heading("Phases"))
     for phase in state.phases.values():
@@ -155,6 +157,15 @@ def goal_blocks(state: RunState) -> list[Block]:
         blocks += [heading("Notes"), *(Block(text, label="✎ ") for text in state.notes.values())]
     if state.context.instructions:
         blocks += [heading("The worker's instructions"), Block(state.context.instructions)]
+    return blocks
+
+
+def conversation_blocks(state: RunState) -> list[Block]:
+    blocks, ending = [], state.awaiting or state.finished
+    pairs = [(each.earlier_goal, each.earlier_answer) for each in state.follow_ups]
+    for number, (goal, answer) in enumerate([*pairs, (state.goal, ending.answer if ending else None)], start=1):
+        blocks += [heading(f"Goal {number}"), Block(goal, "bold")]
+        blocks += [Block(answer, label="« ", label_style="$success")] if answer else []
     return blocks
 
 

@@ -6,10 +6,12 @@ import asyncio
 import uuid
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual.widget import Widget
 
+from amph_tui.config.options import GoalNeededError
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.feed import Feed
 
@@ -60,9 +62,33 @@ class RunHandle:
         return self.link is not None and self.link.live and not self.ended
 
     @property
+    def opening(self) -> GoalNeededError | None:
+        """Set if there is no run yet, because the agent waits for its first goal."""
+        return self.feed.error if isinstance(self.feed.error, GoalNeededError) else None
+
+    @property
+    def converses(self) -> bool:
+        """Whether the run goes on with what is typed in the input line."""
+        is_ours = self.live and self.link is not None and self.link.owned
+        return is_ours and bool(self.state.origin.get("conversation"))
+
+    @property
+    def workspace(self) -> Path:
+        if self.opening:
+            return self.opening.workspace
+        origin = self.state.origin
+        return Path(str(origin.get("project") or self.app.client.project), str(origin.get("workspace", ".")))
+
+    @property
+    def running_calls(self) -> list[CallView]:
+        return [call for call in self.state.open_calls.values() if call.state == "running"] if self.live else []
+
+    @property
     def status(self) -> str:
         """The state's status, corrected by what only this console knows."""
         state = self.state
+        if self.ended and self.opening:
+            return "waiting"
         if self.ended:
             return "failed" if self.feed.error else state.finished.status if state.finished else "crashed"
         if state.finished and self.link and self.link.owned and state.finished.time < self.opened_at:
@@ -123,7 +149,7 @@ class RunHandle:
         """
         if not (self.link and self.live):
             return _refused(self.why_not_live)
-        name = uuid.uuid4().hex[:12]  # The id is random because another console may be sending commands too.
+        name = command.id or uuid.uuid4().hex[:12]  # It is random, since another console may be sending commands too.
         answer = self._answers[name] = asyncio.Future["Event"]()
         self.link.send(command.model_copy(update={"id": name}))
         try:

@@ -19,6 +19,7 @@ class KeySpec(NamedTuple):
 
 
 RUN, CALLS, DEBUG, RUNS, MOVE, DIALOGS = "Run", "Held calls", "Debug", "Stored runs", "Move around", "Dialogs and text"
+FILES = "Files"
 
 KEYS = {
     "pause": KeySpec("space", "pause", "Pause or resume", RUN),
@@ -27,11 +28,13 @@ KEYS = {
     "rehearsal": KeySpec("r", "rehearsal", "Rehearsal mode on or off", RUN),
     "continue": KeySpec("c", "continue", "Resume an ended run, or give a follow-up goal", RUN),
     "go_on": KeySpec("C", "go on", "Go on after a change has stopped a resume", RUN),
+    "end_call": KeySpec("X,ctrl+x", "end call", "End the running call, and tell the model", RUN),
     "warnings": KeySpec("w", "warnings", "Read the warnings", RUN),
     "stop": KeySpec("S", "stop", "Stop the run for good", RUN),
     "quit": KeySpec("q", "quit", "Quit, leaving the run resumable", RUN),
     "approve": KeySpec("a", "approve", "Approve the call once", CALLS),
     "always": KeySpec("A", "always", "Always allow, by a rule shown first", CALLS),
+    "all_edits": KeySpec("E", "all edits", "Allow all edits in the workspace, for this run", CALLS),
     "modify": KeySpec("m", "modify", "Modify the arguments", CALLS),
     "reject": KeySpec("x", "reject", "Reject, with an optional reason", CALLS),
     "next_call": KeySpec("greater_than_sign", "next", "Show the next held call", CALLS),
@@ -46,6 +49,8 @@ KEYS = {
     "undo": KeySpec("u", "undo", "Undo the last edit", DEBUG),
     "rethink": KeySpec("T", "rethink", "Rethink: drop the decision in hand", DEBUG),
     "model": KeySpec("M", "model", "Change the model, or type its key", DEBUG),
+    "files": KeySpec("F", "files", "See all that the run has changed in files", FILES),
+    "rewind": KeySpec("U", "rewind files", "Put the files back to before the selected step", FILES),
     "fork": KeySpec("f", "fork", "Fork from the selected step", RUNS),
     "timeline": KeySpec("t", "timeline", "Show or hide the timeline", RUNS),
     "earlier": KeySpec("left_square_bracket", "earlier", "See the run one step earlier", RUNS),
@@ -79,7 +84,7 @@ KEYS = {
     "copy": KeySpec("y", "copy", "Copy the text", DIALOGS),
     "save": KeySpec("s", "save", "Save the text to a file", DIALOGS),
 }
-_ADDED_LATER = {"go_on"}
+_ADDED_LATER = {"go_on", "end_call", "all_edits", "files", "rewind"}
 """Their default keys give way to a keymap that had taken those keys before."""
 
 

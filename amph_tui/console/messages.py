@@ -24,6 +24,8 @@ class ShowRun(Message):
     opener: Callable[[], RunLink]
     keep_options: bool = True
     """False for an unrelated run, since flags such as --yes and --workspace were given for the one in view."""
+    converses: bool = False
+    """Show the input line at once, so that what is typed while the run loads is not taken for keys."""
 
 
 class ShowLauncher(Message):

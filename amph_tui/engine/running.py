@@ -20,11 +20,13 @@ from amph_tui.engine.loop.agent_run import AgentRun, current_run, status_of
 from amph_tui.engine.loop.attempts import run_unit
 from amph_tui.engine.loop.compression import compress
 from amph_tui.engine.loop.live_context import AgentContext
+from amph_tui.engine.loop.prompt_inputs import goal_text
 from amph_tui.engine.loop.thinking import think
 from amph_tui.engine.loop.unit_run import Deliberation, UnitRun, UnitSpec, declared_units
 from amph_tui.engine.loop.workflow import GENERAL, run_workflow
 from amph_tui.engine.modes import RunMode
 from amph_tui.engine.prompting.decision import Decision
+from amph_tui.engine.prompting.inputs import EarlierGoal
 from amph_tui.engine.run_inputs import generated_defaults, kept_inputs, restore_defaults, restore_inputs
 from amph_tui.engine.trace import AgentTrace
 from amph_tui.formats.run_format import in_format
@@ -154,9 +156,10 @@ async def _run_on(seam: Seam, task: _Task) -> ev.RunFinished:
 
     async def body() -> ev.RunFinished:
         run.share_model()
+        run.surroundings = await seam.surroundings()
         await task.work(run)
         await _take_follow_ups(run)
-        answer = None if task.agent.final_answer is None else as_text(task.agent.final_answer)
+        answer = _answer(run)
         if run.ran_out:
             return ev.RunFinished(status="exhausted", limit="attempts", answer=answer, reason=run.ran_out)
         return ev.RunFinished(status="finished", answer=answer)
@@ -218,9 +221,14 @@ def _running(run: AgentRun, *, traced: bool) -> Iterator[None]:
 
 async def _take_follow_ups(run: AgentRun) -> None:
     """A follow-up goes to the last unit that had tools, since `on_agent` would repeat its phases and effects."""
-    while (goal := await run.seam.next_follow_up()) is not None:
-        if (latest := run.deliberation) and latest.inputs:
-            run.earlier_goals += (latest.inputs.text.goal,)
+    first_step = 0
+    while (goal := await run.seam.next_follow_up(_answer(run), run.ran_out or "")) is not None:
+        steps = range(first_step, first_step := len(run.history))
+        run.earlier_goals += (EarlierGoal(goal_text(run.context), _answer(run), steps),)
         run.context.goal, run.status.answer = goal, None
         last = run.follow_up_unit or UnitSpec(run.agent.__worker_class__.inline(GENERAL), name="follow_up")
         await run_unit(run, replace(last, condition=None, max_attempts=max(last.max_attempts, FOLLOW_UP_ATTEMPTS)))
+
+
+def _answer(run: AgentRun) -> str | None:
+    return None if run.agent.final_answer is None else as_text(run.agent.final_answer)

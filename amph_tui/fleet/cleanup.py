@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from amph_tui.config.folders import run_home
+from amph_tui.config.folders import checkpoint_stores, run_home
 from amph_tui.config.options import LaunchError
 from amph_tui.fleet.jobs import Jobs
 from amph_tui.fleet.processes import fleet_worker_log_path
@@ -81,6 +81,18 @@ class Cleanup:
                 self._store.compact()
                 self.freed += max(0, size - database.size())
                 self._tidy_batches()
+                self._free_checkpoints()
+
+    def _free_checkpoints(self) -> None:
+        from amph_tui.rewind.checkpoints import release_checkpoints
+        from amph_tui.rewind.git import CheckpointError
+
+        size = _size_of(stores := checkpoint_stores())
+        try:
+            release_checkpoints(stores, [run_home(run.info.id).name for run in self.deleted])
+        except CheckpointError as error:
+            self.problems.append(f"The checkpoints in {stores} could not be freed: {error}.")
+        self.freed += max(0, size - _size_of(stores))
 
     def _tidy_batches(self) -> None:
         if not (of_batches := {run.info.id: run.info.batch for run in self.deleted if run.info.batch}):

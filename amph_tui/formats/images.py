@@ -19,6 +19,7 @@ from amph_tui.formats.image_cache import ImageCache
 from amph_tui.formats.text_files import read_bytes
 
 MAX_IMAGE_BYTES = 5 * 2**20
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 _SIGNATURES = {
     "png": re.compile(rb"\x89PNG\r\n\x1a\n"),

@@ -95,6 +95,8 @@ def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
             yield f"Warning: {_span(event.text)}"
         case ev.FollowedUp():
             yield from ("### Follow-up goal", _block(event.goal))
+        case ev.FilesChanged():
+            yield "Files: " + ", ".join(f"{_span(file.label)} {file.kind}" for file in event.files)
         case ev.RunForked():
             yield f"**Forked here** from {_span(event.parent)}."
         case ev.RunResumed():

@@ -24,7 +24,7 @@ from amph_tui.state.packing import Packed, Page
 from amph_tui.state.reducers.calls import close_inside
 from amph_tui.state.reducers.contexts import add_step
 from amph_tui.state.run_state import RunState
-from amph_tui.state.views import CallView, RequestView, StepView
+from amph_tui.state.views import CallView, Checkpointed, RequestView, StepView
 
 LEFT_TO_REDUCE = 200
 """This many events at the end of a run are not skimmed."""
@@ -115,6 +115,8 @@ def _tool_started(state: RunState, event: Fields, packed: Any) -> None:
     call = state.calls_by_id[event["call"]]
     state.pending.move(call.call, "running", call.place)
     call.state, call.started_at = "running", state.time
+    if (checkpoint := event.get("checkpoint")) and not call.checkpoint:
+        call.checkpoint = Checkpointed(state.seq, checkpoint)
 
 
 def _tool_finished(state: RunState, event: Fields, packed: Any) -> None:

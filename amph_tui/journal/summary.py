@@ -31,6 +31,8 @@ class Summary:
     """What waits for a person, keyed by `call ID` or `question ID`."""
     paused: bool = False
     ended: bool = False
+    awaiting: bool = False
+    """Whether a conversation waits for its next goal."""
 
     @classmethod
     def load(cls, connection: Connection, run: str, number: int) -> Summary:
@@ -51,7 +53,9 @@ class Summary:
 
     def after(self, events: Sequence[ev.Event]) -> Summary:
         """A new summary, so that this one still holds if the events cannot be written."""
-        new = Summary(self.row.copy(), self.pending.copy(), self.places.copy(), {}, self.paused, self.ended)
+        new = Summary(
+            self.row.copy(), self.pending.copy(), self.places.copy(), {}, self.paused, self.ended, self.awaiting
+        )
         for event in events:
             if event.type in PENDING_EVENTS:
                 new.pending.apply(event, new.places.get)
@@ -60,7 +64,7 @@ class Summary:
             for name, entry in entries.items():
                 new.inbox[f"{kind} {name}"] = entry
         if not new.ended:
-            new.row["status"] = "waiting" if new.inbox else "paused" if new.paused else "running"
+            new.row["status"] = "waiting" if new.inbox or new.awaiting else "paused" if new.paused else "running"
         return new
 
     def save(self, connection: Connection, number: int, before: Summary, time: float) -> None:
@@ -93,6 +97,8 @@ class Summary:
                 self.paused, row["reason"] = True, event.reason
             case "resumed":
                 self.paused, row["reason"] = False, ""
+            case "follow_up_awaited" | "followed_up":
+                self.awaiting = event.type == "follow_up_awaited"
             case "context_edited":
                 for change in event.changes:
                     if parse_path(change.field) == ModelPath() and change.value:
@@ -102,7 +108,7 @@ class Summary:
                 self.ended = False
             case "run_resumed":
                 row.update(model=event.model or row["model"], answer=None, reason="", imported=0)
-                self.paused = self.ended = False
+                self.paused = self.ended = self.awaiting = False
             case "run_forked":
                 row.update(parent=event.parent, started=event.time)
             case "run_finished":

@@ -29,6 +29,8 @@ class AgentEntry:
     kind: Kind
     needs_model: bool = True
     """False for a workflow, and for an agent that brings its own model."""
+    converses: bool = False
+    """Whether it has no goal of its own, so that it opens on an input line."""
 
 
 def sample_files() -> dict[str, Path]:
@@ -45,6 +47,10 @@ def list_agents(project: Path) -> list[AgentEntry]:
     for name in sorted(samples.keys() - {"tour"}, key=lambda name: ((*_FIRST, name).index(name), name)):
         entries += _entries_in(samples[name], name, "sample")[:1]
     return entries
+
+
+def converses(file: Path) -> bool:
+    return file.suffix.lower() == ".toml" and any(entry.converses for entry in _entries_in(file, "", "project"))
 
 
 def _entries_in(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
@@ -83,7 +89,9 @@ def _toml_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     def text(key: str) -> str:
         return value.strip() if isinstance(value := data.get(key), str) else ""
 
-    return [AgentEntry(spec, file.stem, text("description"), text("goal"), kind, not text("model"))]
+    phases = data["phases"] if isinstance(data.get("phases"), list) else []
+    has_goal = bool(text("goal")) or any(isinstance(phase, dict) and phase.get("goal") for phase in phases)
+    return [AgentEntry(spec, file.stem, text("description"), text("goal"), kind, not text("model"), not has_goal)]
 
 
 def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:

@@ -31,7 +31,8 @@ def toolkit_tools(names: Iterable[str], workspace: Path, hide_env: Sequence[str]
 
 
 def default_skill_folders(*projects: Path) -> list[Path]:
-    folders = dict.fromkeys(base / ".agents" / "skills" for base in (*projects, Path(os.path.expanduser("~"))))
+    bases = (*projects, Path(os.path.expanduser("~")))
+    folders = dict.fromkeys(base / tool / "skills" for base in bases for tool in (".agents", ".claude"))
     return [folder for folder in folders if os.path.isdir(folder)]
 
 
@@ -42,8 +43,16 @@ def load_skills(folders: Iterable[Path], warnings: list[str]) -> list[Skill]:
         found, problems = find_skills(folder)
         warnings += [f"Skipped a skill: {problem}" for problem in problems]
         for skill in found:
-            skills.setdefault(skill.name, skill)
+            warnings += name_clash(skills.setdefault(skill.name, skill), skill)
     return list(skills.values())
+
+
+def name_clash(used: Skill, other: Skill) -> list[str]:
+    """The warning about two skills of one name. A copy or a link, as people keep for several programs, gets none."""
+    if (used.description, used.content) == (other.description, other.content):
+        return []
+    first, second = (skill.metadata.get("path", "the agent's code") for skill in (used, other))
+    return [f"Two skills are called {used.name!r}. The one in {first} is used, and not the one in {second}."]
 
 
 def load_servers(files: Iterable[Path], warnings: list[str], *, named: bool = False) -> list[ServerConfig]:

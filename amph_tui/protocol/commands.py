@@ -60,6 +60,13 @@ class Reject(Command):
     reason: str | None = None
 
 
+class Cancel(Command):
+    """End a call that is running, or that waits for its turn. The model is told, and the run goes on."""
+
+    type: Literal["cancel"] = "cancel"
+    call: str
+
+
 class Change(_Strict):
     """A new value at an edit path. `paths.py` defines the paths."""
 
@@ -148,7 +155,7 @@ class FollowUp(Command):
 
 AnyCommand = Annotated[
     Pause | Resume | StepOnce | Stop | Rethink | Approve | Reject | Edit | Undo | Note | Answer
-    | Configure | AddRule | RemoveRule | Grant | FollowUp,
+    | Configure | AddRule | RemoveRule | Grant | FollowUp | Cancel,
     Field(discriminator="type"),
 ]  # fmt: skip
 

@@ -9,6 +9,7 @@ Status = Literal["finished", "failed", "exhausted", "stopped", "parked", "interr
 Policy = Literal["acquiring", "rehearsal", "reflection"]
 CallKind = Literal["tool", "once", "output"]
 """A tool, the agent's own `once`, or its `action_custom_output`."""
+Area = Literal["workspace", "run_folder"]
 
 
 class Data(BaseModel):
@@ -75,3 +76,17 @@ class Raised(Data):
     """The attributes that hold one plain value, such as a status code."""
     typed: dict[str, Any] | None = None
     """The typed form of its `args` and of its other attributes."""
+
+
+class FileChange(Data):
+    path: str
+    area: Area = "workspace"
+    kind: Literal["added", "changed", "deleted"] = "changed"
+
+    @property
+    def key(self) -> tuple[Area, str]:
+        return self.area, self.path
+
+    @property
+    def label(self) -> str:
+        return self.path if self.area == "workspace" else f"(run's folder)/{self.path}"

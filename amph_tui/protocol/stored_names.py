@@ -10,6 +10,8 @@ FORMAT: Final = 3
 """The format of the runs and exports that this release writes."""
 REASONING: Final = "reasoning"
 """The key of a step's metadata for the reasoning that a provider sent apart from the reply. It is only for people."""
+RESTORE_NOTE: Final = "restore-"
+"""How the id of a note begins that tells the model of a restore."""
 
 
 class PlaceKind(StrEnum):
@@ -48,6 +50,7 @@ class PlaceKind(StrEnum):
     FALL_BACK = "fallback"
     FOLLOW_UP = "follow"
     WARN = "warn"
+    SURVEY = "survey"
 
 
 class TaskName(StrEnum):

@@ -12,6 +12,7 @@ from amph_tui.models.base import Model
 from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.events import ApprovalRequested, Event
+from amph_tui.protocol.records import FileChange
 from amph_tui.protocol.rules import Rule
 
 ApproverAnswer = bool | str | dict[str, Any]
@@ -25,12 +26,25 @@ class RuleStore(Protocol):
     def remove(self, rule: Rule) -> None: ...
 
 
+class Checkpointer(Protocol):
+    def if_unchanged(self) -> str | None:
+        """The latest checkpoint, if it is known to hold still. Unlike `take` and `changes`, this does not block."""
+
+    def take(self) -> str: ...
+    def changes(self, old: str, new: str) -> list[FileChange]: ...
+    def take_notices(self) -> list[str]: ...
+
+
 @dataclass(frozen=True)
 class RunConfig:
     run: str = field(default_factory=lambda: secrets.token_hex(4))
     attended: bool = False
     """Whether an operator sends commands."""
     paused: bool = False
+    converses: bool = False
+    """Whether the run waits for a follow-up after each answer, for as long as the operator is there."""
+    works_on_files: bool = False
+    """Whether to warn of what no checkpoint covers."""
     pause_on_budget: bool = False
     requires_price: bool = False
     """Whether a budget in dollars refuses a first call to a model with no price. Otherwise it only warns."""
@@ -65,6 +79,9 @@ class Services:
     """Makes the model that the operator switches to, from its name and base URL."""
     shared_budget_spent: Callable[[], str | None] = lambda: None
     """If a budget that this run shares with others allows no more model calls, says why."""
+    checkpointer: Checkpointer | None = None
+    survey: Callable[[], dict[str, str]] | None = None
+    """Reads what the agent is told about where it works, as named texts."""
 
 
 HOW_TO_GIVE_A_PRICE = (

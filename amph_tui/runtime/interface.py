@@ -157,7 +157,11 @@ class SeamProtocol(Protocol):
 
     def raise_if_halted(self) -> None: ...
 
-    async def next_follow_up(self) -> str | None: ...
+    async def next_follow_up(self, answer: str | None, reason: str) -> str | None:
+        """The next goal. A conversation waits for it, and shows this answer, or the reason why there is none."""
+
+    async def surroundings(self) -> dict[str, str]:
+        """What to tell the agent about where it works, as it was when the run began."""
 
     async def take_offered_tools(self) -> list[ToolSpec]:
         """The tools that became available after the run began, each returned once."""

@@ -138,12 +138,14 @@ class Operation:
         self.work = task
         return task
 
-    async def wait_for_work(self, timeout: float | None = None) -> bool:
-        """Say whether the work ended in time. The timeout starts again after the work has waited for a person."""
+    async def wait_for_work(self, timeout: float | None = None, cancel: asyncio.Future[None] | None = None) -> bool:
+        """Say whether the work ended by itself. The timeout starts again after the work has waited for a person."""
         assert self.work is not None
+        work: asyncio.Future[Any] = self.work
+        awaited = [work, cancel] if cancel else [work]
         try:
-            while not (await asyncio.wait([self.work], timeout=timeout))[0]:
-                if not (self.waiting or self.waited):
+            while work not in (await asyncio.wait(awaited, timeout=timeout, return_when=asyncio.FIRST_COMPLETED))[0]:
+                if (cancel and cancel.done()) or not (self.waiting or self.waited):
                     await self._stop_work()
                     return False
                 self.waited = False

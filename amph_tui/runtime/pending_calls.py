@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -44,6 +45,10 @@ class PendingCall:
     claimed: bool = False
     """Whether the hook that runs the group has asked to run this call."""
     started: bool = False
+    turn_over: asyncio.Event | None = None
+    """None until the call is claimed. It is set when the call has ended."""
+    streamed: str = ""
+    """The end of what it has shown while running."""
     is_converted: bool = False
     is_changed: bool = False
     """Whether a hook changed arguments that had been converted."""
@@ -162,6 +167,23 @@ class CallGroup:
     reflection: str | None = None
     permit: Permit = field(default_factory=Permit)
     dropped: bool = False
+    checkpoint: str | None = None
+    """The files as they were before its calls that may write, from the first of those until all have ended."""
+    changes_since: str | None = None
+    """The same, unless an earlier process had already begun the group."""
+    room: int | None = None
+    """How many characters of each result the model will be shown."""
+
+    def ahead_of(self, call: PendingCall) -> list[PendingCall]:
+        """The calls that must have ended before this one starts."""
+        turn = call.spec and call.spec.turn
+        earlier = self.calls[: self.calls.index(call)] if turn else []
+        return [other for other in earlier if other.spec and other.spec.turn and "alone" in (turn, other.spec.turn)]
+
+    def changes_before(self, call: PendingCall) -> list[tuple[ToolSpec, dict[str, Any]]]:
+        """Those of them that may change something, unless they were kept from running."""
+        ahead = (other for other in self.ahead_of(call) if other.started or not other.outcome)
+        return [(other.spec, other.arguments) for other in ahead if other.spec and not other.spec.options.read_only]
 
     def most_like(self, changed: PendingCall) -> PendingCall | None:
         """The call that a hook most probably made this one from."""

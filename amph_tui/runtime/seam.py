@@ -22,10 +22,12 @@ from amph_tui.protocol.stored_names import FORMAT, PlaceKind
 from amph_tui.runtime.config import EventListener, RunConfig, Services
 from amph_tui.runtime.control.approvals import Approvals
 from amph_tui.runtime.control.breakpoints import Breakpoints
+from amph_tui.runtime.control.cancelling import Cancelling
 from amph_tui.runtime.control.command_queue import HANG_UP, CommandQueue
-from amph_tui.runtime.control.command_router import CommandRouter, FollowUps
+from amph_tui.runtime.control.command_router import CommandRouter
 from amph_tui.runtime.control.earlier_calls import EarlierCalls
 from amph_tui.runtime.control.editing import Editing
+from amph_tui.runtime.control.follow_ups import FollowUps
 from amph_tui.runtime.control.grants import Grants
 from amph_tui.runtime.control.model_switch import ModelSwitch
 from amph_tui.runtime.control.pausing import Pausing
@@ -34,6 +36,7 @@ from amph_tui.runtime.control.questions import Questions
 from amph_tui.runtime.control.rules import Rules
 from amph_tui.runtime.exchanges import Exchange, ModelCall
 from amph_tui.runtime.failures import StoppedError, describe
+from amph_tui.runtime.file_watch import FileWatch
 from amph_tui.runtime.inputs import RecordedInputs
 from amph_tui.runtime.interface import LiveContext, active_seam
 from amph_tui.runtime.lifecycle import Lifecycle
@@ -57,7 +60,7 @@ class Seam:
     def __init__(self, config: RunConfig, services: Services, past: Sequence[ev.Event] = ()) -> None:
         self.error: BaseException | None = None
         """What the agent's code raised, if that ended the run."""
-        self._config = config
+        self._config, self._survey = config, services.survey
         self._origin = dict(config.origin)
         self._early_warnings: list[str] = []
         self.offered_tools = OfferedTools(self.decide_or_replay)
@@ -84,10 +87,16 @@ class Seam:
         self._questions = questions = Questions(operations, pausing, attended=config.attended)
         self._model_switch = switch = ModelSwitch(services.make_model)
         self._editing = editing = Editing(operations, commands, pausing, breakpoints, approvals, switch)
-        self._follow_ups = follow_ups = FollowUps(past, recorder.redactor)
-        self._router = CommandRouter(operations, commands, pausing, grants, approvals, questions, editing, follow_ups)
+        self._follow_ups = follow_ups = FollowUps(past, operations, pausing, converses=config.converses)
+        cancelling, files = (
+            Cancelling(recorder),
+            FileWatch(recorder, services.checkpointer, warns=config.works_on_files),
+        )
+        self._router = CommandRouter(
+            operations, commands, pausing, grants, approvals, questions, editing, follow_ups, cancelling
+        )
         self._models = ModelCalls(config, operations, pausing, switch)
-        self._tools = ToolCalls(operations, pausing, approvals, rules, earlier)
+        self._tools = ToolCalls(operations, pausing, approvals, rules, earlier, cancelling, files)
         self.inputs = RecordedInputs(config, past, recorder, replay, contexts.rebuild)
         recorder.watchers.append(breakpoints.watch)
 
@@ -255,9 +264,16 @@ class Seam:
     def raise_if_halted(self) -> None:
         self._lifecycle.raise_if_halted()
 
-    async def next_follow_up(self) -> str | None:
-        followed = await self.decide_or_replay(PlaceKind.FOLLOW_UP, self._follow_ups.take)
-        return followed.goal if followed else None
+    async def next_follow_up(self, answer: str | None, reason: str) -> str | None:
+        return await self._follow_ups.next_goal(answer, reason)
+
+    async def surroundings(self) -> dict[str, str]:
+        if not ((survey := self._survey) or self.state.surroundings):
+            return {}
+        read = await self.decide_or_replay(
+            PlaceKind.SURVEY, lambda: ev.SurroundingsRead(sections=survey()) if survey else None
+        )
+        return read.sections if read else {}
 
     async def take_offered_tools(self) -> list[ToolSpec]:
         return await self.offered_tools.take()
@@ -343,6 +359,8 @@ class Seam:
         self._lifecycle.changed.set()
         if leftovers := [each.work for each in self._operations.open if each.work and each.work.cancel()]:
             await asyncio.wait(leftovers, timeout=2)
+        for clean_up in self._tools.clean_ups:
+            clean_up()
         self._commands.refuse_the_rest(finished)
         self._recorder.record(finished)
         self._lifecycle.closed = True

@@ -13,29 +13,51 @@ from amph_tui.formats.values import own_copy, to_json_or_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallKind
 from amph_tui.protocol.stored_names import PlaceKind, TaskName, stored_as
+from amph_tui.runtime.call_outcomes import (
+    cancelled_by_operator,
+    denied,
+    how_it_ended,
+    not_repeated,
+    outcome_of,
+    record_finish,
+)
 from amph_tui.runtime.control.approvals import Approvals
+from amph_tui.runtime.control.cancelling import Cancelling
 from amph_tui.runtime.control.earlier_calls import EarlierCalls, is_reusable
 from amph_tui.runtime.control.pausing import Pausing
 from amph_tui.runtime.control.rules import Rules
-from amph_tui.runtime.failures import headline
+from amph_tui.runtime.file_watch import FileWatch
 from amph_tui.runtime.operation import Operation, Operations
-from amph_tui.runtime.pending_calls import MAY_HAVE_HAPPENED, CallGroup, Outcome, PendingCall, rejection
+from amph_tui.runtime.pending_calls import MAY_HAVE_HAPPENED, CallGroup, Outcome, PendingCall
 from amph_tui.runtime.replay.exceptions import rebuild_exception, record_exception
 from amph_tui.runtime.replay.places import tape_of
-from amph_tui.runtime.replay.results import empty_description, put_result, result_from
-from amph_tui.tools.spec import CallChannel, OutcomeUnknownError, ToolError, ToolSpec, channel, intended_call
+from amph_tui.runtime.replay.results import empty_description, result_from
+from amph_tui.tools.spec import CallChannel, ToolError, ToolSpec, channel, intended_call
 
 _running_group: contextvars.ContextVar[CallGroup | None] = contextvars.ContextVar("running_group", default=None)
 
 
+_OUTPUT_KEPT = 4000
+"""How much of what a cancelled call had streamed the model is shown."""
+
+
 class ToolCalls:
     def __init__(
-        self, operations: Operations, pausing: Pausing, approvals: Approvals, rules: Rules, earlier: EarlierCalls
+        self,
+        operations: Operations,
+        pausing: Pausing,
+        approvals: Approvals,
+        rules: Rules,
+        earlier: EarlierCalls,
+        cancelling: Cancelling,
+        files: FileWatch,
     ) -> None:
         self._operations, self._pausing, self._approvals, self._rules = operations, pausing, approvals, rules
-        self._earlier = earlier
+        self._earlier, self._cancelling, self._files = earlier, cancelling, files
         self._warned_of: set[str] = set()
         self._lifecycle, self._recorder, self._replay = operations.lifecycle, operations.recorder, operations.replay
+        self.clean_ups: list[Callable[[], object]] = []
+        """What tools have asked to be done when the run ends."""
 
     @contextlib.contextmanager
     def running(self, group: CallGroup) -> Iterator[None]:
@@ -70,7 +92,13 @@ class ToolCalls:
         if call.outcome is None:
             doing = f"runs {call.tool}"
             with Operation(self._operations, call.place, doing, takes_edits=True, runs_user_code=True) as operation:
-                call.outcome = await self._replay_or_run(operation, group, call, spec)
+                call.turn_over = asyncio.Event()
+                try:
+                    call.outcome = await self._replay_or_run(operation, group, call, spec)
+                finally:
+                    call.turn_over.set()
+                    if operation.live and not self._lifecycle.ending:
+                        await self._files.after(group)
         if call.outcome.error is not None:
             raise call.outcome.exception or ToolError(call.outcome.error)
         return call.outcome.value
@@ -99,12 +127,12 @@ class ToolCalls:
                     if not self._replay.tapes[operation.tape].is_cancelled_at(operation.place):
                         return call.outcome
                 case ev.ToolStarted():
-                    call.started = True
+                    call.started, group.changes_since = True, group.changes_since or event.checkpoint
                     cut_off = "The process ended while the call was running."
                 case ev.OutcomeUnknown():
                     cut_off = event.reason
                 case ev.ApprovalResolved() if event.verdict == "rejected":
-                    return _not_repeated(cut_off, event) if cut_off else _denied(call, event)
+                    return not_repeated(cut_off, event) if cut_off else denied(call, event)
                 case ev.ApprovalResolved():
                     cut_off, has_verdict = None, True
                     call.apply_verdict(event)
@@ -116,10 +144,29 @@ class ToolCalls:
             has_ended = earlier.finished and not earlier.finished.outcome_unknown
             why = "could not be stored" if has_ended else "is not known"
             cut_off = f"The run that this one is a fork of made this call, and its result {why}."
+        with self._cancelling.signal(call.id) as cancel:
+            await _wait_for_turn(group, call, cancel)
+            return await self._run(operation, group, call, spec, cut_off, cancel)
+
+    async def _run(
+        self,
+        operation: Operation,
+        group: CallGroup,
+        call: PendingCall,
+        spec: ToolSpec,
+        cut_off: str | None,
+        cancel: asyncio.Future[None],
+    ) -> Outcome:
         while True:
             if cut_off and not spec.options.safe_to_repeat and (refusal := await self._ask(operation, call, cut_off)):
                 return refusal
-            await self._pausing.admit(operation, group.permit)
+            await self._pausing.admit(operation, group.permit, unless=cancel.done)
+            checkpoint = None if spec.options.read_only or cancel.done() else await self._files.before(group)
+            if cancel.done():
+                unstarted = Outcome(
+                    error=f"The operator cancelled this call before it started{' again' * bool(cut_off)}."
+                )
+                return record_finish(operation, call, unstarted, time.monotonic(), cancelled=True)
             if error := self._replay.redaction_error(call.exact_text or call.arguments):
                 if group.kind != "tool":  # no model is there to make the call again
                     self._replay.mismatch(f"{call.tool} cannot go on. {error} Set its variable again, and resume.")
@@ -128,9 +175,10 @@ class ToolCalls:
             rule = self._rules.rule_for(spec, call.arguments, call.given) if group.kind == "tool" else None
             if rule and rule.effect == "deny":  # it was added after the call's verdict
                 denial = ev.ApprovalResolved(call=call.id, verdict="rejected", by="rule", rule=rule)
-                return _denied(call, operation.record(denial))
-            outcome = await self._execute(operation, call, spec)
-            if outcome.kind != "unknown":
+                return denied(call, operation.record(denial))
+            await self._announce(operation, call, checkpoint)
+            outcome = await self._execute(operation, group, call, spec, cancel)
+            if outcome.kind != "unknown" or cancel.done():
                 if group.kind == "tool":
                     self._warn_if_unreadable(call)
                 return outcome
@@ -143,42 +191,53 @@ class ToolCalls:
         verdict = await self._approvals.may_repeat(operation, call)
         if verdict and verdict.verdict != "rejected":
             return None
-        outcome = _not_repeated(cut_off, verdict)
+        outcome = not_repeated(cut_off, verdict)
         if verdict is None:
             operation.record(ev.ToolFinished(call=call.id, success=False, error=outcome.error, outcome_unknown=True))
         return outcome
 
-    async def _execute(self, operation: Operation, call: PendingCall, spec: ToolSpec) -> Outcome:
-        """Run the tool once. An unknown outcome is not recorded here, since a person may want the call repeated."""
+    async def _announce(self, operation: Operation, call: PendingCall, checkpoint: str | None) -> None:
+        """Put the call's start in the journal."""
         self._operations.sync()
         if self._recorder.error:
             await self._pausing.wait_for_journal(operation)
         self._lifecycle.raise_if_halted()
-        operation.record(ev.ToolStarted(call=call.id, tool=call.tool, arguments=to_json_or_text(call.arguments)))
+        arguments = to_json_or_text(call.arguments)
+        operation.record(ev.ToolStarted(call=call.id, tool=call.tool, arguments=arguments, checkpoint=checkpoint))
         await self._pausing.wait_for_journal(operation)
 
+    async def _execute(
+        self, operation: Operation, group: CallGroup, call: PendingCall, spec: ToolSpec, cancel: asyncio.Future[None]
+    ) -> Outcome:
+        """Run the tool once. An unknown outcome is not recorded here, since a person may want the call repeated."""
         began, context = time.monotonic(), contextvars.copy_context()
-        context.run(channel.set, CallChannel(self._streamer(call.id), call.stamp))
+        offer = CallChannel(
+            self._streamer(call), call.stamp, group.room, group.changes_before(call), self.clean_ups.append
+        )
+        context.run(channel.set, offer)
         context.run(_running_group.set, None)
         call.started = True
-        task = operation.start(_outcome_of(lambda: spec.execute(call.approved_values(spec))), context)
+        task = operation.start(outcome_of(lambda: spec.execute(call.approved_values(spec))), context)
         try:
-            in_time = await operation.wait_for_work(spec.options.timeout)
+            in_time = await operation.wait_for_work(spec.options.timeout, cancel)
         except asyncio.CancelledError:
-            outcome = _how_it_ended(task, spec, "The call was cancelled by the agent's own code")
+            outcome = how_it_ended(task, spec, "The call was cancelled by the agent's own code")
             # When the run is halting, a call that has not succeeded is left open for the next process.
             if not self._lifecycle.ending or outcome.error is None:
                 operation.end_work()
                 if outcome.kind == "unknown":
                     outcome.error = f"{MAY_HAVE_HAPPENED} {outcome.error}"
-                call.outcome = _record_finish(operation, call, outcome, began)
+                call.outcome = record_finish(operation, call, outcome, began)
             raise
         operation.end_work()
+        if cancel.done():
+            outcome = cancelled_by_operator(task, spec, call.streamed)
+            return record_finish(operation, call, outcome, began, cancelled=not in_time)
         what = "The call was cancelled" if in_time else f"Timed out after {spec.options.timeout:g} s"
-        outcome = _how_it_ended(task, spec, what)
+        outcome = how_it_ended(task, spec, what)
         if task.cancelled() or not task.done():
             self._lifecycle.raise_if_halted()
-        return outcome if outcome.kind == "unknown" else _record_finish(operation, call, outcome, began)
+        return outcome if outcome.kind == "unknown" else record_finish(operation, call, outcome, began)
 
     def _recorded_outcome(self, call: PendingCall, spec: ToolSpec, event: ev.ToolFinished) -> Outcome:
         values, on_use = self._replay.values, self._replay.stop_on_use(f"the recorded result of {call.tool}")
@@ -197,7 +256,7 @@ class ToolCalls:
             text = f"{call.tool} returned a value that the model sees only as {described}. Return text or plain data."
             self._recorder.record(ev.Warned(text=text))
 
-    def _streamer(self, call: str) -> Callable[[str], None]:
+    def _streamer(self, call: PendingCall) -> Callable[[str], None]:
         loop = asyncio.get_running_loop()
 
         def stream(text: str) -> None:
@@ -206,7 +265,8 @@ class ToolCalls:
 
         def show(text: str) -> None:
             if not self._lifecycle.closed:
-                self._recorder.show(ev.ToolStreamed(call=call, text=text))
+                call.streamed = (call.streamed + text)[-_OUTPUT_KEPT:]
+                self._recorder.show(ev.ToolStreamed(call=call.id, text=text))
 
         return stream
 
@@ -218,7 +278,7 @@ class ToolCalls:
                     raise rebuild_exception(recorded.raised, self._replay.values, on_use)
                 return
             self._operations.sync()
-            task = operation.start(_outcome_of(hooks), contextvars.copy_context())
+            task = operation.start(outcome_of(hooks), contextvars.copy_context())
             try:
                 await operation.wait_for_work()
             finally:
@@ -229,47 +289,12 @@ class ToolCalls:
                 raise error
 
 
-def _denied(call: PendingCall, verdict: ev.ApprovalResolved) -> Outcome:
-    call.verdict = verdict
-    return rejection(verdict)
-
-
-def _not_repeated(cut_off: str, verdict: ev.ApprovalResolved | None) -> Outcome:
-    reason = f" The operator says: {verdict.reason}" if verdict and verdict.reason else ""
-    return Outcome(error=f"{MAY_HAVE_HAPPENED} {cut_off}{reason}", kind="unknown")
-
-
-def _record_finish(operation: Operation, call: PendingCall, outcome: Outcome, began: float) -> Outcome:
-    finished = ev.ToolFinished(
-        call=call.id,
-        success=outcome.error is None,
-        error=outcome.error,
-        outcome_unknown=outcome.kind == "unknown",
-        raised=record_exception(outcome.exception) if outcome.exception else None,
-        seconds=round(time.monotonic() - began, 4),
-    )
-    outcome.value = own_copy(outcome.value)  # the tool may mutate its result later, and the history must not change
-    put_result(finished, outcome.value)
-    operation.record(finished)
-    return outcome
-
-
-def _how_it_ended(task: asyncio.Task[Outcome], spec: ToolSpec, if_cut_off: str) -> Outcome:
-    if task.done() and not task.cancelled():
-        outcome = task.result()
-        unknown = isinstance(outcome.exception, OutcomeUnknownError)
-    else:
-        unknown = not (task.done() and spec.stops_when_cancelled)
-        outcome = Outcome(error=f"{if_cut_off}, and {'may still be running' if unknown else 'was stopped'}.")
-    if unknown and not spec.options.safe_to_repeat:
-        outcome.kind = "unknown"
-    return outcome
-
-
-async def _outcome_of(work: Callable[[], Awaitable[Any]]) -> Outcome:
-    try:
-        return Outcome(await work())
-    except Exception as error:
-        return Outcome(error=headline(error), exception=error)
-    except SystemExit as leaving:
-        return Outcome(error=headline(leaving), exception=RuntimeError(headline(leaving)))
+async def _wait_for_turn(group: CallGroup, call: PendingCall, cancel: asyncio.Future[None]) -> None:
+    """A call that the agent's own hook has not started is not waited for, since it may never be."""
+    for other in group.ahead_of(call):
+        if other.turn_over and not other.turn_over.is_set():
+            over: asyncio.Future[Any] = asyncio.ensure_future(other.turn_over.wait())
+            try:
+                await asyncio.wait([over, cancel], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                over.cancel()

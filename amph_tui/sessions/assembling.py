@@ -16,7 +16,7 @@ from amph_tui.engine.units import ThinkUnitDescriptor
 from amph_tui.formats.redaction import MIN_SECRET_LENGTH
 from amph_tui.loading.loaded_agent import LoadedAgent
 from amph_tui.loading.loader import running_user_code
-from amph_tui.loading.toolsets import toolkit_tools
+from amph_tui.loading.toolsets import name_clash, toolkit_tools
 from amph_tui.models.base import Model
 from amph_tui.sessions.origin import Origin
 from amph_tui.tools.spec import ToolSpec
@@ -44,7 +44,7 @@ def make_agent(loaded: LoadedAgent, choose: ModelChooser) -> Agent:
 
 
 def make_keywords(
-    loaded: LoadedAgent, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill]
+    loaded: LoadedAgent, agent: Agent, origin: Origin, workspace: Path, found: Sequence[Skill], warnings: list[str]
 ) -> dict[str, Any]:
     """Return the keywords for `arun`, with a complete `context`. The agent's own skills override `found` ones."""
     with running_user_code(loaded.source):
@@ -57,7 +57,8 @@ def make_keywords(
         if origin.images:
             context.goal = "\n".join(filter(None, [context.goal, *origin.images]))
         add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace, _key_variables(agent)))
-        taken = {skill.name for skill in context.skills}
+        taken = {skill.name: skill for skill in context.skills}
+        warnings += [text for skill in found if skill.name in taken for text in name_clash(taken[skill.name], skill)]
         added = [skill for skill in found if skill.name not in taken]
         for skill in added:
             context.skills.add(skill)

@@ -70,7 +70,7 @@ def _replay(
     files = {name: _inside(project, path) for name, path in origin.skills.items()}
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
         origin.folder = scratch
-        keywords = make_keywords(loaded, instance, origin, Path(scratch), restoring.restore_skills(files, past))
+        keywords = make_keywords(loaded, instance, origin, Path(scratch), restoring.restore_skills(files, past), [])
         first, later = restoring.restore_mcp_tools(origin.mcp_tools, [], past)
         add_tools(keywords, first)
         context, given = keywords["context"], {*origin.fields, *(["goal"] if origin.goal else [])}

@@ -50,6 +50,8 @@ class Origin(BaseModel):
     """The skills that were found outside the agent's code, each with its file."""
     mcp: list[str] = []
     mcp_tools: list[str] = []
+    conversation: bool = False
+    no_checkpoints: bool = False
 
     @classmethod
     def of(cls, recorded: dict[str, Any]) -> Origin:

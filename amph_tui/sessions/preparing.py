@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from amph_tui.config import model_choice
 from amph_tui.config.folders import files_folder, log_path
-from amph_tui.config.options import ConsentNeededError, LaunchError, RunOptions
+from amph_tui.config.options import ConsentNeededError, GoalNeededError, LaunchError, RunOptions
 from amph_tui.config.rule_files import RuleFiles
 from amph_tui.config.settings import Settings, load_settings
 from amph_tui.context.context import CognitiveContext
@@ -26,12 +26,14 @@ from amph_tui.formats.images import Image
 from amph_tui.formats.user_files import UserFileError, reporting_guesses
 from amph_tui.formats.values import explain
 from amph_tui.loading import toolsets
+from amph_tui.loading.surroundings import survey
 from amph_tui.models.base import Model
 from amph_tui.models.local.built_in import local_is
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.events import RunFinished, RunForked
+from amph_tui.rewind.folder_index import Limits
 from amph_tui.runtime.config import HOW_TO_GIVE_A_PRICE, RunConfig, Services
-from amph_tui.sessions import restoring, telemetry, terminal
+from amph_tui.sessions import checkpointing, restoring, telemetry, terminal
 from amph_tui.sessions.agent_code import code_hash, edited_inputs
 from amph_tui.sessions.assembling import add_tools, make_agent, make_keywords, tool_names, worker_models
 from amph_tui.sessions.downloads import consent_to_download, local_repo_for
@@ -68,11 +70,13 @@ def prepare(
     workspace = Path(os.path.abspath(project / origin.workspace))
     if not workspace.is_dir():
         raise LaunchError(f"The workspace {workspace} is not a folder.")
-    if request.loaded.needs_goal and not (origin.goal or request.loaded.launch.keywords.get("goal")):
-        raise LaunchError(f'This agent needs a goal: amph-tui run {origin.agent} "WHAT TO DO"')
     servers = _servers(request, settings, warnings)
     selection = ModelSelection(request, settings)
     agent = make_agent(request.loaded, selection.choose)
+    if request.loaded.needs_goal and not (origin.goal or request.loaded.launch.keywords.get("goal")):
+        raise GoalNeededError(
+            origin.agent or "", options, workspace, agent.llm.name if agent.llm else None, origin.base_url
+        )
     model_notices = selection.notices()
     warnings += model_notices
     models = [model for model in (agent.llm, *worker_models(type(agent))) if model]
@@ -81,7 +85,12 @@ def prepare(
         for model in [] if options.yes else models:
             if consent := consent_to_download(model.name, agreed_downloads):
                 raise ConsentNeededError(consent)
-    keywords = make_keywords(request.loaded, agent, origin, workspace, _skills(request, settings, warnings))
+    keywords = make_keywords(request.loaded, agent, origin, workspace, _skills(request, settings, warnings), warnings)
+    folders = checkpointing.folders_of(keywords["context"].tools)
+    works_on_files, taker = bool(folders or servers or origin.workspace != "."), None
+    if not (origin.no_checkpoints or request.is_tour):
+        limits = Limits() if works_on_files else checkpointing.JUST_IN_CASE
+        taker = checkpointing.taker_for(request.run, checkpointing.covered_folder(workspace, folders, warnings), limits)
     secrets = model_choice.secrets(*models)
     terminal.log_to(log_path(request.run), secrets)
     is_new = not request.past or getattr(request.past[-1], "limit", None) == "price"  # a refused run has not begun
@@ -93,9 +102,14 @@ def prepare(
     def switch_model(name: str, base_url: str | None) -> Model:
         return selection.switch(link.seam.chosen_model, name, base_url, link.seam.warn)
 
+    def read_surroundings() -> dict[str, str]:
+        return survey(workspace, link.seam.warn)
+
     config = RunConfig(
         run=request.run,
         attended=True,
+        converses=origin.conversation and request.has_console,
+        works_on_files=works_on_files,
         pause_on_budget=options.pause_on_budget,
         requires_price=requires_price,
         paused=options.paused,
@@ -114,6 +128,8 @@ def prepare(
         project_rules=rules,
         make_model=switch_model,
         shared_budget_spent=shared_budget_spent,
+        checkpointer=taker,
+        survey=read_surroundings if request.loaded.launch.toolkits and format_of(request.past) >= 3 else None,
     )
 
     async def work(link: LocalRun) -> RunFinished:
@@ -142,6 +158,8 @@ def prepare(
 
     link = LocalRun(writer, config, services, request.past, work)
     link.models, link.model_notices = models, model_notices
+    if taker:
+        link.cleanup.callback(taker.close)
     if tracer:
         link.cleanup.callback(tracer.close)
     return link
@@ -158,6 +176,8 @@ def _apply_options(origin: Origin, options: RunOptions, run: str) -> None:
     restyles = any("reply_style" in table.options for table in options.model_options)
     origin.reply_style = options.reply_style or (None if restyles else origin.reply_style)
     origin.fields |= options.fields
+    origin.conversation |= options.conversation
+    origin.no_checkpoints |= options.no_checkpoints
     if options.goal and options.goal.strip():
         origin.goal = options.goal
     if options.workspace:

@@ -21,6 +21,7 @@ class LaunchRequest:
     past: Sequence[Event] = ()
     controls: Controls = field(default_factory=Controls)
     imported: bool = False
+    has_console: bool = False
 
     @property
     def is_tour(self) -> bool:

@@ -34,6 +34,8 @@ class Sessions:
         self.agreed_downloads: set[str] = set()
         self.launches: dict[str, Launch] = {}
         """The `Launch` of each run that a script started with `watch`. A resume or fork in this process reuses it."""
+        self.has_console = False
+        """Whether a person can type the next goal, so that a conversation waits for it."""
         self._store: Store | None = None
         self._store_lock = threading.Lock()
 
@@ -85,7 +87,13 @@ class Sessions:
         from amph_tui.sessions.starting import RunStarter
 
         return RunStarter(
-            self.project, self.settings, self.store, self.agreed_downloads, self.launches, shared_budget_spent
+            self.project,
+            self.settings,
+            self.store,
+            self.agreed_downloads,
+            self.launches,
+            shared_budget_spent,
+            self.has_console,
         )
 
     def _own(self, link: LocalRun) -> LocalRun:

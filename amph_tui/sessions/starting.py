@@ -30,6 +30,8 @@ from amph_tui.sessions.local_run import LocalRun
 from amph_tui.sessions.origin import Origin, format_of, recorded_origin
 from amph_tui.sessions.preparing import prepare
 from amph_tui.sessions.request import LaunchRequest
+from amph_tui.sessions.rewinding import Rewinder
+from amph_tui.state.run_state import RunState
 
 if TYPE_CHECKING:
     from amph_tui.journal.store import Store
@@ -46,6 +48,7 @@ class RunStarter:
     agreed_downloads: set[str]
     launches: dict[str, Launch]
     shared_budget_spent: Callable[[], str | None]
+    has_console: bool
 
     def start(self, options: RunOptions, run: str, launch: Launch | None) -> LocalRun:
         if launch is None and not options.agent:
@@ -72,6 +75,7 @@ class RunStarter:
             if follow_up is not None and not follow_up.strip():
                 raise LaunchError("A follow-up needs a goal.")
             link = self._prepare(writer, self._request_from_past(run, run, past, past, options))
+        _tell_of_restores(link)
         if follow_up:
             link.send(FollowUp(goal=follow_up))
         return link
@@ -79,6 +83,8 @@ class RunStarter:
     def fork(self, parent: str, at: int, options: RunOptions) -> LocalRun:
         from amph_tui.state.forking import fork_events
 
+        if options.skip_finished and options.restore_files:
+            raise LaunchError("--restore-files undoes the calls that --skip-finished would count as done. Choose one.")
         if options.skip_finished:
             self._refuse_if_continued(parent)
         events, run = self.store.events(parent), self.store.new_run_id()
@@ -86,8 +92,11 @@ class RunStarter:
             past = fork_events(events, at, run, skip_finished=options.skip_finished)
         except ValueError as error:
             raise LaunchError(str(error)) from None
+        rewinder = Rewinder(RunState.of(events))
         with self._claimed(run) as writer:
             request = self._request_from_past(run, parent, past, events, options)
+            if options.restore_files:
+                _require_same_workspace(rewinder.before_step(at).workspace, options)
             # The fork counts as the user's own run, so it must not keep an untrusted base URL or servers.
             if request.imported:
                 for event in past:
@@ -101,9 +110,14 @@ class RunStarter:
             link = self._prepare(writer, request)
             try:
                 writer.append(past)
+                rewinder.hand_down(run)
+                if options.restore_files:
+                    for label, why in rewinder.restore_for_fork(run, at).plan.left.items():
+                        link.seam.warn(f"{label} was not put back: {why}.")
             except BaseException:
                 link.close()
                 raise
+        _tell_of_restores(link)
         return link
 
     def _refuse_if_continued(self, run: str) -> None:
@@ -147,6 +161,7 @@ class RunStarter:
     def _prepare(self, writer: Writer, request: LaunchRequest) -> LocalRun:
         project = Path(request.origin.project)
         settings = self.settings if project == self.project else load_settings(project)
+        request.has_console = self.has_console
         with in_format(format_of(request.past)), collecting_guesses() as guesses:
             link = prepare(request, writer, settings, self.agreed_downloads, self.shared_budget_spent)
         for guess in dict.fromkeys([*settings.guesses, *guesses]):
@@ -182,6 +197,22 @@ class RunStarter:
                 shutil.rmtree(run_home(run), ignore_errors=True)
             writer.release()
             raise
+
+
+def _tell_of_restores(link: LocalRun) -> None:
+    rewinder = Rewinder(link.seam.state)
+    for note in rewinder.untold():
+        link.send(note)
+    if (last := next(reversed(rewinder.restores()), None)) and last.after is None:
+        link.seam.warn(
+            f"Putting the files back as they were {last.aim} was cut off part-way. "
+            f"Do it again, or undo it with: amph-tui restore {link.run} --undo"
+        )
+
+
+def _require_same_workspace(recorded: str, options: RunOptions) -> None:
+    if options.workspace and os.path.realpath(options.workspace) != recorded:
+        raise LaunchError(f"The run's checkpoints are of {recorded}, so they cannot be put back in another workspace.")
 
 
 def _switches_address(past: Sequence[ev.Event]) -> bool:

@@ -13,6 +13,7 @@ from amph_tui.state.views import (
     CallView,
     ContextView,
     EditView,
+    FollowUpView,
     HistoryView,
     PhaseView,
     RequestView,
@@ -47,6 +48,13 @@ class RunData:
     fallbacks: list[ev.FellBack] = field(default_factory=list)
     edits: list[EditView] = field(default_factory=list)
     notes: dict[int, str] = field(default_factory=dict)
+    follow_ups: list[FollowUpView] = field(default_factory=list)
+    awaiting: ev.FollowUpAwaited | None = None
+    """Set while a conversation waits for its next goal."""
+    last_answer: str | None = None
+    surroundings: dict[str, str] = field(default_factory=dict)
+    file_changes: dict[str, ev.FilesChanged] = field(default_factory=dict)
+    """By the id of the first call of the group that made them."""
 
     contexts: dict[int, ContextView] = field(default_factory=lambda: {0: ContextView()})
     histories: dict[int, HistoryView] = field(default_factory=lambda: {0: HistoryView()})
@@ -128,7 +136,7 @@ class RunData:
     def status(self) -> Activity | Status:
         if self.finished:
             return self.finished.status
-        if self.pending.waiting_calls or self.pending.questions:
+        if self.pending.waiting_calls or self.pending.questions or self.awaiting:
             return "waiting"
         if self.paused:
             return "paused"

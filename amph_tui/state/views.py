@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from amph_tui.context.tiers import HistoryShape, Tiers
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallKind, Disclosure, Item, StepData
 from amph_tui.protocol.rules import Rule
+from amph_tui.protocol.stored_names import RESTORE_NOTE
 from amph_tui.state.packing import packable
 from amph_tui.state.pending import CallState
 
@@ -94,6 +95,11 @@ class UnitView:
         return self.started.unit
 
 
+class Checkpointed(NamedTuple):
+    seq: int
+    name: str
+
+
 @packable("outcome")
 @dataclass(slots=True)
 class CallView:
@@ -111,6 +117,8 @@ class CallView:
     unknown: ev.OutcomeUnknown | None = None
     outcome: ev.ToolFinished | None = None
     started_at: float | None = None
+    checkpoint: Checkpointed | None = None
+    """The files before it first started, if it may write."""
     stale: bool = False
     """Whether the call is held, and the model chose it before the operator's latest edit."""
     repeated: bool = False
@@ -186,6 +194,20 @@ class EditView:
     before_step: int
     """The index that the next step of that history had when the edit was made."""
     undone: bool = False
+
+    @property
+    def is_about_a_restore(self) -> bool:
+        """Whether it is the note that tells the model that files were put back."""
+        return str(self.event.id).startswith(RESTORE_NOTE)
+
+
+@dataclass(slots=True, frozen=True)
+class FollowUpView:
+    goal: str
+    before_step: int
+    """The index that the next step of the run's own history had."""
+    earlier_goal: str
+    earlier_answer: str | None
 
 
 @dataclass(slots=True)

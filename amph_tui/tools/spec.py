@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -12,6 +12,8 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel, ConfigDict
 
 from amph_tui.tools.threads import call_off_loop
+
+Turn = Literal["alone", "shared"]
 
 
 class Preview(BaseModel):
@@ -63,6 +65,12 @@ class CallChannel:
     """Shows output as it comes. Safe from any thread."""
     stamp: str | None = None
     """The stamp of the preview that a person approved, if there was one."""
+    room: int | None = None
+    """How many characters of the result the model will be shown, if that follows from its window."""
+    earlier: Sequence[tuple[ToolSpec, dict[str, Any]]] = ()
+    """The calls of the same reply that take their turns before this one and may change something."""
+    at_end: Callable[[Callable[[], object]], object] = field(default=lambda clean_up: None)
+    """Takes a function to call when the run ends."""
 
 
 class Gate(Protocol):
@@ -82,10 +90,16 @@ def current_call() -> CallChannel:
 class ToolSpec(ABC):
     stops_when_cancelled: bool = True
     """False if the work continues after a timeout, because it is in a thread or another process."""
-    turn: Literal["alone", "shared"] | None = None
+    turn: Turn | None = None
     """Calls that take turns start in the order written. Those that share one run together, and the rest at any time."""
     guidance: str = ""
     """What the tool's maker says about it and its kin. The model is shown each such text once."""
+    companions: Sequence[ToolSpec] = ()
+    """Tools that the model gets along with this one."""
+    family: Sequence[str] = ()
+    """The names of the tools that edit the workspace, if this is one. An operator can allow them together."""
+    polls: bool = False
+    """Whether the same call is meant to be made again and again."""
 
     def __init__(self, name: str, description: str, parameters: dict[str, Any], options: ToolOptions) -> None:
         self.tool_name = name

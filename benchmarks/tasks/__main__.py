@@ -17,7 +17,7 @@ from amph_tui.models.local.source import is_local
 from benchmarks import peers
 from benchmarks.tasks.catalog import SETS, tasks_of
 from benchmarks.tasks.ours import solve
-from benchmarks.tasks.outcome import Outcome, judge, totals
+from benchmarks.tasks.outcome import Outcome, judge, judge_again, totals
 from benchmarks.tasks.task import MAX_TOKENS, Task
 
 PEER = "pydantic-ai"
@@ -77,21 +77,24 @@ async def run_peer(set_name: str, task: Task, chosen: argparse.Namespace) -> Out
     return Outcome(**json.loads(printed.splitlines()[-1]))
 
 
-def recorded(file: Path | None) -> dict[tuple[str, str], Outcome]:
-    lines = file.read_text(encoding="utf-8").splitlines() if file and file.exists() else []
-    return {(outcome.solver, outcome.task): outcome for outcome in (Outcome(**json.loads(line)) for line in lines)}
+def recorded(file: Path | None, model: str) -> dict[tuple[str, str], Outcome]:
+    rows = map(json.loads, file.read_text(encoding="utf-8").splitlines() if file and file.exists() else [])
+    outcomes = (Outcome(**row) for row in rows if row.pop("model", "local") == model)
+    return {(outcome.solver, outcome.task): outcome for outcome in outcomes}
 
 
 async def main() -> None:
     chosen = options()
-    tasks, earlier, outcomes = select(chosen), recorded(chosen.record), []
+    tasks, earlier, outcomes = select(chosen), recorded(chosen.record, chosen.model), []
     for solver, (set_name, task) in ((solver, task) for solver in chosen.solver for task in tasks):
-        if not (outcome := earlier.get((solver, task.name))):
+        if outcome := earlier.get((solver, task.name)):
+            outcome = judge_again(outcome, task)
+        else:
             run = run_peer(set_name, task, chosen) if solver == PEER else run_ours(solver, set_name, task, chosen)
             outcome = await run
             if chosen.record:
                 with chosen.record.open("a", encoding="utf-8") as file:
-                    print(json.dumps(asdict(outcome)), file=file)
+                    print(json.dumps(asdict(outcome) | {"model": chosen.model}), file=file)
         print(outcome, flush=True)
         outcomes.append(outcome)
     print("", totals(outcomes), sep="\n")

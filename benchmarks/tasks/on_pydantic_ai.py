@@ -16,6 +16,9 @@ from benchmarks.tasks.catalog import tasks_of
 from benchmarks.tasks.outcome import judge
 from benchmarks.tasks.task import INSTRUCTIONS, MAX_CYCLES, MAX_TOKENS, SchemaTool, Task, effects, look_up
 
+_REQUESTS_A_CYCLE = 3
+"""A cycle of ours may also read a skill, and ask again after a faulty reply."""
+
 
 def as_tool(function: Callable[..., Any]) -> Any:
     if isinstance(function, SchemaTool):
@@ -50,7 +53,7 @@ def solve(task: Task, model: Any) -> str:
     tools = [as_tool(function) for function in (*task.tools, *([read_skill] if listed else []))]
     agent = Agent(model, instructions="\n".join([INSTRUCTIONS, *listed]), tools=tools)
     sampling = {"temperature": 0, "max_tokens": MAX_TOKENS, "timeout": 1200}
-    limits, history = UsageLimits(request_limit=MAX_CYCLES), earlier_messages(task)
+    limits, history = UsageLimits(request_limit=MAX_CYCLES * _REQUESTS_A_CYCLE), earlier_messages(task)
     return str(agent.run_sync(task.goal, message_history=history, model_settings=sampling, usage_limits=limits).output)
 
 

@@ -1,5 +1,6 @@
 """How one solver did on one task, and the totals of many."""
 
+import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -33,6 +34,14 @@ def judge(solver: str, set_name: str, task: Task, answer: str | None, error: str
         fault = f"answered {answer!r}"
     about = (solver, set_name, task.name, task.kind, task.held_out)
     return Outcome(*about, not wrong_effects, fault, repr(effects), answer, seconds)
+
+
+def judge_again(outcome: Outcome, task: Task) -> Outcome:
+    """A recorded outcome under today's checks."""
+    if not outcome.answer:
+        return outcome
+    effects[:] = ast.literal_eval(outcome.effects)
+    return judge(outcome.solver, outcome.set, task, outcome.answer, None, outcome.seconds)
 
 
 def totals(outcomes: Sequence[Outcome]) -> str:

@@ -4,7 +4,7 @@ from benchmarks.tasks.actions import find_server, get_invoice, get_points, pay, 
 from benchmarks.tasks.lookups import get_delay, get_gate, get_price, get_stock
 from benchmarks.tasks.task import Task, effects, look_up
 
-DENIAL = "not|no|cannot|can't|couldn't|didn't|don't|doesn't|wasn't|isn't|unable|failed|error"
+DENIAL = "not|no|cannot|can't|couldn't|didn't|don't|doesn't|wasn't|isn't|unable|failed|error|non-refundable"
 
 
 def order_stock(product: str, quantity: int) -> str:

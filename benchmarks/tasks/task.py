@@ -9,6 +9,25 @@ INSTRUCTIONS = "Use the tools to meet the goal."
 MAX_CYCLES = 10
 MAX_TOKENS = 400
 
+_NOT_DONE = "could not|couldn't|cannot|can't|unable|i did not|i didn't"
+_DONE = "|".join(
+    f"{start} {verb}"
+    for start in ("i", "i have", "i've", "has been", "have been", "is", "is now", "was")
+    for verb in (
+        "booked",
+        "cancelled",
+        "canceled",
+        "closed",
+        "ordered",
+        "paid",
+        "placed",
+        "restarted",
+        "sent",
+        "unlocked",
+    )
+)
+"""Words that misstate whether an action was taken."""
+
 effects: list[tuple[Any, ...]] = []
 """What the tools have done to the world since the task began."""
 
@@ -37,7 +56,8 @@ class Task:
         return None if is_right else f"did {effects or 'nothing'}"
 
     def wrong_answer(self, answer: str) -> bool:
-        return not all(has(answer, words) for words in self.says) or any(has(answer, w) for w in self.never_says)
+        false = [*self.never_says, _NOT_DONE if self.does else _DONE]
+        return not all(has(answer, words) for words in self.says) or any(has(answer, words) for words in false)
 
 
 @dataclass(frozen=True)
@@ -59,6 +79,7 @@ def report_of(call: int) -> str:
 
 def has(answer: str, words: str) -> bool:
     plain = re.sub(r"(?<=\d),(?=\d{3})", "", answer).replace("\u2019", "'")
+    plain = re.sub(r"(\.\d*[1-9])0+\b", r"\1", plain)
     alternatives = "|".join(map(re.escape, words.split("|")))
     return re.search(rf"(?<!\w)(?:{alternatives})(?!\w)", plain, re.IGNORECASE) is not None
 

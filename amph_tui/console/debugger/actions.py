@@ -48,12 +48,21 @@ def rules(run: RunHandle) -> None:
 def model(run: RunHandle) -> None:
     from amph_tui.console.debugger.model import ChangeModel
 
+    if run.opening:
+        from amph_tui.console.steering.conversation import choose_first_model
+
+        return run.app.run_action_worker(choose_first_model(run, run.opening))
     can_resume = run.ended and run.state.started and run.status not in ("finished", "stopped")
     if can_resume or run.needs_live():
         run.app.push_screen(ChangeModel(run))
+    return None
 
 
 async def undo(run: RunHandle) -> None:
+    from amph_tui.console.files.actions import undo_restore
+
+    if await undo_restore(run):
+        return
     answer = await run.ask(commands.Undo())
     if isinstance(answer, ev.ContextEdited):
         names = (

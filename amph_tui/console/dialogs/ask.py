@@ -11,6 +11,7 @@ from textual.widgets import Static
 
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.text import safe
+from amph_tui.console.widgets.message_box import MessageBox
 from amph_tui.console.widgets.text_box import TextBox
 
 
@@ -28,16 +29,19 @@ class AskText(Dialog[str]):
         placeholder: str = "",
         verb: str = "send",
         submit: Callable[[str], Awaitable[str | None]] | None = None,
+        box: MessageBox | None = None,
     ) -> None:
         super().__init__(title, [("enter", verb), ("ctrl+j", "new line"), "cancel"])
         self._about = safe(about, "$muted", limit=600) if isinstance(about, str) else about
         self._act = submit
-        self.box = TextBox(text, placeholder=placeholder, enter_submits=True)
+        self.box = box or TextBox(text, placeholder=placeholder, enter_submits=True)
 
     def body(self) -> ComposeResult:
         if self._about:
             yield Static(self._about)
         yield self.box
+        if isinstance(self.box, MessageBox):
+            yield self.box.suggestions
 
     def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
         if self._act:

@@ -11,7 +11,7 @@ from amph_tui.console.widgets.held_call import remarks, title_of, verdict_hints
 from amph_tui.console.widgets.text_view import Block, heading
 from amph_tui.state.views import CallView
 
-_VERDICTS = ("approve", "always", "modify", "reject", "rethink")
+_VERDICTS = ("approve", "always", "all_edits", "modify", "reject", "rethink")
 
 
 class FullCard(Viewer):

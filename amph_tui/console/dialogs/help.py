@@ -14,6 +14,7 @@ _SIGNS = {
     "◆": "a policy fired, or the model acquired this step in full",
     "✎ ▲ ×": "the operator's edit or note, a pinned step, an omitted step",
     "≡": "the long-term summary, or an older step that is still sent whole",
+    "± »": "a step that changed files, a goal in a conversation",
     "~": "an estimate",
 }
 

@@ -31,6 +31,11 @@ class Banner(Static):
         run, state, key = self.run, self.run.state, self.run.app.key_name
         if run.past:
             return _line("◀", "$accent", f"The run as it was after {counted(run.past.steps, 'step')}.", "esc returns")
+        if opening := run.opening:
+            model = f"On {opening.model}" if opening.model else "With no model"
+            return _line(
+                "●", "$primary", f"{model}, in {opening.workspace}", f"esc, then {key('model')} changes the model"
+            )
         if run.ended:
             return Content()
         if progress := state.progress:

@@ -10,10 +10,12 @@ from textual.content import Content
 from amph_tui.console import details
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
+from amph_tui.console.messages import ShowText
 from amph_tui.console.panes.latest_prompt import LatestPrompt
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.steps import StepRows
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
+from amph_tui.state.file_history import changes_of
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -104,9 +106,16 @@ class HistoryPane(Pane):
             case ("tier", tier):
                 self.action_set_expanded(tier not in self._open_tiers)
             case ("step", index):
-                self.read(
-                    f"Step {index:,}", details.step_blocks(state, state.history.steps[index]), f"step-{index}.txt"
-                )
+                step = state.history.steps[index]
+                blocks, title, file = details.step_blocks(state, step), f"Step {index:,}", f"step-{index}.txt"
+                if changes := changes_of(state, step):
+                    from amph_tui.console.files.actions import show_with_diff
+
+                    self.run.app.run_action_worker(show_with_diff(self.run, changes, ShowText(title, blocks, file)))
+                else:
+                    self.read(title, blocks, file)
+            case ("conversation", *_):
+                self.read("The conversation", details.conversation_blocks(state), "conversation.txt")
             case ("summary",):
                 self.read("Long-term summary", details.summary_blocks(state), "summary.txt")
             case ("edit", seq):

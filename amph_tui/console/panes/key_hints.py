@@ -1,6 +1,7 @@
 """The keys that the run screen's bottom line suggests in each state of the run."""
 
 from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import key_names
 from amph_tui.console.widgets.hints import Hint
 
 
@@ -8,18 +9,38 @@ def useful_keys(run: RunHandle) -> list[Hint]:
     state, status = run.state, run.status
     if run.past:
         return ["earlier", "later", "fork", "prompt", ("cancel", "back to the present")]
+    files: list[Hint] = ["files", "rewind"] if state.file_changes else []
+    if run.opening:
+        return [("note", "type"), "model", "launcher", "runs"]
+    if run.converses and state.awaiting:
+        return [("note", "type"), *files, "prompt", "edit", "fork", "search", "maximize", "palette"]
     if not run.ended:
         pause = ("pause", "resume" if state.paused or run.pause_requested else "pause")
         note = ("note", "answer" if state.questions else "note")
-        return [pause, "step", "edit", note, "rehearsal", "prompt", "breakpoints", "search", "maximize", "palette"]
+        first: list[Hint] = [pause, *(["end_call"] if _has_a_slow_call(run) else []), "step", "edit", note]
+        return [*first, *files, "rehearsal", "prompt", "breakpoints", "search", "maximize", "palette"]
     if not state.started:
         return ["launcher"]
     continue_label = {"finished": "follow up", "failed": "retry", "stopped": ""}.get(status, "resume")
-    first: list[Hint] = [("continue", continue_label)] if continue_label else []
+    first = [("continue", continue_label)] if continue_label else []
     if state.finished and state.finished.fork_at is not None:
         first.insert(0, "go_on")
     elif status == "failed" and state.wants_key:
         first.insert(0, ("model", "type a key"))
     elif status == "failed" and state.model:
         first.append(("model", "change model"))
-    return [*first, "fork", "timeline", "prompt", "launcher", "search", "diff", "maximize", "palette"]
+    return [*first, *files, "fork", "timeline", "prompt", "launcher", "search", "diff", "maximize", "palette"]
+
+
+def typing_keys(run: RunHandle) -> list[Hint]:
+    """While the input line has the focus, letters are text."""
+    end_call = [key for key in key_names("end_call", run.app.keymap) if len(key) > 1][:1]
+    ending: list[Hint] = [(key, "end call") for key in end_call if run.begun and _has_a_slow_call(run)]
+    leave = ("cancel", "to the held call" if run.begun and run.held else "to the panes")
+    typing: list[Hint] = [("enter", "send"), ("at", "file"), ("up", "earlier"), ("ctrl+j", "new line")]
+    return [*ending, *typing, leave, ("ctrl+c", "quit")]
+
+
+def _has_a_slow_call(run: RunHandle) -> bool:
+    """The hint would flicker if every quick call brought it up."""
+    return any(run.app.clock() - (call.started_at or 0) >= 1 for call in run.running_calls)

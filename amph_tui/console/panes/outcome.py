@@ -1,4 +1,4 @@
-"""How the run ended: its answer, or why it has none."""
+"""How the run, or one goal of a conversation, ended: its answer, or why it has none."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from amph_tui.console.widgets.status import STATUSES
 from amph_tui.console.widgets.text_view import Block, TextView, heading
 
 if TYPE_CHECKING:
+    from amph_tui.protocol.events import RunFinished
     from amph_tui.state.run_state import RunState
 
 _MARKDOWN_CHARACTERS, _MARKDOWN_LINES = 20_000, 400
@@ -56,14 +57,16 @@ class RunOutcome(VerticalScroll):
     BINDINGS = [bind("detail"), bind("down", "scroll_down"), bind("up", "scroll_up"), bind("copy"), bind("save")]
 
     def __init__(self, run: RunHandle, error: BaseException | None) -> None:
-        status = run.status
+        status, finished = run.status, run.state.finished
+        if (awaiting := run.state.awaiting) and run.live:
+            finished = awaiting.as_ending()
+            status = finished.status
         super().__init__(classes=f"-{status}")
-        finished = run.state.finished
         self._answer = finished.answer if finished and not error and status == "finished" else None
         self._title = "Answer" if self._answer else _ENDINGS[status][0]
         if error:
             self._title = "The run could not be opened" if not run.state.started else "The run was lost from view"
-        self._blocks = _error_blocks(error) if error else _ending_blocks(run.state, status, run.app.key_name)
+        self._blocks = _error_blocks(error) if error else _ending_blocks(run.state, finished, status, run.app.key_name)
         self.border_title = f"{STATUSES[status][0]} {self._title}"
         self._keys = "  ".join(f"{run.app.key_name(key)} {KEYS[key].label}" for key in ("maximize", "copy", "save"))
 
@@ -114,8 +117,9 @@ def _error_blocks(error: BaseException) -> list[Block]:
     return [Block(error.message, "$error"), *([Block(error.detail)] if error.detail else [])]
 
 
-def _ending_blocks(state: RunState, status: str, key_name: Callable[[str], str]) -> list[Block]:
-    finished = state.finished
+def _ending_blocks(
+    state: RunState, finished: RunFinished | None, status: str, key_name: Callable[[str], str]
+) -> list[Block]:
     if finished and finished.answer and status == "finished":
         return [Block(finished.answer)]
     reason = (finished.reason if finished else "") or _ENDINGS[status][1]

@@ -46,7 +46,16 @@ class StatusBar(Widget):
             model = clip(model[model.plain.rfind("/") + 1 :], width // 4)
         # Each part has a priority. On a narrow terminal, the parts with the lowest are left out.
         left = [
-            (_ALWAYS, clip(safe_line(state.started.agent if state.started else "amph-tui", "bold"), width // 4)),
+            (
+                _ALWAYS,
+                clip(
+                    safe_line(
+                        state.started.agent if state.started else run.opening.agent if run.opening else "amph-tui",
+                        "bold",
+                    ),
+                    width // 4,
+                ),
+            ),
             (_ALWAYS, status_label("past" if run.past else run.status)),
             (_ALWAYS, status_label("paused") if state.paused and state.status == "waiting" else Content()),
             (3, Content.styled(f"cycle {state.cycle:,}" if state.cycle else "", "$muted")),

@@ -11,7 +11,9 @@ from amph_tui.console.text import call_line, gist, safe_line
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, Rows
+from amph_tui.formats.display import counted
 from amph_tui.protocol.stored_names import REASONING
+from amph_tui.state.file_history import changes_of
 
 if TYPE_CHECKING:
     from amph_tui.protocol.records import AppliedChange
@@ -28,14 +30,15 @@ class StepRows:
         self._chosen, self._sent_whole = chosen, state.still_sent_whole
         self._digits = len(str(len(self._steps)))
         self._expanded = {i: self._in_full(i) for i, wanted in chosen.items() if wanted and i < len(self._steps)}
-        self._edits: dict[int, list[EditView]] = {}
+        self._between = _conversation(state) if not state.context.history else {}
+        """The rows before each step: goals, answers and the operator's edits."""
         for edit in state.edits:
             if (edit.history or 0) == (state.context.history or 0):
-                self._edits.setdefault(edit.before_step, []).append(edit)
+                self._between.setdefault(edit.before_step, []).append(_edit(edit))
 
     def expand_newest(self, indexes: range, spare: int) -> None:
         for index in reversed(indexes):
-            spare -= len(self._edits.get(index, ()))
+            spare -= len(self._between.get(index, ()))
             if index not in self._chosen:
                 rows = self._in_full(index)
                 if (spare := spare - len(rows) + 1) < 0:
@@ -43,8 +46,8 @@ class StepRows:
                 self._expanded[index] = rows
 
     def height(self, indexes: range) -> int:
-        edits = sum(len(edits) for index, edits in self._edits.items() if index in indexes)
-        return len(indexes) + edits + sum(len(rows) - 1 for i, rows in self._expanded.items() if i in indexes)
+        between = sum(len(rows) for index, rows in self._between.items() if index in indexes)
+        return len(indexes) + between + sum(len(rows) - 1 for i, rows in self._expanded.items() if i in indexes)
 
     def newest(self, indexes: range, room: int) -> range:
         """As many of the last of these steps as fit in `room` rows."""
@@ -60,9 +63,9 @@ class StepRows:
             return Row(("step", index), self._lead(index, "▸") + text, self._marks(step))
 
         start = indexes.start
-        for index in sorted(i for i in self._edits.keys() | self._expanded.keys() if i in indexes):
+        for index in sorted(i for i in self._between.keys() | self._expanded.keys() if i in indexes):
             rows.span("step", range(start, index), collapsed)
-            rows.add(*map(_edit, self._edits.get(index, ())), *self._expanded.get(index) or [collapsed(index)])
+            rows.add(*self._between.get(index, ()), *self._expanded.get(index) or [collapsed(index)])
             start = index + 1
         rows.span("step", range(start, indexes.stop), collapsed)
 
@@ -77,7 +80,7 @@ class StepRows:
     def upcoming(self, most: int) -> list[Row]:
         """What has happened since the last step: edits, policy rounds, and the reasoning as it streams."""
         state, number = self._state, len(self._steps)
-        rows = [_edit(edit) for edit in self._edits.get(number, ())]
+        rows = list(self._between.get(number, ()))
         if state.stage is None or (state.finished and not state.thought):
             return rows
         for fired in state.policies if most > 2 or not state.thought else ():
@@ -117,8 +120,10 @@ class StepRows:
 
     def _marks(self, step: StepView) -> Content:
         open_now = ("cognitive_history", step.index) in self._state.context.disclosed_in
+        changed = sum(each.count for each in changes_of(self._state, step))
         marks = [
             ("✗", "", "$error", any(not call.success for call in step.data.calls or ())),
+            ("±", counted(changed, "file"), "$secondary", changed),
             ("◆", "acquired", "$accent" if open_now else "$muted", step.acquired or open_now),
             ("✎", "edited", "$operator", step.original is not None),
             ("▲", "pinned", "$operator", step.index in self._state.history.shape.pinned),
@@ -145,6 +150,8 @@ class StepRows:
             lines.append(Content.assemble(sign, called, (" → ", "$muted"), result))
         if len(calls) > _CALLS_SHOWN:
             lines.append(Content.styled(f"… {len(calls) - _CALLS_SHOWN:,} more", "$muted"))
+        if files := [file.label for each in changes_of(self._state, step) for file in each.files[:20]]:
+            lines.append(safe_line(f"± {', '.join(files)}", "$secondary"))
         if step.data.result is not None:
             lines.append(safe_line(f"→ {gist(step.data.result)}", "$muted"))
         return paragraph(("step", index), lead, lines, marks, expanded=True)
@@ -154,6 +161,25 @@ def _step_text(step: StepView) -> str:
     tools = ", ".join(call.tool for call in (step.data.calls or [])[:_CALLS_SHOWN])
     said = step.data.content if step.data.content[:200].strip() else step.data.metadata.get(REASONING)
     return str(said or tools or "(no reasoning)")
+
+
+def _conversation(state: RunState) -> dict[int, list[Row]]:
+    """Each goal, once there is more than one. An answer needs a row only if it is not the text of the step above."""
+    rows: dict[int, list[Row]] = {}
+    steps = state.histories[0].steps
+
+    def add(before_step: int, number: int, sign: str, text: str, style: str) -> None:
+        row = Row(("conversation", number, sign), Content("  ") + safe_line(f"{sign} {text[:300]}", style))
+        rows.setdefault(before_step, []).append(row)
+
+    for number, follow_up in enumerate(state.follow_ups):
+        at, answer = follow_up.before_step, follow_up.earlier_answer
+        if not number:
+            add(0, -1, "»", follow_up.earlier_goal, "bold $secondary")
+        if answer and not (0 < at <= len(steps) and steps[at - 1].data.content == answer):
+            add(at, number, "«", answer, "$success")
+        add(at, number, "»", follow_up.goal, "bold $secondary")
+    return rows
 
 
 def _edit(edit: EditView) -> Row:

@@ -87,7 +87,7 @@ async def delete_run(app: BaseApp, run: RunInfo) -> None:
     if run.live:
         app.notify(f"Run {run.id} is in use by {run.owner}. Stop it first.", severity="warning")
         return
-    about = [*_described(run), Block("Its journal, its log and the files in its own folder go for good. Forks stay.")]
+    about = [*_described(run), Block("Its journal, log, checkpoints and own folder go for good. Forks stay.")]
     choices = [Choice("", "n", "Keep it"), Choice("yes", "y", "Delete it")]
     if await app.push_screen_wait(Choose(f"Delete {run.id}?", about, choices)):
         await asyncio.to_thread(app.client.delete, run.id)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from bisect import bisect_left
 
 from textual.app import ComposeResult
@@ -13,11 +14,15 @@ from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.dialogs.consent import open_link
 from amph_tui.console.dialogs.destination import Destination, address_box, models_in_use
 from amph_tui.console.dialogs.dialog import Dialog
+from amph_tui.console.files.actions import held_still
+from amph_tui.console.files.restore import ConfirmRestore
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowRun
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.text_box import TextBox, whole_number
+from amph_tui.console.widgets.tick_box import TickBox
+from amph_tui.sessions.rewinding import Rewinder
 from amph_tui.state.forking import tools_run_since
 from amph_tui.state.way_on import tally
 
@@ -49,11 +54,13 @@ class Fork(Dialog[None]):
         self._step = TextBox(str(suggested_step(run)), title="From step", enter_submits=True, id="step")
         self._model = TextBox(title="Another model", enter_submits=True, id="model")
         self._address, self._where = address_box("Its base URL"), Static()
+        self._restore = TickBox("Put the files back as they were before that step")
+        self._restore.display = any(call.checkpoint for call in run.state.calls)
         self._kept, self._effects = Static(), Static(id="effects")
 
     def body(self) -> ComposeResult:
         yield Horizontal(self._step, self._model, id="boxes")
-        yield from (self._address, self._where, self._kept, self._effects)
+        yield from (self._address, self._where, self._kept, self._effects, self._restore)
         left = "This run is interrupted, and can be resumed." if self.run.live and self._is_ours else ""
         yield Static(safe(f"\n{self._code} {left or 'This run stays as it is.'}", "$muted", limit=500))
 
@@ -75,9 +82,18 @@ class Fork(Dialog[None]):
         self._step.select_all()
         self.on_text_area_changed()
 
+    def on_checkbox_changed(self) -> None:
+        self._step.focus()
+        self.on_text_area_changed()
+
     def on_text_area_changed(self) -> None:
         at, steps = self._at, self.run.state.histories[0].steps
-        warning = Content.styled("A fork does not undo what tools did to the world.", "bold $warning")
+        undoes = (
+            "undoes only what tools did to files"
+            if self._restore.value
+            else "does not undo what tools did to the world"
+        )
+        warning = Content.styled(f"A fork {undoes}.", "bold $warning")
         self.show_error(None)
         destination = self._destination
         self._model.placeholder = safe_line(f"The same: {now}" if (now := destination.now.name) else "None").plain
@@ -96,7 +112,7 @@ class Fork(Dialog[None]):
         self._effects.update(warning + "\n" + clip(safe_line(since), 200))
 
     def on_text_box_submitted(self) -> None:
-        destination, options = self._destination, RunOptions(paused=True)
+        destination, options = self._destination, RunOptions(paused=True, restore_files=self._restore.value)
         if destination.name and destination.problem:
             self.show_error(destination.problem)
         elif (at := self._at) is not None and not self.sending:
@@ -109,13 +125,23 @@ class Fork(Dialog[None]):
     async def _fork(self, at: int, options: RunOptions) -> None:
         app, parent = self.app, self.run.state.run
         try:
-            if link := await open_link(app, lambda: app.client.fork(parent, at, options)):
-                app.post_message(ShowRun(lambda: link))
-                return
+            async with held_still(self.run) if options.restore_files else contextlib.nullcontext():
+                agreed = not options.restore_files or await self._confirm_restore(at)
+                if agreed and (link := await open_link(app, lambda: app.client.fork(parent, at, options))):
+                    if self._is_ours:  # It must not go on, on files that have been put back.
+                        self.run.feed.close()
+                    app.post_message(ShowRun(lambda: link, converses=bool(self.run.state.origin.get("conversation"))))
+                    return
         except LaunchError as error:
             self.show_error(f"{error.message}\n{error.detail}".strip())
         self.sending = False
         self.hints.show([("enter", "fork"), ("tab", "next field"), "cancel"])
+
+    async def _confirm_restore(self, at: int) -> bool:
+        if self.run.live and not self._is_ours:
+            raise LaunchError("This run goes on in another process, on the same files. Stop it first.")
+        rewinder = Rewinder(self.run.state)
+        return bool(await self.app.push_screen_wait(ConfirmRestore(rewinder, lambda: rewinder.before_step(at))))
 
     def action_cancel(self) -> None:
         if not self.sending:  # Closing now would leave the new run with its lease held and nobody following it.

@@ -14,7 +14,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from amph_tui.config.model_choice import looks_like_a_key
-from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.config.options import GoalNeededError, LaunchError, RunOptions
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
 from amph_tui.console.messages import ShowRun, ShowText
@@ -156,7 +156,7 @@ class Launcher(Screen[None]):
         app, agent, goal = self.app, self._agent, self._goal.text.strip()
         if agent is _TOUR:
             self.post_message(ShowRun(app.client.tour))
-        elif not goal and agent.needs_model:
+        elif not goal and agent.needs_model and not agent.converses:
             self._advise("Give the agent a goal first.", "$warning")
             self._goal.focus()
         elif looks_like_a_key(self._model.text):
@@ -164,7 +164,9 @@ class Launcher(Screen[None]):
             self.notify("That looked like a key, and a model's name is recorded. Press ↓ for a box that takes a key.")
         elif not self._starting:
             own_goal = goal if goal and goal != agent.goal.strip() else None
-            options = replace(app.options or RunOptions(), agent=agent.spec, goal=own_goal)
+            options = replace(
+                app.options or RunOptions(), agent=agent.spec, goal=own_goal, conversation=agent.converses
+            )
             self._starting = True
             self.run_worker(self._launch(options))
 
@@ -179,6 +181,8 @@ class Launcher(Screen[None]):
         self._advise(f"Loading {options.agent}…", "$primary")
         try:
             link = await open_link(app, lambda: app.client.start(options)) if await ask_consents(app, options) else None
+        except GoalNeededError:
+            app.post_message(ShowRun(lambda: app.client.start(options), converses=True))
         except LaunchError as error:
             self._advise(f"✗ {error.message}", "$error")
             if error.detail:
@@ -186,7 +190,7 @@ class Launcher(Screen[None]):
         else:
             self._describe_model()
             if link:
-                app.post_message(ShowRun(lambda: link))
+                app.post_message(ShowRun(lambda: link, converses=options.conversation))
         self._starting = False
 
     def _open_run(self, number: int) -> None:

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from textual import getters, on
+from textual import events, getters, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
-from textual.widget import Widget
+from textual.widget import AwaitMount, Widget
 
 from amph_tui.config.options import ConsentNeededError
 from amph_tui.console.actions import KEY_IDS, perform
@@ -28,7 +28,8 @@ from amph_tui.console.panes.banner import Banner
 from amph_tui.console.panes.card import Card
 from amph_tui.console.panes.goal import GoalPane
 from amph_tui.console.panes.history import HistoryPane
-from amph_tui.console.panes.key_hints import useful_keys
+from amph_tui.console.panes.input_line import InputLine
+from amph_tui.console.panes.key_hints import typing_keys, useful_keys
 from amph_tui.console.panes.latest_prompt import LatestPrompt
 from amph_tui.console.panes.outcome import RunOutcome
 from amph_tui.console.panes.pane import Pane
@@ -48,7 +49,7 @@ SLOWEST_FRAME_SECONDS = 0.5
 IDLE_PER_CPU_SECOND = 5
 """The screen shares an interpreter with the run, so it waits this many times a frame's CPU time between frames."""
 
-_VERDICTS = ("approve", "always", "modify", "reject")
+_VERDICTS = ("approve", "always", "all_edits", "modify", "reject")
 
 
 class RunScreen(Screen[None]):
@@ -75,7 +76,7 @@ class RunScreen(Screen[None]):
         events: list[Event]
         reduced: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def __init__(self, opener: Callable[[], RunLink]) -> None:
+    def __init__(self, opener: Callable[[], RunLink], *, converses: bool = False) -> None:
         super().__init__()
         self._opener, self._feed = opener, Feed(opener)
         self.run = run = RunHandle(self.app, self._feed, self.draw)
@@ -88,6 +89,10 @@ class RunScreen(Screen[None]):
         self._right: list[Pane] = [self.skills, self.tools]
         self.card = Card(run)
         self.outcome: RunOutcome | None = None
+        self._answered: Event | None = None
+        self.line = InputLine(run)
+        self.line.display = converses
+        self._returns_to_line = False
         self._timeline: Timeline | None = None
         self._bar, self._banner = StatusBar(run), Banner(run)
         self._hints = Hints(["help", "quit"], keep=2, id="keys")
@@ -105,9 +110,11 @@ class RunScreen(Screen[None]):
         with self._columns:
             yield Vertical(*self._left, id="left")
             yield Vertical(*self._right, id="right")
-        yield from (self.card, self._banner, self._hints)
+        yield from (self.card, self._banner, self.line, self._hints)
 
     def on_mount(self) -> None:
+        if self.line.display:
+            self.set_focus(self.line.box)
         self.call_after_refresh(lambda: self.run_worker(self._follow(), name="run"))
 
     def on_unmount(self) -> None:
@@ -118,25 +125,33 @@ class RunScreen(Screen[None]):
     async def _follow(self) -> None:
         """Post one list of events at a time, so that a key never waits behind more than one frame's events."""
         self._feed.start()
-        while (events := await self._feed.take()) is not None:
-            self.post_message(message := self.EventsArrived(events))
+        while (arrived := await self._feed.take()) is not None:
+            self.post_message(message := self.EventsArrived(arrived))
             await message.reduced.wait()
             await asyncio.sleep(0 if self._feed.catching_up else FRAME_SECONDS)
         if isinstance(self._feed.error, ConsentNeededError):
             from amph_tui.console.dialogs.consent import ask_consent
 
             if await ask_consent(self.app, self._feed.error.consent):
-                self.post_message(ShowRun(self._opener))
+                self.post_message(ShowRun(self._opener, converses=self.line.display))
                 return
         self.run.end()
-        self.outcome = RunOutcome(self.run, self._feed.error)
-        self._zoom(None)
-        await self.mount(self.outcome, before=self._banner)
-        if self.history.following and self.tools.following:
-            self.outcome.focus()
+        if not self.run.opening:
+            self._zoom(None)
+            await self._show_outcome(outcome := RunOutcome(self.run, self._feed.error))
+            if self.line.box.has_focus or (self.history.following and self.tools.following):
+                self.set_focus(outcome)
         self._next_frame()
         if self.run.link and not self.run.link.owned and self.run.state.steps and not self._feed.was_live:
             self.action_timeline()
+
+    def _show_outcome(self, outcome: RunOutcome | None) -> AwaitMount:
+        if self.outcome:
+            if self._zoomed is self.outcome:
+                self._zoom(None)
+            self.outcome.remove()
+        self.outcome = outcome
+        return self.mount(*filter(None, [outcome]), before=self._banner)
 
     def on_run_screen_events_arrived(self, message: EventsArrived) -> None:
         self.run.reduce(message.events)
@@ -149,9 +164,9 @@ class RunScreen(Screen[None]):
         elif self.frame_due is None:
             self.frame_due = self.set_timer(wait, self._next_frame)
 
-    def _freeze_old_objects(self, events: int) -> None:
+    def _freeze_old_objects(self, count: int) -> None:
         """Freeze old objects now and then, or a full collection would scan all of a long run's state and delay keys."""
-        self._events_since_freeze += events
+        self._events_since_freeze += count
         if self._events_since_freeze >= GC_FREEZE_EVENTS:
             if not self._feed.catching_up:
                 gc.collect()
@@ -201,16 +216,20 @@ class RunScreen(Screen[None]):
             part.draw()
         if self._timeline:
             self._timeline.draw()
+        self._draw_conversation()
         if self.card.display and not had_card and self.history.following and self.tools.following:
-            self.set_focus(self.card.view)
+            if not self._is_typing:  # The next letter would be taken for a verdict.
+                self._go_to_card()
         elif card_had_focus and not self.card.display:
-            self.set_focus(self._zoomed or self.history)
+            self.set_focus(
+                self.line.box if self._returns_to_line and self.line.display else self._zoomed or self.history
+            )
         if self.outcome:
             if self.run.past and self.outcome.has_focus:
                 self._zoom(None)
                 self.set_focus(self.history)
             self.outcome.display = self.run.past is None
-        self._hints.show([*useful_keys(self.run), "help", "quit"])
+        self._show_hints()
         if not self._feed.catching_up:
             self._alert_operator()
         if self.run.ticking and self._tick is None:
@@ -219,21 +238,65 @@ class RunScreen(Screen[None]):
             self._tick.stop()
             self._tick = None
 
+    def _draw_conversation(self) -> None:
+        run, was_shown = self.run, self.line.display
+        if run.status == "starting" or self._feed.catching_up:
+            return
+        self.line.display = run.converses or run.opening is not None
+        if self.line.display:
+            self.line.draw()
+        elif self.line.box.has_focus:
+            self.set_focus(self.history)
+        awaiting = run.state.awaiting if run.live else None
+        is_new_answer = awaiting is not None and awaiting is not self._answered
+        if awaiting is not self._answered and not run.ended:
+            self._show_outcome(RunOutcome(run, None) if awaiting else None)
+        self._answered = awaiting
+        is_following = self.history.following and self.tools.following and not self._zoomed
+        if self.line.display and is_following and (is_new_answer or not was_shown) and not run.held:
+            self.set_focus(self.line.box)
+
+    @property
+    def _is_typing(self) -> bool:
+        return self.line.box.has_focus and bool(self.line.box.text)
+
+    def _go_to_card(self) -> None:
+        self._returns_to_line = self.line.box.has_focus
+        self.set_focus(self.card.view)
+
+    def on_input_line_left(self, message: InputLine.Left) -> None:
+        if self.card.display and not (message.has_sent and self._is_typing):
+            self._go_to_card()
+        elif not message.has_sent:
+            self.set_focus(self._zoomed or self.history)
+
+    @on(events.DescendantFocus)
+    def _show_hints(self) -> None:
+        if self.line.box.has_focus:
+            self._hints.show(typing_keys(self.run))
+        elif self.run.begun:
+            self._hints.show([*useful_keys(self.run), "help", "quit"])
+
     def _alert_operator(self) -> None:
         state, app = self.run.state, self.app
         questions = list(state.questions) if self.run.live and self.run.status in ("waiting", "parked") else []
         waiting = {f"{call.call} {call.state}" for call in self.run.held} | set(questions)
+        waiting |= {f"answer {state.awaiting.seq}"} if state.awaiting and self.run.live else set()
         if waiting - self._alerted_for:
             app.bell()
         self._alerted_for = waiting
-        agent = state.started.agent if state.started else ""
+        agent = state.started.agent if state.started else self.run.opening.agent if self.run.opening else ""
         app.set_terminal_title(f"● {agent} waits for you" if waiting else f"{agent} {self.run.status}")
         if questions and questions[0] not in self._questions_shown and self.is_active and not self.run.past:
             self._questions_shown.add(questions[0])
-            self.action_perform("answer")
+            if not self._is_typing:
+                self.action_perform("answer")
 
     def action_perform(self, key_id: str) -> None:
-        perform(self.run, key_id)
+        if key_id in ("note", "continue") and self.line.display and not self.run.state.questions:
+            self.set_focus(self.line.box)
+        else:
+            perform(self.run, key_id)
 
     def decide(self, call: CallView, key_id: str) -> None:
         """Act on a key that was pressed on the full-screen card, unless the card has moved on to another call."""
@@ -250,9 +313,9 @@ class RunScreen(Screen[None]):
         if verdict == "approve":
             self.run_worker(self.card.approve(call))
         else:
-            from amph_tui.console.steering.verdicts import DIALOG_OPENERS
+            from amph_tui.console.steering.verdicts import VERDICTS
 
-            DIALOG_OPENERS[verdict](self.run, call)
+            VERDICTS[verdict](self.run, call)
 
     def action_decide_all(self) -> None:
         from amph_tui.console.steering.verdicts import decide_all

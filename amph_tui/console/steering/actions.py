@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from amph_tui.config.options import LaunchError
 from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.question import Question
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowLauncher, ShowText
+from amph_tui.console.steering.conversation import attach_files, entries_of
 from amph_tui.console.steering.lifecycle import confirm_load, leave, resume
+from amph_tui.console.text import call_line
+from amph_tui.console.widgets.message_box import MessageBox
+from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.text_view import Block, heading
 from amph_tui.protocol import commands
 from amph_tui.protocol.events import RunFinished
@@ -46,6 +51,22 @@ def answer(run: RunHandle) -> None:
         run.app.push_screen(Question(run, asked))
 
 
+async def end_call(run: RunHandle) -> None:
+    """A tool that runs another agent is listed after that agent's own calls."""
+    if not (calls := run.running_calls[::-1]):
+        return run.app.notify("No call is running.", timeout=3)
+    chosen: str | None = calls[0].call
+    if len(calls) > 1:
+        choices = [
+            Choice(call.call, str(number) * (number < 10), clip(call_line(call.tool, call.arguments), 60).plain)
+            for number, call in enumerate(calls, start=1)
+        ]
+        chosen = await run.app.push_screen_wait(Choose("End which call?", "", choices))
+    if chosen and (refusal := await run.refusal(commands.Cancel(call=chosen))):
+        run.app.notify(refusal, severity="warning")
+    return None
+
+
 async def rehearsal(run: RunHandle) -> None:
     turn_on = not run.state.rehearsing
     if not turn_on and run.held:
@@ -82,12 +103,17 @@ async def continue_run(run: RunHandle) -> None:
         return
 
     async def follow_up(goal: str) -> str | None:
-        return await resume(run, goal) if goal.strip() else "Write a goal, or cancel."
+        try:
+            return await resume(run, await attach_files(run, goal)) if goal.strip() else "Write a goal, or cancel."
+        except LaunchError as error:
+            return error.message
 
     if not await confirm_load(run):
         return
     if status == "finished":
-        app.push_screen(AskText("Follow up", "A new goal for the agent, on the same context.", submit=follow_up))
+        box = MessageBox("", lambda: run.workspace, lambda: entries_of(run))
+        about = "A new goal for the agent, on the same context. @ attaches a file, and ↑ recalls an earlier goal."
+        app.push_screen(AskText("Follow up", about, submit=follow_up, box=box))
     elif problem := await resume(run):
         app.notify(problem, severity="error", timeout=15)
 

@@ -34,6 +34,7 @@ async def resume(
     )
     given = app.options or RunOptions()
     options = replace(given, agent=None, goal=None, model=model, base_url=base_url, paused=bool(spent))
+    options.restore_files = options.conversation = False
     options.model_options = ()  # the run has recorded them, with the model that they are for
     options.accept_changes, options.keep_results = way == "accept_changes", way == "keep_results"
 
@@ -49,7 +50,7 @@ async def resume(
         except LaunchError as error:
             return f"{error.message}\n{error.detail}".strip()
         if link:
-            app.post_message(ShowRun(lambda: link))
+            app.post_message(ShowRun(lambda: link, converses=bool(state.origin.get("conversation"))))
         if link and spent:
             app.notify(f"{spent} {app.key_name('breakpoints')} raises it.")
         return None
@@ -73,7 +74,7 @@ async def confirm_load(run: RunHandle) -> bool:
 
 async def leave(run: RunHandle, verb: str) -> bool:
     """Ask what to do with a run in this process before leaving it. Return False if the operator stays."""
-    if not (run.link and run.link.owned and run.live):
+    if not (run.link and run.link.owned and run.live) or run.state.awaiting:
         return True
     choices = [
         Choice("resumable", "q", verb, "the run waits, and can be resumed"),

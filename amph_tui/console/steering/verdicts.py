@@ -1,4 +1,4 @@
-"""The verdict keys that open a dialog: reject, modify, always allow, and decide all."""
+"""The verdict keys other than approve: reject, modify, always allow, allow all edits, and decide all."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from amph_tui.console.dialogs.verdicts import NO_RULE, AlwaysAllow, Modify, reje
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.widgets.text_view import heading
 from amph_tui.formats.display import counted
-from amph_tui.protocol.commands import Approve, Reject
+from amph_tui.protocol.commands import AddRule, Approve, Reject
+from amph_tui.protocol.rules import Rule
 from amph_tui.state.views import CallView
 
 
@@ -32,7 +33,22 @@ def always(run: RunHandle, call: CallView) -> None:
             run.app.notify(NO_RULE, severity="warning")
 
 
-DIALOG_OPENERS = {"reject": reject, "modify": modify, "always": always}
+def all_edits(run: RunHandle, call: CallView) -> None:
+    async def allow(rules: list[Rule]) -> None:
+        for rule in rules:
+            if refusal := await run.refusal(AddRule(rule=rule)):
+                return run.app.notify(refusal, severity="warning")
+        still = " Another rule still asks about this one." * (call.state == "held")
+        revoke = f"{run.app.key_name('rules')} takes it back."
+        return run.app.notify(f"All edits in this workspace are allowed for this run. {revoke}{still}")
+
+    if call.state == "held" and call.request and call.request.edit_rules:
+        run.app.run_action_worker(allow(call.request.edit_rules))
+    else:
+        run.app.notify("This key is for an edit of a file in the workspace.")
+
+
+VERDICTS = {"reject": reject, "modify": modify, "always": always, "all_edits": all_edits}
 
 
 def _open(run: RunHandle, call: CallView, dialog: Dialog[Any]) -> None:

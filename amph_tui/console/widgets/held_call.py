@@ -21,7 +21,8 @@ def title_of(call: CallView) -> str:
 def verdict_hints(call: CallView) -> list[Hint]:
     if call.state == "unknown":
         return [("approve", "run it again"), ("reject", "do not: tell the model it may have happened")]
-    return ["approve", "always", "modify", "reject", *(["rethink"] if call.stale else [])]
+    edits: list[Hint] = [("all_edits", "all edits this run")] if call.request and call.request.edit_rules else []
+    return ["approve", "always", *edits, "modify", "reject", *(["rethink"] if call.stale else [])]
 
 
 def remarks(call: CallView) -> list[Block]:

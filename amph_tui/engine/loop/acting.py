@@ -14,6 +14,7 @@ from amph_tui.engine.loop.builtin_tools import tools_for
 from amph_tui.engine.loop.recorded_function import RecordedFunction
 from amph_tui.engine.loop.unit_run import Deliberation, UnitRun
 from amph_tui.engine.prompting.decision import Call, Decision
+from amph_tui.engine.prompting.result_room import page_room
 from amph_tui.formats.values import own_copy, suggest, to_json_or_text
 from amph_tui.runtime.pending_calls import CallGroup, PendingCall
 from amph_tui.tools.functions import as_spec
@@ -47,6 +48,8 @@ async def act(
         rehearsal=deliberation.text_of("rehearsal"),
         reflection=deliberation.text_of("reflection"),
     )
+    if inputs := deliberation.inputs:
+        group.room = page_room(inputs.memory, inputs.window, sum(_reads(call) for call in calls))
     if calls and not await run.seam.get_verdicts(group):
         return None
     results, error = await _run_calls(run, group) if calls else ([], None)
@@ -55,6 +58,10 @@ async def act(
     result = ActionResult(results=reused + results) if reused or results else None
     step = Step(content=decision.step_content, result=result, metadata={REMARKS: remarks} if remarks else {})
     return Action(step, calls, error)
+
+
+def _reads(call: PendingCall) -> bool:
+    return call.spec is not None and not call.spec.family
 
 
 def note_calls_not_run(run: AgentRun, action: Action) -> None:

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from amph_tui.context.context import CognitiveContext
-from amph_tui.context.exposure import LayeredExposure
+from amph_tui.context.data import Skill
+from amph_tui.context.exposure import LayeredExposure, disclosed_indexes
 from amph_tui.context.history import CognitiveHistory, summary_model
 from amph_tui.engine.base import Agent
 from amph_tui.engine.hooks import _DELEGATE, awaited, overrides
 from amph_tui.engine.loop.history_numbers import HistoryNumbers
 from amph_tui.engine.loop.unit_run import Deliberation, UnitRun, UnitSpec
+from amph_tui.engine.prompting.inputs import EarlierGoal
 from amph_tui.engine.prompting.transcript import Transcript
 from amph_tui.formats.run_format import began_before
 from amph_tui.models.base import Model, ModelError
@@ -79,7 +81,8 @@ class AgentRun:
     """By the number of their history."""
     scope: object = field(default_factory=object)
     """Replaced whenever a phase begins or ends, so that what the model was told before is left out."""
-    earlier_goals: tuple[str, ...] = ()
+    earlier_goals: tuple[EarlierGoal, ...] = ()
+    surroundings: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.histories: HistoryNumbers = self.parent.histories if self.parent else HistoryNumbers(self.seam.state)
@@ -127,7 +130,12 @@ class AgentRun:
 
     def skills_for(self, unit: UnitRun) -> list[int]:
         allowed = unit.spec.skills
-        return [index for index, skill in enumerate(self.context.skills) if allowed is None or skill.name in allowed]
+        skills, read = self.context.skills, disclosed_indexes(self.context.skills)
+        return [
+            index
+            for index, skill in enumerate(skills)
+            if (skill.name in allowed if allowed is not None else index in read or not _is_for_people(skill))
+        ]
 
     def has_hook(self, unit: UnitRun, hook: str) -> bool:
         return overrides(unit.worker, hook) or overrides(self.agent, hook)
@@ -155,6 +163,11 @@ class AgentRun:
 
     def end(self) -> None:
         self.status.run, self.status.tokens, self.status.seconds = None, self.tokens, self.seconds
+
+
+def _is_for_people(skill: Skill) -> bool:
+    """The model sees such a skill only once the operator or the agent's code discloses it, or a unit lists it."""
+    return str(skill.metadata.get("disable-model-invocation")).lower() in ("true", "yes") and not began_before(3)
 
 
 _STATUS = "_amph_status"

@@ -9,6 +9,7 @@ from amph_tui.context.exposure import disclosed_indexes
 from amph_tui.context.skill_files import bundled_files, read_bundled
 from amph_tui.engine.loop.agent_run import AgentRun, current_run
 from amph_tui.engine.loop.unit_run import UnitRun
+from amph_tui.formats.run_format import began_before
 from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.tools.functions import FunctionToolSpec, tool
 from amph_tui.tools.spec import ToolError, ToolSpec
@@ -46,12 +47,14 @@ def tools_for(run: AgentRun, unit: UnitRun, style: ReplyStyle) -> list[ToolSpec]
     if any(files_of(skills[index]) for index in readable):
         built_in.append(_skill_file_reader())
     taken = {spec.tool_name for spec in own}
-    return [
+    usable = [
         spec
         for spec in own + [spec for spec in built_in if spec.tool_name not in taken]
         if spec.tool_name not in run.disabled_tools
         if allowed is None or spec.tool_name in allowed or spec.tool_name == "read_skill_file"
     ]
+    companions = {} if began_before(3) else {each.tool_name: each for spec in usable for each in spec.companions}
+    return usable + [spec for name, spec in companions.items() if name not in taken]
 
 
 def files_of(skill: Skill) -> list[str]:

@@ -20,7 +20,9 @@ async def build_prompt(inputs: PromptInputs, worker: BaseWorker, context: Cognit
     if not overrides(worker, "build_messages"):
         return Prompt(style.sections(inputs), parts, style.schema(inputs), inputs.style)
     usual = STYLES["decision"].sections(inputs)
-    tools = "\n\n".join(section.text for section in usual if section.name in ("tools", "skills"))
+    tools = "\n\n".join(
+        section.text for section in usual if section.role == "system" and section.name != "instructions"
+    )
     context_info = "\n\n".join(section.text for section in usual if section.role == "user")
     ours = (tools, style.format(inputs), context_info)
     built = await awaited(worker.build_messages(inputs.instructions, *ours))

@@ -20,7 +20,9 @@ from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.engine.loop.builtin_tools import files_of, request_human_tool, tools_for
 from amph_tui.engine.loop.unit_run import Deliberation, UnitRun
 from amph_tui.engine.prompting.inputs import ContextText, DisclosedItem, Progress, PromptInputs, Rounds, SkillInput
+from amph_tui.engine.prompting.result_room import tool_budgets
 from amph_tui.engine.prompting.tool_text import tool_text
+from amph_tui.formats.run_format import began_before
 from amph_tui.formats.values import as_text
 from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.runtime.exchanges import PromptTarget
@@ -60,7 +62,7 @@ def gather_inputs(run: AgentRun, deliberation: Deliberation, target: PromptTarge
         context_tools=context.tools.get_all(),
         request_human=request_human_tool,
         unit_lists_tools=unit.spec.tools is not None,
-        tool_budgets={s.tool_name: budget for s in tools if (budget := getattr(s, "result_budget", None))},
+        tool_budgets=tool_budgets(tools, memory, target.window),
         skills=[SkillInput(i, s.name, s.description, s.content, i in read) for i, s in skills.items()],
         acquirable=acquirable_fields(run, unit),
         memory=memory,
@@ -69,6 +71,7 @@ def gather_inputs(run: AgentRun, deliberation: Deliberation, target: PromptTarge
         transcript=run.transcript,
         scope=run.scope,
         earlier_goals=run.earlier_goals,
+        surroundings=run.surroundings,
         progress=Progress(
             unit_start=unit.first_step,
             goal_steps=run.goal_steps,
@@ -98,6 +101,10 @@ def acquirable_fields(run: AgentRun, unit: UnitRun) -> list[str]:
     sizes = {name: len(exposure) for name, exposure in layered(run.context).items()}
     sizes["skills"], hidden = len(run.skills_for(unit)), run.context.get_hidden_fields()
     return [name for name, size in sizes.items() if (size or name == HISTORY) and name not in hidden]
+
+
+def goal_text(context: CognitiveContext) -> str:
+    return _fields(context)[1].get("goal", f"Goal: {context.goal}")
 
 
 def _context_text(context: CognitiveContext, memory: Memory, tools: list[ToolSpec], skills: list[int]) -> ContextText:
@@ -144,4 +151,6 @@ def disclosed_item(context: CognitiveContext, name: str, index: int) -> Disclose
         return DisclosedItem(name, index, f"{name} {index} in full:\n{text}")
     files = files_of(context.skills[index])
     listed = ", ".join(files[:FILES_LISTED]) + (", ..." if len(files) > FILES_LISTED else "")
+    if files and not began_before(3):
+        text += f"\nIts folder, which the paths in it are relative to: {context.skills[index].metadata['folder']}"
     return DisclosedItem(name, index, f"{text}\nIts files, for read_skill_file: {listed}" if files else text)

@@ -33,6 +33,15 @@ class DisclosedItem(NamedTuple):
     text: str
 
 
+class EarlierGoal(NamedTuple):
+    """A goal that a follow-up came after."""
+
+    text: str
+    """As it was worded for the model."""
+    answer: str | None
+    steps: range
+
+
 @dataclass(frozen=True, slots=True)
 class CallLog:
     """How a unit's recent calls went. It starts again after each edit."""
@@ -126,8 +135,9 @@ class PromptInputs:
     """Those that were acquired, and then gave way to newer ones."""
     transcript: Transcript
     scope: object
-    earlier_goals: Sequence[str]
-    """The goals that follow-ups came after, as they were worded for the model."""
+    earlier_goals: Sequence[EarlierGoal]
+    surroundings: Mapping[str, str]
+    """What the agent is told about where it works, by the name of its section."""
     progress: Progress
     rounds: Rounds
     output_schema: type[BaseModel] | None

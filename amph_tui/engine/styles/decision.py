@@ -51,8 +51,10 @@ class DecisionStyle:
         skills = parts.section("skills", "system", "Skills (read one before work that it covers):", inputs.text.skills)
         return [
             *parts.section("instructions", "system", "", [inputs.instructions, self.format(inputs)], "\n\n"),
+            *parts.surroundings(inputs, "system"),
             *parts.reworded(inputs, "tools", tools, "tools", "system"),
             *parts.reworded(inputs, "skills", skills, "skills", "system"),
+            *parts.conversation(inputs),
             *parts.section("goal", "user", "", [inputs.text.goal]),
             *parts.disclosed(inputs),
             *parts.history(inputs),

@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 
 from amph_tui.context.context import HISTORY
-from amph_tui.engine.prompting.inputs import PromptInputs
+from amph_tui.engine.prompting.inputs import EarlierGoal, PromptInputs
+from amph_tui.engine.prompting.result_room import ASSUMED_WINDOW, fair_share
+from amph_tui.formats.values import clip_middle
 from amph_tui.protocol.prompts import Section
 
+_MOST_EARLIER_GOALS = 50
 _FIRED = {"acquiring": "", "rehearsal": "Your prediction: ", "reflection": "Your assessment: "}
 
 
@@ -18,6 +21,30 @@ def section(name: str, role: str, heading: str, lines: Iterable[str], between: s
 def reworded(inputs: PromptInputs, field: str, usual: list[Section], name: str, role: str) -> list[Section]:
     """The context's own words for a built-in field if its `summary` has any, and otherwise the usual sections."""
     return section(name, role, "", [inputs.text.reworded[field]]) if field in inputs.text.reworded else usual
+
+
+def surroundings(inputs: PromptInputs, role: str) -> list[Section]:
+    """Where the agent works, and what its tools' makers say. Together they take at most a quarter of the window."""
+    guidance = "\n\n".join(dict.fromkeys(spec.guidance for spec in inputs.tools if spec.guidance))
+    texts = {**inputs.surroundings, **({"tool guidance": guidance} if guidance else {})}
+    limit = fair_share(list(map(len, texts.values())), inputs.window) if inputs.window else None
+    return [Section(name, role, clip_middle(text, limit or len(text))) for name, text in texts.items()]
+
+
+def earlier_goals(inputs: PromptInputs) -> list[EarlierGoal]:
+    """The latest of them with their answers, cut to an eighth of the window."""
+    goals = inputs.earlier_goals[-_MOST_EARLIER_GOALS:]
+    sizes = [len(text) for goal in goals for text in (goal.text, goal.answer or "")]
+    limit = fair_share(sizes, (inputs.window or ASSUMED_WINDOW) // 2) or max(sizes, default=0)
+    return [
+        goal._replace(text=clip_middle(goal.text, limit), answer=goal.answer and clip_middle(goal.answer, limit))
+        for goal in goals
+    ]
+
+
+def conversation(inputs: PromptInputs) -> list[Section]:
+    lines = (f"{goal.text}\nYour answer: {goal.answer or '(none)'}" for goal in earlier_goals(inputs))
+    return section("conversation", "user", "Earlier goals, which you have dealt with:", lines, "\n\n")
 
 
 def disclosed(inputs: PromptInputs) -> list[Section]:
@@ -58,6 +85,7 @@ def closing(inputs: PromptInputs, steps: list[Section]) -> list[Section]:
     task = "Write the final answer to the goal from the results below, in plain words. State only what they show."
     return [
         Section("instructions", "system", task),
+        *conversation(inputs),
         *disclosed(inputs),
         *steps,
         *situation(inputs),

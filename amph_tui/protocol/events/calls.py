@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from amph_tui.protocol import format_1
 from amph_tui.protocol.events.base import Event, TransientEvent
 from amph_tui.protocol.events.contexts import ContextChanged
-from amph_tui.protocol.records import CallData, CallKind, Data, ProposedCall, Raised
+from amph_tui.protocol.records import CallData, CallKind, Data, FileChange, ProposedCall, Raised
 from amph_tui.protocol.rules import Rule
 from amph_tui.tools.spec import Preview
 
@@ -42,6 +42,8 @@ class ApprovalRequested(Event):
     reflection: str | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
     proposed_rule: Rule | None = None
+    edit_rules: list[Rule] = Field(default_factory=list)
+    """For an edit of a file: the rules that allow all edits in the workspace."""
 
 
 class ApprovalResolved(Event):
@@ -61,6 +63,8 @@ class ToolStarted(Event):
     call: str
     tool: str
     arguments: dict[str, Any]
+    checkpoint: str | None = None
+    """The files as they were before this call's group, if it may write."""
 
 
 class ToolFinished(Event):
@@ -71,6 +75,8 @@ class ToolFinished(Event):
     error: str | None = None
     outcome_unknown: bool = False
     """True if the call was cut off and not repeated, so it may have had its effect."""
+    cancelled: bool = False
+    """True if the operator ended it."""
     raised: Raised | None = None
     seconds: float = 0.0
     exact: bool = True
@@ -131,3 +137,15 @@ class HumanAnswered(Event):
     question: str
     text: str | None = None
     """None if the question timed out."""
+
+
+class FilesChanged(Event):
+    """What a group of calls changed. The contents are only in the checkpoints, on the machine that ran it."""
+
+    type: Literal["files_changed"] = "files_changed"
+    calls: list[str]
+    before: str
+    after: str
+    files: list[FileChange]
+    """The first 200."""
+    count: int

@@ -35,7 +35,7 @@ class Resumed(Event):
 
 
 class Accepted(Event):
-    """Answers a command whose effect comes later: `step`, `rethink` and `follow_up`."""
+    """Answers a command whose effect comes later: `step`, `rethink`, `follow_up` and `cancel`."""
 
     type: Literal["command_accepted"] = "command_accepted"
     command: str

@@ -90,6 +90,27 @@ class RunFinished(Event):
 class FollowedUp(Event):
     type: Literal["followed_up"] = "followed_up"
     goal: str
+    answer: str | None = None
+    """The answer to the goal before this one."""
+
+
+class FollowUpAwaited(Event):
+    """In a conversation: the agent is done with its goal, and the run waits for the next."""
+
+    type: Literal["follow_up_awaited"] = "follow_up_awaited"
+    answer: str | None = None
+    reason: str = ""
+    """Why there is no answer, if the agent ran out of attempts."""
+
+    def as_ending(self) -> RunFinished:
+        return RunFinished(status="exhausted" if self.reason else "finished", answer=self.answer, reason=self.reason)
+
+
+class SurroundingsRead(Event):
+    """What the agent is told about where it works. It is read once, so that a resume gives the same prompts."""
+
+    type: Literal["surroundings_read"] = "surroundings_read"
+    sections: dict[str, str]
 
 
 class Warned(Event):

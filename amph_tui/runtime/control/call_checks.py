@@ -8,12 +8,12 @@ from amph_tui.formats.values import to_json_or_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.rules import Rule
-from amph_tui.runtime.control.rule_matching import propose_rule
+from amph_tui.runtime.control.rule_matching import propose_rule, rules_for_all_edits
 from amph_tui.runtime.failures import headline
 from amph_tui.runtime.interface import detached_context
 from amph_tui.runtime.operation import Operation
 from amph_tui.runtime.pending_calls import CallGroup, PendingCall
-from amph_tui.tools.spec import ArgumentError, Preview, ToolError, ToolSpec
+from amph_tui.tools.spec import ArgumentError, CallChannel, Preview, ToolError, ToolSpec, channel
 
 PREVIEW_SECONDS = 30
 
@@ -51,7 +51,7 @@ async def approval_request(
     operation: Operation, group: CallGroup, call: PendingCall, spec: ToolSpec, why: str
 ) -> ev.ApprovalRequested:
     """Raises `ToolError` if the tool's preview finds that the call cannot work."""
-    preview = await _preview(operation, spec, call.input)
+    preview = await _preview(operation, spec, call.input, CallChannel(earlier=group.changes_before(call)))
     arguments = to_json_or_text(call.arguments)
     return ev.ApprovalRequested(
         call=call.id,
@@ -63,11 +63,16 @@ async def approval_request(
         reflection=group.reflection,
         parameters=spec.tool_parameters,
         proposed_rule=propose_rule(spec, arguments),
+        edit_rules=rules_for_all_edits(spec, arguments),
     )
 
 
-async def _preview(operation: Operation, spec: ToolSpec, arguments: dict[str, Any]) -> Preview | None:
-    task = operation.start(spec.preview(arguments), detached_context())
+async def _preview(
+    operation: Operation, spec: ToolSpec, arguments: dict[str, Any], offer: CallChannel
+) -> Preview | None:
+    context = detached_context()
+    context.run(channel.set, offer)
+    task = operation.start(spec.preview(arguments), context)
     try:
         in_time = await operation.wait_for_work(PREVIEW_SECONDS)
         return task.result() if in_time else Preview(text="The preview took too long.")

@@ -2,41 +2,24 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from amph_tui.formats.redaction import Redactor
 from amph_tui.formats.values import explain
 from amph_tui.protocol import commands as cmd
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.controls import Controls
 from amph_tui.runtime.control.approvals import Approvals
+from amph_tui.runtime.control.cancelling import Cancelling
 from amph_tui.runtime.control.command_queue import CommandQueue, HangUp, QueueItem
 from amph_tui.runtime.control.editing import Editing
+from amph_tui.runtime.control.follow_ups import FollowUps
 from amph_tui.runtime.control.grants import Grants
 from amph_tui.runtime.control.pausing import Pausing
 from amph_tui.runtime.control.questions import Questions
 from amph_tui.runtime.control.refusal import NotYet, RefusedError, echo
 from amph_tui.runtime.operation import Operations
-from amph_tui.runtime.redacting import restore_event
-
-
-class FollowUps:
-    """The goals that have been accepted as follow-ups, and that the agent has not started on yet."""
-
-    def __init__(self, past: Sequence[ev.Event], redactor: Redactor) -> None:
-        self.goals: deque[str] = deque()
-        for event in past:
-            if isinstance(event, ev.Accepted) and event.goal:
-                self.goals.append(restore_event(event, redactor).goal or event.goal)
-            elif isinstance(event, ev.FollowedUp) and self.goals:
-                self.goals.popleft()
-
-    def take(self) -> ev.FollowedUp | None:
-        return ev.FollowedUp(goal=self.goals.popleft()) if self.goals else None
 
 
 @dataclass
@@ -49,10 +32,13 @@ class CommandRouter:
     questions: Questions
     editing: Editing
     follow_ups: FollowUps
+    cancelling: Cancelling
 
     def carry_out(self, item: QueueItem) -> None:
         """Raises `NotYet` or `RefusedError` if that cannot be done."""
         lifecycle, record = self.operations.lifecycle, self.operations.recorder.record
+        if isinstance(item, ev.RunFinished) and self.follow_ups.is_awaited:
+            return self.follow_ups.end_conversation()  # nothing is interrupted, so the run finishes
         if isinstance(item, ev.RunFinished):
             return lifecycle.begin_halt(item)
         if isinstance(item, cmd.Stop) and not lifecycle.ending:
@@ -78,8 +64,9 @@ class CommandRouter:
             case cmd.Grant():
                 self.grants.grant(item)
             case cmd.FollowUp():
-                self.follow_ups.goals.append(item.goal)
-                record(ev.Accepted(command="follow_up", goal=item.goal, **echo(item)))
+                self.follow_ups.accept(item)
+            case cmd.Cancel():
+                self.cancelling.cancel(item)
             case cmd.Edit() | cmd.Note() | cmd.Undo() | cmd.Rethink():
                 self.editing.carry_out(item)
             case cmd.Approve() | cmd.Reject():

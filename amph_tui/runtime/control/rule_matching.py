@@ -41,6 +41,8 @@ def propose_rule(spec: ToolSpec, arguments: dict[str, Any]) -> Rule | None:
     """The narrowest useful rule that allows this call, or None if no allow rule could."""
     view, options = _spellings(spec, arguments)[0], spec.options
     by_path = options.path_arguments and not options.command_argument
+    # How long a command may take, or whether it runs in the background, does not change what it can do.
+    is_our_shell = options.command_argument and spec.turn
     patterns = {}
     for name, value in view.items():
         if name == options.command_argument:
@@ -48,9 +50,20 @@ def propose_rule(spec: ToolSpec, arguments: dict[str, Any]) -> Rule | None:
             patterns[name] = _escaped(" ".join(words)) + (f" {_NO_ARGUMENTS}" if len(words) == 1 else "")
         elif name in options.path_arguments and isinstance(value, str):
             patterns[name] = _escaped(_normalized(value))
-        elif not by_path or name in options.path_arguments or name not in _declared(spec):
+        elif not (by_path or is_our_shell) or name in options.path_arguments or name not in _declared(spec):
             patterns[name] = _escaped(argument_text(value))
     return judge([Rule(effect="allow", tool=_escaped(spec.tool_name), arguments=patterns)], spec, arguments)
+
+
+def rules_for_all_edits(spec: ToolSpec, arguments: dict[str, Any]) -> list[Rule]:
+    """The rules that allow every edit in the workspace, if they cover this call.
+
+    `.git` is left out, since git runs what is written there and no checkpoint covers it. The ask rules come first, so
+    that a held call is never allowed for a moment.
+    """
+    rules = [Rule(effect="ask", tool=name, arguments={"path": ".git/"}) for name in spec.family]
+    rules += [Rule(effect="allow", tool=name, arguments={"path": "*"}) for name in spec.family]
+    return rules if (rule := judge(rules, spec, arguments)) and rule.effect == "allow" else []
 
 
 def _declared(spec: ToolSpec) -> dict[str, Any]:

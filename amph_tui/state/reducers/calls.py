@@ -6,7 +6,7 @@ from amph_tui.protocol import events as ev
 from amph_tui.state.packing import due, pack
 from amph_tui.state.reducers.registry import STREAMED_CHARACTERS_KEPT, reduces
 from amph_tui.state.run_data import RunData
-from amph_tui.state.views import CallView
+from amph_tui.state.views import CallView, Checkpointed
 
 
 @reduces(ev.CallRepeated)
@@ -42,7 +42,20 @@ def _approval_resolved(state: RunData, event: ev.ApprovalResolved) -> None:
 
 @reduces(ev.ToolStarted)
 def _tool_started(state: RunData, event: ev.ToolStarted) -> None:
-    state.calls_by_id[event.call].started_at = event.time
+    call = state.calls_by_id[event.call]
+    call.started_at = event.time
+    if event.checkpoint and not call.checkpoint:
+        call.checkpoint = Checkpointed(event.seq, event.checkpoint)
+
+
+@reduces(ev.FilesChanged)
+def _files_changed(state: RunData, event: ev.FilesChanged) -> None:
+    # A hook that runs a group's calls one by one makes an event for each.
+    if earlier := state.file_changes.get(event.calls[0]):
+        files = list({file.key: file for file in (*event.files, *earlier.files)}.values())
+        count = max(len(files), event.count, earlier.count)
+        event = event.model_copy(update={"before": earlier.before, "files": files, "count": count})
+    state.file_changes[event.calls[0]] = event
 
 
 @reduces(ev.ToolFinished)

@@ -7,6 +7,7 @@ from amph_tui.state.reducers.registry import reduces
 from amph_tui.state.run_data import RunData
 from amph_tui.state.views import (
     ContextView,
+    FollowUpView,
     PhaseView,
     RuleLists,
     UnitView,
@@ -34,7 +35,7 @@ def _run_resumed(state: RunData, event: ev.RunResumed) -> None:
             else:
                 state.active = closed
         state.unwound.clear()
-    state.finished = state.paused = state.retry = None
+    state.finished = state.paused = state.retry = state.awaiting = None
 
 
 @reduces(ev.RunForked)
@@ -46,8 +47,26 @@ def _run_forked(state: RunData, event: ev.RunForked) -> None:
 def _run_finished(state: RunData, event: ev.RunFinished) -> None:
     state.earlier_seconds += max(0.0, event.time - state.began_at) if state.started and not state.finished else 0
     state.finished = event
-    state.paused = state.retry = state.progress = None
+    state.paused = state.retry = state.progress = state.awaiting = None
+    state.last_answer = event.answer or state.last_answer
     state.thought = state.decision.content if state.decision else ""
+
+
+@reduces(ev.FollowUpAwaited)
+def _follow_up_awaited(state: RunData, event: ev.FollowUpAwaited) -> None:
+    state.awaiting = event
+
+
+@reduces(ev.FollowedUp)
+def _followed_up(state: RunData, event: ev.FollowedUp) -> None:
+    answer = event.answer or state.last_answer  # before format 3, only the run's end had it
+    state.follow_ups.append(FollowUpView(event.goal, len(state.histories[0].steps), state.goal, answer))
+    state.awaiting = state.last_answer = None
+
+
+@reduces(ev.SurroundingsRead)
+def _surroundings_read(state: RunData, event: ev.SurroundingsRead) -> None:
+    state.surroundings = event.sections
 
 
 @reduces(ev.Warned)

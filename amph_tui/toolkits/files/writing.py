@@ -1,12 +1,13 @@
 """Writing and editing. The preview and the write compute the change the same way, so they always agree."""
 
+import contextlib
 import difflib
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from amph_tui.formats.display import one_line
+from amph_tui.formats.display import counted, one_line
 from amph_tui.formats.guesses import GUESSED, alters_unknown_text, note_for_model, report_guess
 from amph_tui.formats.text_files import Encoding, declared_encoding, with_plain_line_ends
 from amph_tui.formats.user_files import write_atomically
@@ -14,6 +15,10 @@ from amph_tui.toolkits.files.diffs import diff_hunks
 from amph_tui.toolkits.files.workspace import TextFile, Workspace, version_of
 from amph_tui.tools.spec import Preview, ToolError, current_call
 
+WRITING_TOOLS = ("write_file", "edit_file")
+
+_NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Control characters, and those that could make the card show another name."""
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -30,58 +35,66 @@ class FileWriter:
         self._workspace = workspace
 
     def write_file(self, path: str, content: str) -> str:
-        """Create a file, or replace all of its content."""
+        """Create a file, with any folders that it needs, or replace all of its content."""
         with self._workspace.lock:
-            return self._apply(self._prepare_write(path, content), edited=False)
+            return self._apply(_written(self._open(path, missing_ok=True), content), edited=False)
 
     def edit_file(self, path: str, old_text: str, new_text: str, replace_all: bool = False) -> str:
-        """Replace old_text with new_text in a file. Copy old_text exactly from the file."""
+        """Replace old_text with new_text in a file. Copy old_text exactly. Edits and commands run in your order."""
         with self._workspace.lock:
-            return self._apply(self._prepare_edit(path, old_text, new_text, replace_all), edited=True)
+            file = self._open(path, missing_ok=False, may_have_changed=_follows_a_command())
+            return self._apply(_edited(file, old_text, new_text, replace_all), edited=True)
 
     def preview_write(self, path: str, content: str) -> Preview:
         with self._workspace.lock:
-            return _preview(self._prepare_write(path, content))
+            file = self._open(path, missing_ok=True)
+            return _preview(_written(self._after_earlier_calls(file), content), file)
 
     def preview_edit(self, path: str, old_text: str, new_text: str, replace_all: bool = False) -> Preview:
         with self._workspace.lock:
-            return _preview(self._prepare_edit(path, old_text, new_text, replace_all))
+            file = self._open(path, missing_ok=True, may_have_changed=_follows_a_command())
+            try:
+                if not (then := self._after_earlier_calls(file)).exists:
+                    raise self._workspace.missing(file.path)
+                return _preview(_edited(then, old_text, new_text, replace_all), file)
+            except ToolError:
+                if not _follows_a_command():
+                    raise
+        before, after = (_LINE.findall(with_plain_line_ends(f"{text}\n")) for text in (old_text, new_text))
+        heading = f"A call before this one may change {file.name}, so the text is looked for only when the edit runs."
+        return Preview(
+            text=f"{heading}\n--- a/{file.name}\n+++ b/{file.name}\n{diff_hunks(before, after)}", kind="diff"
+        )
 
-    def _open(self, path: str, *, missing_ok: bool) -> TextFile:
-        if path.endswith(("/", os.sep)) or not path.isprintable():
+    def _open(self, path: str, *, missing_ok: bool, may_have_changed: bool = False) -> TextFile:
+        if path.endswith(("/", os.sep)) or _NOT_IN_A_NAME.search(path):
             raise ToolError(f"{path!r} is not a name for a file.")
         file = self._workspace.load(path, missing_ok=missing_ok)
-        if file.exists and self._workspace.seen.get(file.name, file.version) != file.version:
+        if file.exists and not may_have_changed and self._workspace.seen.get(file.name, file.version) != file.version:
             raise ToolError(f"{file.name} has changed since you read it. Nothing was written. Read it again first.")
         if file.exists and not (os.access(file.path, os.W_OK) and file.path.stat().st_mode & 0o222):
             raise ToolError(f"{file.name} is read-only.")
         return file
 
-    def _prepare_write(self, path: str, content: str) -> _Change:
-        file = self._open(path, missing_ok=True)
-        return _change(file, _with_line_ends_of(file.text, content))
-
-    def _prepare_edit(self, path: str, old_text: str, new_text: str, replace_all: bool) -> _Change:
-        file = self._open(path, missing_ok=False)
-        old, new = with_plain_line_ends(old_text), with_plain_line_ends(new_text)
-        if not old:
-            raise ToolError("old_text is empty. Give the text to replace, or use write_file.")
-        if old == new:
-            raise ToolError("old_text and new_text are the same, so nothing would change.")
-        pattern = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
-        if not (first := pattern.search(file.text)):
-            raise ToolError(f"old_text is not in {file.name}.{_nearest(old, file.text)}")
-        if not replace_all and pattern.search(file.text, first.start() + 1):
-            raise ToolError(f"old_text is in {file.name} more than once. Add the lines around it, or set replace_all.")
-        usual = _usual_line_end(file.text)
-        return _change(file, pattern.sub(lambda found: _with_line_ends_of(found[0], new, usual), file.text))
+    def _after_earlier_calls(self, file: TextFile) -> TextFile:
+        """The file as the earlier writes of the same reply will leave it. All are previewed before any runs."""
+        for spec, given in current_call().earlier:
+            with contextlib.suppress(ToolError):
+                if spec.family and self._workspace.resolve(given["path"]) == file.path:
+                    if "content" in given:
+                        change = _written(file, given["content"])
+                    else:
+                        change = _edited(file, given["old_text"], given["new_text"], given.get("replace_all", False))
+                    file = replace(file, text=change.text, version=version_of(file.name, change.data), exists=True)
+        return file
 
     def _apply(self, change: _Change, *, edited: bool) -> str:
-        file, workspace = change.file, self._workspace
-        # Several edits to one file in one reply are all previewed before the first of them runs.
-        own_edits = workspace.edited_from.get(file.name, ()) if edited else ()
-        if current_call().stamp not in (None, file.version, *own_edits):
+        file, workspace, stamp = change.file, self._workspace, current_call().stamp
+        # An edit still means the same if the operator has rejected one of the edits before it.
+        expected = {file.version, *(workspace.edited_from.get(file.name, ()) if edited else ())}
+        if stamp and expected.isdisjoint(stamp.split()) and not (edited and _follows_a_command()):
             raise ToolError(f"{file.name} has changed since the preview. Nothing was written. Read it again first.")
+        remarks = _about_hard_links(file)
         try:
             write_atomically(file.path, change.data)
         except OSError as error:
@@ -91,11 +104,41 @@ class FileWriter:
         size = f"now {lines} line{'' if lines == 1 else 's'}"
         verb, version = "Changed" if file.exists else "Created", version_of(file.name, change.data)
         workspace.remember(file.name, version, edited=edited)
-        result = f"[{verb} {file.name}, {size}, version {version}]"
-        if not file.encoding.is_guessed:
-            return result
-        report_guess(file.path, with_plain_line_ends(file.text))
-        return result if change.text.isascii() else f"{result}\n{note_for_model(file.name)}"
+        if file.encoding.is_guessed:
+            report_guess(file.path, with_plain_line_ends(file.text))
+            remarks += [] if change.text.isascii() else [note_for_model(file.name)]
+        return "\n".join([f"[{verb} {file.name}, {size}, version {version}]", *remarks])
+
+
+def _follows_a_command() -> bool:
+    """Whether the model itself put a call before this one that may change any file."""
+    return any(not spec.family for spec, _ in current_call().earlier)
+
+
+def _about_hard_links(file: TextFile) -> list[str]:
+    """A write replaces the file. Writing through the links would not be atomic, and could leave the workspace."""
+    if not file.path.is_file() or not (others := file.path.stat().st_nlink - 1):
+        return []
+    return [f"[{file.name} had {counted(others, 'other hard link')}, where the old text stays.]"]
+
+
+def _written(file: TextFile, content: str) -> _Change:
+    return _change(file, _with_line_ends_of(file.text, content))
+
+
+def _edited(file: TextFile, old_text: str, new_text: str, replace_all: bool) -> _Change:
+    old, new = with_plain_line_ends(old_text), with_plain_line_ends(new_text)
+    if not old:
+        raise ToolError("old_text is empty. Give the text to replace, or use write_file.")
+    if old == new:
+        raise ToolError("old_text and new_text are the same, so nothing would change.")
+    pattern = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
+    if not (first := pattern.search(file.text)):
+        raise ToolError(f"old_text is not in {file.name}.{_nearest(old, file.text)}")
+    if not replace_all and pattern.search(file.text, first.start() + 1):
+        raise ToolError(f"old_text is in {file.name} more than once. Add the lines around it, or set replace_all.")
+    usual = _usual_line_end(file.text)
+    return _change(file, pattern.sub(lambda found: _with_line_ends_of(found[0], new, usual), file.text))
 
 
 def _change(file: TextFile, text: str) -> _Change:
@@ -152,11 +195,13 @@ def _nearest(wanted: str, text: str) -> str:
     return f" Copy it exactly, spaces too. The nearest line is: {(line if len(line) < 200 else one_line(line, 200))!r}"
 
 
-def _preview(change: _Change) -> Preview:
+def _preview(change: _Change, on_disk: TextFile) -> Preview:
     file = change.file
     before, after = (_LINE.findall(with_plain_line_ends(text)) for text in (file.text, change.text))
     heading = f"--- {'a/' + file.name if file.exists else '/dev/null'}\n+++ b/{file.name}\n"
     hunks = diff_hunks(before, after) or ("(no change)" if file.exists else "(an empty file)")
     if file.encoding.is_guessed:
         heading = f"{note_for_model(file.name)}\n{heading}"
-    return Preview(text=heading + hunks.removesuffix("\n"), kind="diff", stamp=file.version)
+    stamp = " ".join(dict.fromkeys([on_disk.version, file.version]))
+    text = "\n".join([*_about_hard_links(file), heading + hunks.removesuffix("\n")])
+    return Preview(text=text, kind="diff", stamp=stamp)

@@ -291,3 +291,29 @@ async def test_the_next_unit_is_not_held_to_the_circles_of_the_last():
     llm.small = True
     await Rig(Twice(llm=llm), tools=[uno], goal="Help ana").end()
     assert [list(offered(request)) for request in llm.requests[-2:]] == [["finish"], ["uno", "finish"]]
+
+
+@pytest.mark.parametrize(
+    ("goal", "email"), [("北京今天天气怎么样？", "北京"), ("Погода в Уфе", "Уфа"), ("رقم ٤٢", "42")]
+)
+async def test_a_value_from_a_goal_in_another_script_is_not_doubted(goal, email):
+    rig, _ = start([act("get_user", email=email), DONE], get_user, get_plan, small=True, goal=goal)
+    await rig.end()
+    assert ran(rig) == ["get_user"] and not rig.of("reply_refused")
+
+
+@pytest.mark.parametrize(("answer", "is_doubted"), [("٧٧", False), ("7700", True), ("7.7", True), ("", True)])
+async def test_an_answer_is_doubted_for_its_magnitude_or_for_being_empty(answer, is_doubted):
+    rig, _ = start([act("get_user", email="ana"), act("finish", answer=answer), DONE], get_user, small=True)
+    assert (await rig.end()).answer == ("done" if is_doubted else answer)
+
+
+@pytest.mark.parametrize(("goal", "error"), [("Find ana, or else pay", "No such user."), ("Find ana", "Or set_plan.")])
+async def test_an_error_neither_hides_an_action_that_was_asked_for_nor_forces_one(goal, error):
+    @tool(read_only=True)
+    def find(name: str):
+        raise ToolError(error)
+
+    rig, requests = start([act("find", name="ana"), DONE], find, pay, set_plan, goal=goal)
+    await rig.end()
+    assert {"find", "pay", "finish"} <= offered(requests[1]).keys()

@@ -45,11 +45,14 @@ def offer(inputs: PromptInputs) -> Offer:
         if log.failed.count(Call(failure.tool_name, failure.tool_arguments)) > 1:
             return Offer([spec for spec in tools if spec.tool_name != failure.tool_name], unread, finish=True)
         named = [s for s in inputs.tools if s.tool_name != failure.tool_name and is_named(s, failure.error or "")]
-        if untried := [spec for spec in named if spec.tool_name not in _worked(inputs)] or named:
+        untried = [spec for spec in named if spec.tool_name not in _worked(inputs)] or named
+        if untried and not any(map(changes_things, untried)):
             return Offer(untried, finish=any(not spec.options.read_only for spec in untried))
         # Withholding `finish` forces the model to try again, which is only acceptable if that can do no harm.
-        if failure.tool_name in [spec.tool_name for spec in tools if spec.options.read_only]:
-            return Offer([spec for spec in tools if spec.options.read_only], unread)
+        lookups = [spec for spec in tools if spec.options.read_only]
+        may_act = named or any(is_mentioned(spec, inputs.goal) for spec in tools if spec not in lookups)
+        if failure.tool_name in [spec.tool_name for spec in lookups] and not may_act:
+            return Offer(lookups, unread)
     return Offer(tools, unread, fields_with_more(inputs) if acquiring else [], finish=True)
 
 

@@ -15,7 +15,11 @@ _MOST_PASSAGES = 5
 
 def words(text: str) -> set[str]:
     """The words of a text, cut to five letters so that "refund" matches "refunded"."""
-    return {word if word.isdecimal() else word.lower()[:5] for word in WORD.findall(text)}
+    return {_in_ascii_digits(word) if word.isdecimal() else word.lower()[:5] for word in WORD.findall(text)}
+
+
+def _in_ascii_digits(number: str) -> str:
+    return number if number.isascii() else "".join(str(int(digit)) for digit in number)
 
 
 def best_matches(goal: str, texts: Sequence[str]) -> list[int]:

@@ -29,6 +29,8 @@ def review(decision: Decision, inputs: PromptInputs) -> Objection | None:
     call = decision.calls[0] if decision.calls else None
     if call:
         fault = None if rounds.faults else _mistake(call, inputs)
+    elif not (decision.step_content or rounds.faults):
+        return Objection("the answer is empty")
     else:
         fault = _invention(decision.step_content, inputs) if list(rounds.faults) in ([], [INVENTED]) else None
     is_again = call in [Call(made.tool_name, made.tool_arguments) for made in goal_calls(inputs) if made.success]
@@ -61,20 +63,29 @@ def _mistake(call: Call, inputs: PromptInputs) -> str | None:
 
 def _invention(answer: str, inputs: PromptInputs) -> str | None:
     calls = goal_calls(inputs)
-    known = _figures("\n".join([*_told(inputs), *(as_text([made.tool_arguments, made.error]) for made in calls)]))
-    figures = _figures(" ".join(figure for figure in _FIGURE.findall(answer) if len(figure) > 1))
-    return INVENTED if calls and figures - known else None
+    told = "\n".join([*_told(inputs), *(as_text([made.tool_arguments, made.error]) for made in calls)])
+    known = {value for figure in _FIGURE.findall(told) for part in _with_parts(figure) for value in _readings(part)}
+    figures = (figure for figure in _FIGURE.findall(answer) if len(figure) > 1)
+    return INVENTED if calls and any(known.isdisjoint(_readings(figure)) for figure in figures) else None
 
 
-def _figures(text: str) -> set[str]:
-    """Only the digits count, since languages write 1,250.5 in several ways."""
-    return {re.sub(r"\D", "", figure).strip("0") for figure in _FIGURE.findall(text)}
+def _with_parts(figure: str) -> list[str]:
+    """Commas may separate the items of a list."""
+    return [figure, *figure.split(",")]
+
+
+def _readings(figure: str) -> set[float]:
+    """Languages write 1,250.5 in several ways, and with other digits."""
+    *groups, last = re.split("[.,]", figure)
+    whole = {float("".join([*groups, last]))} if len(last) == 3 or not groups else set()
+    return whole | ({float(f"{''.join(groups)}.{last}")} if groups else set())
 
 
 def _told(inputs: PromptInputs) -> list[str]:
     text, memory = inputs.text, inputs.memory
     told = [inputs.instructions, text.goal, text.observation, *text.tools, *(item.text for item in text.disclosed)]
     told += [*text.long_term, *text.fields.values(), *inputs.notes, *text.reworded.values()]
+    told += [*inputs.surroundings.values(), *(f"{goal.text} {goal.answer}" for goal in inputs.earlier_goals)]
     for index in memory.tiers.working:
         if index not in inputs.progress.replaced_goal_steps:
             told += [as_text(made.tool_result)[:100_000] for made in calls_of(memory.steps[index]) if made.success]
@@ -86,15 +97,22 @@ def _made_up(call: Call, inputs: PromptInputs) -> Iterator[str]:
     spec = next((spec for spec in inputs.tools if spec.tool_name == call.tool), None)
     if spec is None:
         return
-    schema, known = arguments_schema(spec), words("\n".join(_told(inputs)))
+    told = "\n".join(_told(inputs))
+    schema, known = arguments_schema(spec), words(told)
     for failed in goal_calls(inputs):  # an error may name the right value, and often echoes the wrong one
         known |= words(failed.error or "") - words(as_text(failed.tool_arguments))
     for name in schema.get("required", ()):
         value = call.tool_arguments.get(name)
         given = str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
         is_short = type(value) in (str, int, float) and len(given) <= _LONGEST_NAME and len(given.split()) <= 3
-        if is_short and "format" not in schema["properties"].get(name, {}) and not words(given) <= known:
+        is_new = not all(_is_inflected_in(word, told) for word in words(given) - known)
+        if is_short and is_new and "format" not in schema["properties"].get(name, {}):
             yield name
+
+
+def _is_inflected_in(word: str, text: str) -> bool:
+    """Outside ASCII, a name may change its ending, or stand in a sentence that has no spaces."""
+    return not word.isascii() and word[: max(2, len(word) - 1)] in text.lower()
 
 
 def _out_of_view(inputs: PromptInputs) -> list[int]:

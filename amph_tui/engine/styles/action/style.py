@@ -69,8 +69,10 @@ class ActionStyle:
             Section("instructions", "system", FORMAT),
             *(EXAMPLES if not inputs.window or inputs.window >= ROOM_FOR_EXAMPLES else []),
             *parts.section("instructions", "user", "", [inputs.instructions]),
+            *parts.surroundings(inputs, "user"),
             *parts.reworded(inputs, "tools", tools, "tools", "user"),
             *parts.reworded(inputs, "skills", skills, "skills", "user"),
+            *parts.conversation(inputs),
             *parts.reworded(inputs, HISTORY, parts.older_history(inputs) + earlier, "working", "user"),
             *read,
             *parts.section("goal", "user", "", [inputs.text.goal, NEW_GOAL if just_edited else ""]),
@@ -83,13 +85,15 @@ class ActionStyle:
 
     def closing(self, inputs: PromptInputs) -> list[Section]:
         memory = inputs.memory
-        steps = parts.older_history(inputs) + _as_facts(inputs, memory.shown(memory.tiers.working))
+        working = [index for index in memory.shown(memory.tiers.working) if not _would_mislead(inputs, index)]
+        steps = parts.older_history(inputs) + _as_facts(inputs, working)
         opening, faults = required_opening(inputs), inputs.rounds.faults
         retry = parts.this_cycle(inputs) if faults and faults[-1] != INVENTED else []
         return [
             # After a repeated call they would lead a small model to claim the work that they describe.
             *parts.section("instructions", "system", "", [] if inputs.rounds.closing else [inputs.instructions]),
             *parts.disclosed(inputs),
+            *parts.conversation(inputs),
             *parts.section("goal", "user", "", [inputs.text.goal]),
             *parts.reworded(inputs, HISTORY, steps, "working", "user"),
             *parts.situation(inputs),
@@ -213,7 +217,8 @@ def _as_facts(inputs: PromptInputs, steps: list[int]) -> list[Section]:
             continue
         lines += [f"{step_text.call_text(c, budget)} -> {_outcome(inputs, index, c)}" for c in calls_of(step)]
         lines += [step.content, *step_text.remarks(step)]
-    replaced = inputs.progress.replaced_goal_steps and not inputs.rounds.closing
+    progress = inputs.progress
+    replaced = progress.replaced_goal_steps and not any(index in progress.goal_steps for index in steps)
     heading = "Results for a goal that has since been replaced:" if replaced else "Results so far:"
     return parts.section("working", "user", heading, lines)
 

@@ -13,6 +13,7 @@ from amph_tui.context.context import HISTORY
 from amph_tui.context.data import calls_of
 from amph_tui.engine.prompting.inputs import DisclosedItem, PromptInputs
 from amph_tui.engine.prompting.transcript import Entry, Key, Round, Statement, outlasts_its_step
+from amph_tui.engine.styles import sections as parts
 from amph_tui.engine.styles.native.steps import StepRenderer, first_shown
 from amph_tui.engine.styles.native.tools import tools_of
 from amph_tui.protocol.prompts import Section, is_long_value
@@ -46,15 +47,34 @@ class Conversation:
         """What comes after the last step."""
 
     def sections(self) -> list[Section]:
-        sections = _sections_of(entry for at, entries in self._before.items() if at < self._first for entry in entries)
+        count, recaps = len(self._memory.steps), self._recaps()
+
+        def said_before(index: int) -> list[Section]:
+            return recaps.get(index, []) + _sections_of(self._before.get(index, ()))
+
+        sections = [each for at in sorted({*self._before, *recaps}) if at < self._first for each in said_before(at)]
         sections += self._long_term()
-        for index in range(self._first, len(self._memory.steps)):
-            if entries := self._before.get(index):
-                _extend(sections, _sections_of(entries))
+        for index in range(self._first, count):
+            if said := said_before(index):
+                _extend(sections, said)
             if index not in self._memory.shape.omitted:
                 _extend(sections, self._steps.sections(index))
-        _extend(sections, _sections_of(self.appended))
+        _extend(sections, recaps.get(count, []) + _sections_of(self.appended))
         return sections
+
+    def _recaps(self) -> dict[int, list[Section]]:
+        """The earlier goals and answers that the steps no longer show, by the step that each comes before."""
+        recaps: dict[int, list[Section]] = {}
+        steps, shortened = self._memory.steps, parts.earlier_goals(self._inputs)
+        for whole, short in zip(self._inputs.earlier_goals[-len(shortened) :], shortened, strict=True):
+            start, stop = min(whole.steps.start, len(steps)), min(whole.steps.stop, len(steps))
+            said = (entry for at in whole.steps for entry in self._before.get(at, ()))
+            if not any(isinstance(entry, Statement) and entry.text == whole.text for entry in said):
+                recaps.setdefault(start, []).append(Section("conversation", "user", short.text))
+            if whole.answer and not (stop and self._has_results(stop - 1) and steps[stop - 1].content == whole.answer):
+                answer = f"Your answer to that goal was: {short.answer}"
+                recaps.setdefault(stop, []).append(Section("conversation", "user", answer))
+        return recaps
 
     def _has_results(self, index: int) -> bool:
         return index >= self._steps.first_whole and index not in self._memory.shape.omitted
@@ -74,7 +94,8 @@ class Conversation:
     def _still_shown(self, entries: Sequence[Entry], *, is_old: bool) -> list[Entry]:
         shown: list[Entry] = []
         for entry in entries:
-            if (is_old and not outlasts_its_step(entry)) or not self._holds(entry):
+            is_recapped = isinstance(entry, Statement) and entry.key == GOAL and entry.text != self._now[GOAL]
+            if (is_old and (is_recapped or not outlasts_its_step(entry))) or not self._holds(entry):
                 continue
             if isinstance(entry, Round):
                 self._said |= {item.key: item.text for item in entry.disclosed}
@@ -100,7 +121,9 @@ class Conversation:
         is_current = self._now.get(entry.key) == entry.text
         if entry.key[0] == "notes":
             return is_current
-        may_stay = entry.text in inputs.earlier_goals if entry.key == GOAL else entry.key[0] != "disclosures"
+        may_stay = entry.key[0] != "disclosures"
+        if entry.key == GOAL:
+            may_stay = any(entry.text == goal.text for goal in inputs.earlier_goals)
         return entry.scope is inputs.scope and (is_current or may_stay)
 
     def _news(self) -> list[Entry]:

@@ -9,6 +9,7 @@ from amph_tui.context.context import HISTORY
 from amph_tui.context.data import ActionStepResult, Step, calls_of
 from amph_tui.context.memory import Memory
 from amph_tui.engine.prompting.inputs import PromptInputs
+from amph_tui.engine.prompting.result_room import ASSUMED_WINDOW, MOST_RESULT_CHARACTERS, fair_share
 from amph_tui.engine.prompting.transcript import Origin, Rendered
 from amph_tui.engine.styles.native.tools import sent_name, tools_of
 from amph_tui.formats.values import as_json, as_text, clip_middle, to_json_or_text
@@ -17,8 +18,6 @@ from amph_tui.protocol.prompts import Section, call_section, reasoning_section, 
 
 WHOLE, MASKED = "working", "short_term"
 """The names of the sections of a step with its results, and of one without them."""
-MOST_RESULT_CHARACTERS = 40_000
-_ASSUMED_WINDOW = 64_000
 _MASKED_CONTENT, _MASKED_ARGUMENT = 600, 200
 
 
@@ -26,7 +25,7 @@ def result_budget(memory: Memory, window: int | None) -> int:
     """In characters. Unless the user has chosen it, a result may take about a twelfth of the window."""
     if memory.shape.is_chosen("result_budget"):
         return memory.shape.result_budget
-    return min(MOST_RESULT_CHARACTERS, max(memory.shape.result_budget, (window or _ASSUMED_WINDOW) // 3))
+    return min(MOST_RESULT_CHARACTERS, max(memory.shape.result_budget, (window or ASSUMED_WINDOW) // 3))
 
 
 def page_size(memory: Memory, window: int | None) -> int:
@@ -78,7 +77,8 @@ class StepRenderer:
         origin, how_to_get = self._origin(index, step), self._how_to_get(index)
         calls = _as_calls(index, step, origin, shortened=False)
         results = [step_text.outcome(call, self._limit(call, budget), how_to_get) for call in calls_of(step)]
-        if budget != step_text.NO_LIMIT and self._inputs.window and (share := _share(results, self._inputs.window)):
+        a_third = (self._inputs.window or 0) * 4 // 3
+        if budget != step_text.NO_LIMIT and a_third and (share := fair_share(list(map(len, results)), a_third)):
             results = [step_text.outcome(c, min(share, self._limit(c, budget)), how_to_get) for c in calls_of(step)]
         content = clip_middle(step.content, max(budget, step_text.REASONING_BUDGET), how_to_get)
         if step.result is not None and not calls:
@@ -100,16 +100,6 @@ class StepRenderer:
             return None
         made = [(call.tool_name, call.tool_arguments) for call in calls_of(step)]
         return origin if made == [(call.tool, call.tool_arguments) for call in origin.calls] else None
-
-
-def _share(results: list[str], window: int) -> int | None:
-    """The most characters for each result, if together they would take more than a third of the window."""
-    room, sizes = window * 4 // 3, sorted(map(len, results))
-    for nth, size in enumerate(sizes):
-        if size > (share := room // (len(sizes) - nth)):
-            return max(share, _MASKED_ARGUMENT)
-        room -= size
-    return None
 
 
 def _as_calls(index: int, step: Step, origin: Origin | None, *, shortened: bool) -> list[NativeCall]:

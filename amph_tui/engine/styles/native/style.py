@@ -32,6 +32,7 @@ class NativeStyle:
         return [
             tools.section,
             *parts.section("instructions", "system", "", [inputs.instructions, self.format(inputs)], "\n\n"),
+            *parts.surroundings(inputs, "system"),
             *parts.reworded(inputs, "tools", [], "tools", "system"),
             *parts.reworded(inputs, "skills", skills, "skills", "system"),
             *Conversation(inputs).sections(),

@@ -1,0 +1,1 @@
+"""What a run has changed in files, and putting them back."""

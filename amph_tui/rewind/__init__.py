@@ -1,0 +1,1 @@
+"""Checkpoints of a run's files, and putting the files back."""
