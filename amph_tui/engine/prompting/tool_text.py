@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 
+from amph_tui.formats.run_format import began_before
+from amph_tui.tools.schemas import as_one_object, merged, self_contained, with_portable_patterns
 from amph_tui.tools.spec import ToolSpec
 
 _texts: WeakKeyDictionary[ToolSpec, str] = WeakKeyDictionary()
@@ -19,6 +21,8 @@ def tool_text(spec: ToolSpec) -> str:
     if spec not in _texts:
         schema = arguments_schema(spec)
         lines = [f"- {spec.tool_name}({_members(schema, described=False)}): {spec.tool_description}".rstrip(": ")]
+        if schema.get("description") and not began_before(3):
+            lines.append(f"  {schema['description']}")
         for name, part in schema["properties"].items():
             if isinstance(part, dict) and part.get("description"):
                 lines.append(f"  {name}: {part['description']}")
@@ -28,7 +32,11 @@ def tool_text(spec: ToolSpec) -> str:
 
 def arguments_schema(spec: ToolSpec) -> dict[str, Any]:
     if spec not in _schemas:
-        _schemas[spec] = {"type": "object", "properties": {}} | self_contained(spec.tool_parameters)
+        if began_before(3):
+            schema = self_contained(spec.tool_parameters)
+        else:
+            schema = with_portable_patterns(self_contained(as_one_object(spec.tool_parameters)))
+        _schemas[spec] = {"type": "object", "properties": {}} | schema
     return _schemas[spec]
 
 
@@ -37,29 +45,10 @@ def output_schema(model: type[BaseModel]) -> dict[str, Any]:
     return self_contained(model.model_json_schema())
 
 
-def self_contained(schema: dict[str, Any]) -> dict[str, Any]:
-    """The schema with its references inlined, so that it can be nested in another. A recursive one is left open."""
-
-    def expand(node: Any, within: tuple[str, ...]) -> Any:
-        if isinstance(node, list):
-            return [expand(item, within) for item in node]
-        if not isinstance(node, dict):
-            return node
-        reference = node.get("$ref")
-        rest = {key: expand(value, within) for key, value in node.items() if key not in ("$ref", "$defs", "$schema")}
-        if not isinstance(reference, str) or reference in within or len(within) > 8:
-            return rest
-        target: Any = schema
-        for key in reference.split("/")[1:]:
-            target = target.get(key, {}) if isinstance(target, dict) else {}
-        return expand(target, (*within, reference)) | rest if isinstance(target, dict) else rest
-
-    return dict(expand({key: value for key, value in schema.items() if key != "definitions"}, ()))
-
-
 def type_text(schema: Any) -> str:
     if not isinstance(schema, dict):
         return "any"
+    schema = schema if began_before(3) else merged(schema)
     if "const" in schema or "enum" in schema:
         return "|".join(json.dumps(value, ensure_ascii=False) for value in schema.get("enum", [schema.get("const")]))
     if options := schema.get("anyOf") or schema.get("oneOf"):
