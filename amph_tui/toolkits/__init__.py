@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amph_tui.toolkits.files.toolkit import file_tools
-    from amph_tui.toolkits.mcp.config import ServerConfig, parse_servers, read_mcp_file
+    from amph_tui.toolkits.mcp.config import ServerConfig
+    from amph_tui.toolkits.mcp.files import parse_servers, read_mcp_file
     from amph_tui.toolkits.mcp.servers import connect_servers
     from amph_tui.toolkits.shell.toolkit import shell_tool
 
@@ -15,8 +16,8 @@ _HOMES = {
     "ServerConfig": "mcp.config",
     "connect_servers": "mcp.servers",
     "file_tools": "files.toolkit",
-    "parse_servers": "mcp.config",
-    "read_mcp_file": "mcp.config",
+    "parse_servers": "mcp.files",
+    "read_mcp_file": "mcp.files",
     "shell_tool": "shell.toolkit",
 }
 

@@ -1,24 +1,31 @@
 """MCP servers as people configure them. Nothing here starts a server, and variables are expanded only to connect."""
 
-import difflib
+import contextlib
+import io
 import json
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from amph_tui.formats.redaction import MASK, is_secret_name, mask_url
-from amph_tui.formats.user_files import Source, UserFileError, line_of, parse_json, read_text, validated
-from amph_tui.formats.values import suggest
+from amph_tui.formats.user_files import UserFileError, read_text
+from amph_tui.toolkits.mcp.variables import Variables
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}")
 _SHORTEST_SECRET = 6
-_SECTIONS = ("mcpServers", "servers", "mcp_servers")
-_ALIASES = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a server's file and its run add to its settings. Servers with equal settings are equal whatever this is."""
+
+    variables: Variables = field(default=Variables(), compare=False)
+    ignored: tuple[str, ...] = field(default=(), compare=False)
+    """A sentence about each part of its file that has no effect."""
 
 
 class ServerConfig(BaseModel):
@@ -35,16 +42,25 @@ class ServerConfig(BaseModel):
     timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
     """Seconds that one call may take."""
     disabled: bool = False
+    env_file: str | None = None
+    include_tools: list[str] | None = None
+    exclude_tools: list[str] = Field(default_factory=list)
+    _surroundings: Surroundings = Surroundings()
 
     @field_validator("type", mode="before")
     @classmethod
     def _normalize_type(cls, kind: Any) -> Any:
         return re.sub(r"^streamable[-_]?", "", kind.strip().lower()) if isinstance(kind, str) else kind
 
-    @field_validator("command", "url", "cwd")
+    @field_validator("command", "url", "cwd", "env_file")
     @classmethod
     def _without_stray_spaces(cls, text: str | None) -> str | None:
         return (text or "").strip() or None
+
+    @field_validator("include_tools", "exclude_tools")
+    @classmethod
+    def _names_without_stray_spaces(cls, names: list[str] | None) -> list[str] | None:
+        return names and [name.strip() for name in names]
 
     @field_validator("env", "headers", mode="before")
     @classmethod
@@ -59,7 +75,7 @@ class ServerConfig(BaseModel):
             raise ValueError("give either command, for a program, or url, for a server over HTTP")
         if self.type and (self.type == "stdio") != bool(self.command):
             raise ValueError(f"type {self.type} needs {'command' if self.type == 'stdio' else 'url'}")
-        if self.url and not self.url.lower().startswith(("http://", "https://", "${")):
+        if self.url and not self.url.lower().startswith(("http://", "https://", "${", "{env:")):
             raise ValueError("url must start with http:// or https://")
         return self
 
@@ -67,6 +83,7 @@ class ServerConfig(BaseModel):
         """What connecting would do, for a person to approve. Variables are shown by name, and secrets are hidden."""
         given = self.headers if self.url else self.env
         shown = [f"{k}={MASK if is_secret_name(k) and '${' not in v else v}" for k, v in given.items()]
+        shown += [f"the variables in {self.env_file}"] if self.env_file and self.command else []
         extras = f" with {', '.join(shown)}" if shown else ""
         if self.url:
             return f"{self.name}: connects to {mask_url(self.url)}{extras}"
@@ -75,89 +92,58 @@ class ServerConfig(BaseModel):
 
     def secrets(self) -> list[str]:
         """The values to redact, longest first: settings named like a key, and variables in the URL or headers."""
-        settings = self.env | self.headers
+        settings, variables = self.env | self.headers, self._surroundings.variables
+        with contextlib.suppress(LookupError):  # connecting reports it
+            settings = self._read_env_file() | settings
         found = [text for name, text in settings.items() if is_secret_name(name)]
         private = [self.url or "", *self.headers.values(), *found]
         for text in (*private, *settings.values(), *self.args):
-            for name, default in _VARIABLE.findall(text):
-                if text in private or is_secret_name(name):
-                    found.append(os.environ.get(name) or default)
+            found += variables.secrets_in(text, is_private=text in private)
         found += [text.rpartition(" ")[2] for text in found]  # the token of "Bearer TOKEN"
         return sorted({text for text in found if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
 
     def expanded(self) -> Self:
-        """With `${VAR}` and `${VAR:-default}` filled in."""
-
-        def value_of(found: re.Match[str]) -> str:
-            name, default = found.groups()
-            if value := os.environ.get(name):
-                return value
-            if default is None and name not in os.environ:
-                raise LookupError(f"the variable {name} is not set; set it, or write ${{{name}:-default}}")
-            return _VARIABLE.sub(value_of, default or "")
+        """With its variables filled in, and the contents of `env_file` in `env`."""
 
         def fill(value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: fill(item) for key, item in value.items()}
             if isinstance(value, list):
                 return [fill(item) for item in value]
-            return value and _VARIABLE.sub(value_of, value)
+            return value and self._surroundings.variables.filled(value)
 
-        fields = ("command", "args", "env", "cwd", "url", "headers")
-        return self.model_copy(update={field: fill(getattr(self, field)) for field in fields})
+        settings = {name: getattr(self, name) for name in ("command", "args", "cwd", "url", "headers")}
+        return self.model_copy(update=fill(settings | {"env": self._read_env_file() | self.env, "env_file": None}))
 
+    def _read_env_file(self) -> dict[str, str]:
+        if not (self.env_file and self.command):
+            return {}
+        from dotenv.parser import parse_stream
 
-def read_mcp_file(path: Source) -> tuple[list[ServerConfig], list[UserFileError]]:
-    """The servers of an `mcpServers` file, and an error for each that cannot be used. It never raises."""
-    try:
-        text = read_text(path)
-        data = parse_json(text, path)
-    except UserFileError as problem:
-        return [], [problem]
-    sections = [key for key in data if key.strip() in _SECTIONS] if isinstance(data, dict) else []
-    if not sections:
-        near = next((key for key in data if suggest(key, _SECTIONS)), None) if isinstance(data, dict) else None
-        cause = 'the file must hold {"mcpServers": {"NAME": {...}}}' + (f", not {near!r}" if near else "")
-        return [], [UserFileError(path, cause, line_of(text, near) if near else 1)]
-    if len(sections) > 1:
-        cause = f"servers are listed under both {sections[0]} and {sections[1]}; keep one"
-        return [], [UserFileError(path, cause, line_of(text, sections[1]))]
-    return parse_servers(data[sections[0]], path, sections[0])
-
-
-def parse_servers(mapping: Any, source: Source, *keys: str) -> tuple[list[ServerConfig], list[UserFileError]]:
-    """Servers from a mapping of names to settings. `keys` say where in the file `source` that mapping is."""
-    if not isinstance(mapping, Mapping):
-        return [], [UserFileError(source, f"{'.'.join(keys) or 'MCP servers'}: must map names to settings", 1)]
-    servers, problems = [], []
-    for name, settings in mapping.items():
-        if isinstance(settings, Mapping):
-            if settings.get("disabled") is True or settings.get("enabled") is False:
-                continue
-            settings = _own_settings(settings) | {"name": name.strip()}
+        variables = self._surroundings.variables
+        path = variables.workspace / os.path.expanduser(variables.filled(self.env_file))
         try:
-            server = validated(ServerConfig, settings, source, *keys, name)
-        except UserFileError as problem:
-            problems.append(problem)
-            continue
-        if server.cwd and not server.cwd.startswith(("${", "~")):
-            server = server.model_copy(update={"cwd": os.path.abspath(Path(source).parent / server.cwd)})
-        if not server.disabled:
-            servers.append(server)
-    return servers, problems
+            lines = list(parse_stream(io.StringIO(read_text(path))))
+        except UserFileError as error:
+            raise LookupError(f"envFile: {error}") from None
+        if bad := next((line for line in lines if line.error or (line.key and line.value is None)), None):
+            raise LookupError(f"envFile: {path}:{bad.original.line}: this is not NAME=VALUE")
+        return {line.key: line.value or "" for line in lines if line.key}
 
 
-def _own_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Drop other clients' settings, such as `autoApprove`. A misspelling of one of ours is kept, to be reported."""
-    named = {_ALIASES.get(key.strip(), key.strip()): value for key, value in settings.items()}
-    absent = [field for field in ServerConfig.model_fields if field not in named and field != "name"]
-    return {
-        key: value
-        for key, value in named.items()
-        if value is not None
-        and (
-            key in ServerConfig.model_fields
-            or key in ("arguments", "environment")
-            or difflib.get_close_matches(key.lower(), absent, cutoff=0.8)
-        )
-    }
+# These are functions, so that `ServerConfig` gains no public names.
+
+
+def surroundings_of(config: ServerConfig) -> Surroundings:
+    return config._surroundings
+
+
+def surrounded(config: ServerConfig, surroundings: Surroundings) -> ServerConfig:
+    copy = config.model_copy()
+    copy._surroundings = surroundings
+    return copy
+
+
+def in_workspace(config: ServerConfig, workspace: Path) -> ServerConfig:
+    known = config._surroundings
+    return surrounded(config, replace(known, variables=replace(known.variables, workspace=workspace)))
