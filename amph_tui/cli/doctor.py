@@ -170,10 +170,11 @@ def _skills(client: RunClient, options: RunOptions) -> Iterator[Finding]:
 def _servers(client: RunClient, options: RunOptions, offline: bool) -> Iterator[Finding]:
     from amph_tui.loading import toolsets
     from amph_tui.toolkits import ServerConfig, connect_servers
+    from amph_tui.toolkits.mcp.config import surroundings_of
 
     async def probe(server: ServerConfig, log: Path) -> list[Finding]:
         async with connect_servers([server], log) as connected:
-            faults: list[Finding] = [("FAULT", problem) for problem in connected.problems]
+            faults: list[Finding] = [("FAULT", problem) for problem in connected.problems if problem not in notes]
             return faults or [("ok", f"{server.name} (tools: {len(connected.tools)})")]
 
     async def probe_all() -> list[list[Finding]]:
@@ -182,6 +183,8 @@ def _servers(client: RunClient, options: RunOptions, offline: bool) -> Iterator[
     problems: list[str] = []
     servers = toolsets.load_servers([*options.mcp, *client.settings.mcp], problems)
     yield from (("FAULT", problem) for problem in problems)
+    notes = dict.fromkeys(text for server in servers for text in surroundings_of(server).ignored)
+    yield from (("note", text) for text in notes)
     if offline:
         yield from (("ok", f"{server.describe()} (not started)") for server in servers)
     else:

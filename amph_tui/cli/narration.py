@@ -52,7 +52,8 @@ def _about_the_run(event: ev.Event, state: RunState) -> tuple[str, str] | None:
         case ev.Warned():
             return "warning", f"{event.text}\n{event.detail}"
         case ev.ToolsJoined():
-            return "tools", f"now also {clip(', '.join(event.tools), WIDTH)}"
+            changes = {"now also": event.tools, "no longer": event.removed}
+            return "tools", "; ".join(f"{how} {clip(', '.join(each), WIDTH)}" for how, each in changes.items() if each)
         case ev.PhaseEntered():
             return "phase", event.goal
         case ev.FellBack():

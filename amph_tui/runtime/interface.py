@@ -159,8 +159,8 @@ class SeamProtocol(Protocol):
 
     async def next_follow_up(self) -> str | None: ...
 
-    async def take_offered_tools(self) -> list[ToolSpec]:
-        """The tools that became available after the run began, each returned once."""
+    async def take_offered_tools(self, held: Iterable[ToolSpec]) -> list[ToolSpec] | None:
+        """What a context's tools become, if an MCP server has added, changed or removed any."""
 
     # Effects.
 

@@ -60,7 +60,7 @@ class Seam:
         self._config = config
         self._origin = dict(config.origin)
         self._early_warnings: list[str] = []
-        self.offered_tools = OfferedTools(self.decide_or_replay)
+        self.offered_tools = OfferedTools(self.decide_or_replay, self.redact)
         self._resumes = bool(past)
         self._is_new_fork = bool(past) and isinstance(past[-1], ev.RunForked)
         self._needs_stable_places = bool(services.append or past)
@@ -259,8 +259,8 @@ class Seam:
         followed = await self.decide_or_replay(PlaceKind.FOLLOW_UP, self._follow_ups.take)
         return followed.goal if followed else None
 
-    async def take_offered_tools(self) -> list[ToolSpec]:
-        return await self.offered_tools.take()
+    async def take_offered_tools(self, held: Iterable[ToolSpec]) -> list[ToolSpec] | None:
+        return await self.offered_tools.updated(held)
 
     async def ask_model(self, call: ModelCall) -> Exchange:
         return await self._models.ask(call)

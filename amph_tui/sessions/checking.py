@@ -71,8 +71,6 @@ def _replay(
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
         origin.folder = scratch
         keywords = make_keywords(loaded, instance, origin, Path(scratch), restoring.restore_skills(files, past))
-        first, later = restoring.restore_mcp_tools(origin.mcp_tools, [], past)
-        add_tools(keywords, first)
         context, given = keywords["context"], {*origin.fields, *(["goal"] if origin.goal else [])}
         config = RunConfig(
             run=state.run,
@@ -85,7 +83,8 @@ def _replay(
             new_inputs=[*(edited_inputs(loaded, context, past) - given), *unchecked_fields(type(context))],
         )
         seam = Seam(config, Services(make_model=stand_in, listeners=[warn]), past)
-        seam.offered_tools.offer(later)
+        definitions = restoring.recorded_mcp_tools(origin.mcp_tools, past)
+        add_tools(keywords, seam.offered_tools.begin_with(origin.mcp_tools, definitions))
         with ThreadPoolExecutor(1) as own_loop:  # the caller may be an async test
             return own_loop.submit(lambda: asyncio.run(run_agent(instance, seam, **keywords))).result()
 

@@ -6,11 +6,13 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from amph_tui.config.folders import log_path
+from amph_tui.formats.run_format import in_format
+from amph_tui.toolkits.mcp.config import in_workspace
 from amph_tui.toolkits.mcp.servers import Servers, start_servers
-from amph_tui.tools.spec import ToolSpec
 
 if TYPE_CHECKING:
     from amph_tui.sessions.local_run import LocalRun
@@ -28,43 +30,42 @@ GIVE_UP_SECONDS = 120.0
 async def connected(
     link: LocalRun,
     configs: Sequence[ServerConfig],
+    workspace: Path,
     taken: Sequence[str],
-    recorded: Sequence[str],
-    *,
-    needs_all: bool,
-) -> AsyncIterator[list[ToolSpec]]:
-    """Yield the tools that are ready in time, and offer later ones to the run as they arrive.
+    run_format: int,
+    needed: Sequence[str] | None,
+) -> AsyncIterator[list[str]]:
+    """Yield the names of the tools that are ready in time. From then on, the run follows what its servers offer.
 
-    A resumed run waits for its `recorded` tools.
+    It waits longer for the `needed` tools. None stands for all of them.
     """
+    configs = [in_workspace(config, workspace) for config in configs]
     link.seam.keep_secret(secret for config in configs for secret in config.secrets() if "://" not in secret)
-    async with start_servers(configs, log_path(link.run), taken, GIVE_UP_SECONDS, link.config.secrets) as servers:
+    async with contextlib.AsyncExitStack() as stack:
+        with in_format(run_format):
+            starting = start_servers(configs, log_path(link.run), taken, GIVE_UP_SECONDS, link.config.secrets)
+            servers = await stack.enter_async_context(starting)
         try:
-            tools = await _wait_for_tools(link, servers, None if needs_all else recorded)
+            await _wait_for_tools(link, servers, needed)
         finally:
             link.progress("")
         for name in servers.starting:
             link.seam.warn(f"MCP server {name} has not answered yet. The run goes on, and gets its tools if it does.")
-        late_tools = asyncio.create_task(_offer_late_tools(link, servers, recorded))
-        try:
-            yield tools
-        finally:
-            late_tools.cancel()
+        link.seam.offered_tools.follow(servers.sources)
+        stack.callback(asyncio.create_task(_report_late_problems(link, servers)).cancel)
+        yield sorted(tool.tool_name for tool in servers.tools)
 
 
-async def _wait_for_tools(link: LocalRun, servers: Servers, needed: Sequence[str] | None) -> list[ToolSpec]:
+async def _wait_for_tools(link: LocalRun, servers: Servers, needed: Sequence[str] | None) -> None:
     deadline = time.monotonic() + START_SECONDS
-    tools: list[ToolSpec] = []
     shown: list[str] = []
     while True:
-        arrived = servers.take()
-        tools += arrived.tools
-        for problem in arrived.problems:
+        for problem in servers.take_problems():
             link.seam.warn(problem)
-        if arrived.tools and needed is not None and set(needed) <= {tool.tool_name for tool in tools}:
+        if servers.tools and needed is not None and set(needed) <= {tool.tool_name for tool in servers.tools}:
             deadline = min(deadline, time.monotonic() + STRAGGLER_SECONDS)
         if not servers.starting or time.monotonic() >= deadline:
-            return sorted(tools, key=lambda tool: tool.tool_name)
+            return
         if link.closing.is_set():
             raise asyncio.CancelledError
         if shown != servers.starting:
@@ -73,13 +74,8 @@ async def _wait_for_tools(link: LocalRun, servers: Servers, needed: Sequence[str
         await servers.wait(0.1)
 
 
-async def _offer_late_tools(link: LocalRun, servers: Servers, recorded: Sequence[str]) -> None:
+async def _report_late_problems(link: LocalRun, servers: Servers) -> None:
     while servers.starting:
         await servers.wait()
-        arrived = servers.take()
-        # The run already has stand-ins for its recorded tools, and keeps them.
-        link.seam.offered_tools.offer(
-            {tool.tool_name: tool for tool in arrived.tools if tool.tool_name not in recorded}
-        )
-        for problem in arrived.problems:
+        for problem in servers.take_problems():
             link.seam.warn(problem)

@@ -127,16 +127,13 @@ def prepare(
                 from amph_tui.sessions.connecting import connected
 
                 # A workflow calls tools by name, so they must all be there at the start.
-                needs_all = has_workflow(type(agent))
-                connecting = connected(link, servers, tool_names(keywords), recorded, needs_all=needs_all)
+                needed = None if has_workflow(type(agent)) else recorded
+                connecting = connected(link, servers, workspace, tool_names(keywords), format_of(request.past), needed)
                 live = await stack.enter_async_context(connecting)
-            first, later = (
-                restoring.restore_mcp_tools(origin.mcp_tools, live, request.past) if request.past else (live, {})
-            )
-            if first:
-                link.seam.extend_origin(mcp_tools=[tool.tool_name for tool in first])
-            add_tools(keywords, first)
-            link.seam.offered_tools.offer(later)
+            if first := origin.mcp_tools if request.past else live:
+                link.seam.extend_origin(mcp_tools=first)
+            definitions = restoring.recorded_mcp_tools(first, request.past)
+            add_tools(keywords, link.seam.offered_tools.begin_with(first, definitions))
             request.past = ()  # The seam has read these events. Dropping them frees a lot of memory in a long run.
             return await run_agent(agent, link.seam, **keywords)
 

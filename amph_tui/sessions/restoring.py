@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from amph_tui.config.options import LaunchError
 from amph_tui.context.data import Skill
@@ -14,12 +12,11 @@ from amph_tui.context.skill_files import read_skill
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.protocol.events import Event, ExposureChanged, RunForked, ToolsJoined
 from amph_tui.protocol.records import Item
-from amph_tui.tools.spec import ToolError, ToolOptions, ToolSpec
 
 
 def restore_skills(files: dict[str, Path | None], past: Sequence[Event]) -> list[Skill]:
     """Load the skills that a run began with from their current files, or from the journal if a file is gone."""
-    recorded = _first_recorded_items(past, "skills") if files else {}
+    recorded = _first_recorded_skills(past) if files else {}
     skills = []
     for name, file in files.items():
         if file and os.path.lexists(file):
@@ -32,35 +29,21 @@ def restore_skills(files: dict[str, Path | None], past: Sequence[Event]) -> list
     return skills
 
 
-class AbsentTool(ToolSpec):
-    """A stand-in for a recorded MCP tool whose server is not connected."""
+def recorded_mcp_tools(first_names: Sequence[str], past: Sequence[Event]) -> dict[str, Item]:
+    """The definitions of the MCP tools that a run began with, or that joined it with no definition in their event.
 
-    def __init__(self, item: Item) -> None:
-        try:
-            parameters = dict(json.loads(item.content))
-        except (ValueError, TypeError):
-            parameters = {"type": "object", "properties": {}}
-        super().__init__(item.name, item.description, parameters, ToolOptions(needs_approval=True))
-
-    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return arguments
-
-    async def execute(self, arguments: dict[str, Any]) -> Any:
-        raise ToolError(f"The MCP server that had {self.tool_name} is not connected.")
-
-
-def restore_mcp_tools(
-    names: Sequence[str], connected: Sequence[ToolSpec], past: Sequence[Event]
-) -> tuple[list[ToolSpec], dict[str, ToolSpec]]:
-    """Return the MCP tools that a run began with, and separately those that joined it later or are new.
-
-    A recorded tool whose server is missing gets a stand-in, so that the run can still be replayed.
+    If a tool was recorded with several, the later one is from a fork or from accepted changes, and holds for all steps.
     """
-    tools = {tool.tool_name: tool for tool in connected}
-    if absent := [name for name in (*names, *joined_tool_names(past)) if name not in tools]:
-        recorded = _first_recorded_items(past, "tools")
-        tools |= {name: AbsentTool(recorded.get(name) or Item(name=name)) for name in absent}
-    return [tools.pop(name) for name in dict.fromkeys(names)], tools
+    items: dict[str, Item] = {}
+    unsettled = {*first_names, *joined_tool_names(past)}
+    for event in past if unsettled else ():
+        if isinstance(event, ExposureChanged) and event.field == "tools":
+            items |= {item.name: item for item in event.items if item.name in unsettled}
+        elif isinstance(event, ToolsJoined):
+            defined = {item.name: item for item in event.definitions}
+            items = defined | items
+            unsettled -= {*defined, *event.removed}
+    return items
 
 
 def joined_tool_names(past: Sequence[Event]) -> list[str]:
@@ -75,9 +58,9 @@ def keep_redacted(past: Sequence[Event]) -> None:
             each.redacted = None
 
 
-def _first_recorded_items(past: Sequence[Event], field: str) -> dict[str, Item]:
+def _first_recorded_skills(past: Sequence[Event]) -> dict[str, Item]:
     items: dict[str, Item] = {}
     for event in past:
-        if isinstance(event, ExposureChanged) and event.field == field:
+        if isinstance(event, ExposureChanged) and event.field == "skills":
             items = {item.name: item for item in event.items} | items
     return items

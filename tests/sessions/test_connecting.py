@@ -38,7 +38,7 @@ RELEASE = """
         from amph_tui.runtime.interface import current_seam
         seam = current_seam()
         Path("word").write_text(word), Path("word").rename("go")
-        while not (seam.offered_tools.waiting or len(seam.state.warnings) > 1):
+        while not (all(source.tools for source in seam.offered_tools.sources) or len(seam.state.warnings) > 1):
             await asyncio.sleep(0.01)
         return "released"
     TOOLS.append(release)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from amph_tui.context.data import calls_of
+from amph_tui.context.exposure import splice
 from amph_tui.context.step_text import REASONING_BUDGET
 from amph_tui.engine.loop import repeats, transcribing, verbose
 from amph_tui.engine.loop.acting import Action, act, note_calls_not_run
@@ -48,8 +49,9 @@ async def observe(run: AgentRun, unit: UnitRun) -> None:
     context = run.context
     # Late tools are not added during a phase that overrides `tools`, since they would be lost when it ends.
     if run.parent is None and not any("tools" in phase.saved for phase in run.phases):
-        for spec in await run.seam.take_offered_tools():
-            context.tools.add(spec)
+        tools = await run.seam.take_offered_tools(context.tools)
+        if tools is not None:
+            splice(context.tools, slice(None), tools)
 
     async def hooks() -> None:
         context.observation = await run.call_hook(unit, "observation", context)

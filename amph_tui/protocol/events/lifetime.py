@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from amph_tui.protocol import format_1
 from amph_tui.protocol.events.base import Event
 from amph_tui.protocol.events.calls import EarlierCall
-from amph_tui.protocol.records import Raised, Status, WayOn
+from amph_tui.protocol.records import Item, Raised, Status, WayOn
 
 
 class RunStarted(Event):
@@ -99,10 +99,13 @@ class Warned(Event):
 
 
 class ToolsJoined(Event):
-    """A slow MCP server has answered, and the model has its tools from here on."""
+    """An MCP server has answered late or changed its list. From here on the model has `tools`, and not `removed`."""
 
     type: Literal["tools_joined"] = "tools_joined"
     tools: list[str]
+    removed: list[str] = []
+    definitions: list[Item] = []
+    """Those of `tools`, for a replay."""
 
 
 class ContextOpened(Event):

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import os
 import shutil
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Any, TextIO
 
@@ -19,9 +20,10 @@ from mcp.types import CallToolResult, Tool
 from amph_tui.formats.display import one_line
 from amph_tui.formats.redaction import mask
 from amph_tui.toolkits.mcp.config import ServerConfig
+from amph_tui.toolkits.mcp.tool_list import ToolList, tolerate_schemas
 from amph_tui.tools.spec import OutcomeUnknownError, ToolError, current_call
 
-MAX_PAGES = 1000
+_RELIST_SECONDS = 10.0
 _PROXY_ERRORS = (502, 504)
 """These HTTP statuses come from a proxy, so they do not say whether the server ran the call."""
 
@@ -37,6 +39,10 @@ class Connection:
     def __init__(self, config: ServerConfig, log: TextIO, deadline: float) -> None:
         self.config = config
         self.tools: list[Tool] = []
+        self.instructions = ""
+        self.on_listed: Callable[[], None] = lambda: None
+        self._list = ToolList(self._take_list)
+        self._has_tried = asyncio.Event()
         self._log, self._deadline = log, deadline
         self._loop = asyncio.get_running_loop()
         self._client: Client | None = None
@@ -51,10 +57,16 @@ class Connection:
         outcome: asyncio.Future[ConnectFailure | None] = self._loop.create_future()
         scope = anyio.CancelScope()
         self._tasks.append((scope, asyncio.create_task(self._hold(scope, outcome))))
-        if (await asyncio.wait([outcome], timeout=self._deadline))[0]:
+        in_time, _ = await asyncio.wait([outcome], timeout=self._deadline)
+        self._has_tried.set()
+        if in_time:
             return outcome.result()
         scope.cancel()
         return ConnectFailure(f"no answer within {self._deadline:g} s", unexplained=True)
+
+    async def wait_until_open(self) -> None:
+        """Or until the first attempt to open it has failed."""
+        await self._has_tried.wait()
 
     async def close(self) -> None:
         self._closed = True
@@ -67,19 +79,28 @@ class Connection:
             raise ToolError(f"The connection to MCP server {self.config.name} is closed. The call was not sent.")
         if asyncio.get_running_loop() is not self._loop:
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self.call(name, arguments), self._loop))
+        began = time.monotonic()
         client, stream = await self._live_client(), current_call().stream
 
         async def show(progress: float, total: float | None, message: str | None) -> None:
             stream(f"{message or f'{progress:g}' + (f' of {total:g}' if total else '')}\n")
 
         try:
-            return await client.call_tool(name, arguments, progress_callback=show)
+            result = await client.call_tool(name, arguments, progress_callback=show)
         except Exception as error:
             cause = f"MCP server {self.config.name}: {self._explain(error)}."
             refused = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
             if refused and self._http_status not in _PROXY_ERRORS:
                 raise ToolError(cause) from None
             raise OutcomeUnknownError(f"{cause} The call may or may not have had its effect.") from None
+        # The notice of a change that this call made may come after its result, too late for the next request.
+        time_left = self.config.timeout - (time.monotonic() - began)
+        await self._list.refresh(client, min(_RELIST_SECONDS, time_left / 2))
+        return result
+
+    def _take_list(self, tools: list[Tool]) -> None:
+        self.tools = tools
+        self.on_listed()
 
     async def _live_client(self) -> Client:
         """Check the connection first. A call sent to a server that died while idle would have an unknown outcome."""
@@ -110,10 +131,11 @@ class Connection:
             # The SDK's shutdown is shielded when a scope is cancelled, but not when a task is.
             with scope:
                 async with self._connected(self.config.expanded()) as client:
-                    self.tools = await _all_tools(client)
+                    self.instructions = client.instructions or ""
+                    await self._list.fetch(client)
                     self._client = client
                     outcome.set_result(None)
-                    await anyio.sleep_forever()
+                    await self._list.follow(client)
         except Exception as error:
             if not outcome.done():
                 first = _first_error(error)
@@ -141,7 +163,14 @@ class Connection:
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(config.url, http_client=http, keep_open_on_network_error=True)
             # A result that does not match its schema is still returned, because the call did happen.
-            yield await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
+            client = Client(
+                transport,
+                cache=None,
+                validate_tool_results=False,
+                message_handler=self._list.on_message,
+                middleware=[tolerate_schemas],
+            )
+            yield await stack.enter_async_context(client)
 
     def _explain(self, error: BaseException) -> str:
         error = _first_error(error)
@@ -174,17 +203,3 @@ def _program(config: ServerConfig) -> StdioServerParameters:
         fix = "put its arguments in args" if " " in command else "install it, or give its full path"
         raise LookupError(f"command: the program {command!r} was not found, or is not executable; {fix}")
     return StdioServerParameters(command=command, args=config.args, env=config.env, cwd=folder)
-
-
-async def _all_tools(client: Client) -> list[Tool]:
-    if client.server_capabilities.tools is None:
-        return []
-    tools: dict[str, Tool] = {}
-    cursors: list[str | None] = [None]
-    while len(cursors) <= MAX_PAGES:
-        page = await client.list_tools(cursor=cursors[-1])
-        tools |= {tool.name: tool for tool in page.tools}
-        if not page.next_cursor or page.next_cursor in cursors:
-            return [tools[name] for name in sorted(tools)]
-        cursors.append(page.next_cursor)
-    raise LookupError(f"its list of tools has more than {MAX_PAGES:,} pages")

@@ -1,102 +1,145 @@
-"""An MCP server's tool as a `ToolSpec`."""
+"""An MCP server's tools as `ToolSpec`s, kept up to date with its list."""
 
-import base64
-import binascii
-import json
+from __future__ import annotations
+
+import hashlib
+import re
+from fnmatch import fnmatchcase
 from typing import Any
 
-import jsonschema
-import referencing
 from mcp import types
-from referencing.exceptions import Unresolvable
 
-from amph_tui.formats.display import one_line
-from amph_tui.formats.images import Image
+from amph_tui.formats.run_format import began_before
 from amph_tui.formats.values import suggest
+from amph_tui.toolkits.mcp.arguments import ArgumentChecker
 from amph_tui.toolkits.mcp.connection import Connection
-from amph_tui.tools.spec import ArgumentError, ToolError, ToolOptions, ToolSpec
+from amph_tui.toolkits.mcp.results import result_text
+from amph_tui.tools.schemas import as_one_object
+from amph_tui.tools.sources import SourcedTool
+from amph_tui.tools.spec import ToolError, ToolOptions
+
+MAX_NAME = 64
+MAX_INSTRUCTIONS = 4000
+_SUFFIX = 7
+_EMPTY_SCHEMA = {"type": "object", "properties": {}}
 
 
-class McpTool(ToolSpec):
+class ServerTools:
+    """The `ToolSource` for one server. `taken` has the names in use, and is shared by all the servers of a run."""
+
+    def __init__(self, connection: Connection, taken: set[str]) -> None:
+        self.connection, self._taken = connection, taken
+        self.prefix = _spelt_safely(f"{connection.config.name}__")[: MAX_NAME - _SUFFIX]
+        self.tools: dict[str, McpTool] | None = None
+        self.keeps_old_definitions = began_before(3)
+        self._names: dict[str, str] = {}
+
+    @property
+    def guidance(self) -> str:
+        text = self.connection.instructions.strip()
+        if not text or self.keeps_old_definitions:
+            return ""
+        text = text if len(text) <= MAX_INSTRUCTIONS else f"{text[:MAX_INSTRUCTIONS]} [the rest is left out]"
+        return f"The MCP server {self.connection.config.name} says this about its tools ({self.prefix}*):\n{text}"
+
+    def update(self) -> None:
+        """Take the connection's latest list. A tool that has not changed stays the same object."""
+        before, tools, guidance = self.tools or {}, {}, self.guidance
+        for listed in filter(self._is_chosen, self.connection.tools):
+            old = before.get(name := self._name_of(listed.name))
+            is_same = old and (old.listed, old.guidance) == (listed, guidance)
+            tools[name] = old if old and is_same else McpTool(name, listed, self)
+        self.tools = tools
+
+    def stand_in(self, name: str, description: str, parameters: dict[str, Any]) -> RecordedTool:
+        return RecordedTool(name, description, parameters, self)
+
+    def unmatched_filters(self) -> list[str]:
+        config, names = self.connection.config, [listed.name for listed in self.connection.tools]
+        return [
+            f"MCP server {config.name}: {pattern!r}, in the tools to {verb}, is none of its tools."
+            + suggest(pattern, names)
+            for verb, patterns in (("include", config.include_tools or ()), ("exclude", config.exclude_tools))
+            for pattern in patterns
+            if pattern != "*" and not any(self._matches(name, pattern) for name in names)
+        ]
+
+    def _is_chosen(self, listed: types.Tool) -> bool:
+        config = self.connection.config
+        if any(self._matches(listed.name, pattern) for pattern in config.exclude_tools):
+            return False
+        return config.include_tools is None or any(self._matches(listed.name, each) for each in config.include_tools)
+
+    def _matches(self, name: str, pattern: str) -> bool:
+        return name == pattern or fnmatchcase(name, pattern.removeprefix(self.prefix))
+
+    def _name_of(self, tool: str) -> str:
+        """A tool's name always includes its server's, so that a rule matches the same tool whichever servers are up."""
+        if tool not in self._names:
+            whole = f"{self.connection.config.name}__{tool}"
+            name = _spelt_safely(whole)
+            while len(name) > MAX_NAME or name in self._taken:
+                whole = hashlib.sha256(whole.encode(errors="replace")).hexdigest()
+                name = f"{name[: MAX_NAME - _SUFFIX]}_{whole[: _SUFFIX - 1]}"
+            self._taken.add(name)
+            self._names[tool] = name
+        return self._names[tool]
+
+
+class _ServerTool(SourcedTool):
     stops_when_cancelled = False
+    turn = "shared"
 
-    def __init__(self, name: str, tool: types.Tool, connection: Connection) -> None:
-        schema = {"type": "object", "properties": {}} | tool.input_schema
-        checker = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
-        try:
-            checker.check_schema(schema)
-        except jsonschema.SchemaError:  # many servers write an older draft without saying so
-            checker = jsonschema.Draft4Validator
-            checker.check_schema(schema)
-        # An empty registry, since the default one downloads whatever a `$ref` names.
-        self._checker = checker(schema, registry=referencing.Registry())
-        self._remote_name, self._connection = tool.name, connection
+    def __init__(
+        self, name: str, description: str, parameters: dict[str, Any], checker: ArgumentChecker, server: ServerTools
+    ) -> None:
+        self.source = self._server = server
+        self.guidance, self._checker = server.guidance, checker
         # A server's hints, such as readOnlyHint, cannot be verified, so every call needs approval.
-        options = ToolOptions(needs_approval=True, timeout=connection.config.timeout)
-        super().__init__(name, (tool.description or tool.title or "").strip(), schema, options)
+        options = ToolOptions(needs_approval=True, timeout=server.connection.config.timeout)
+        super().__init__(name, description, parameters, options)
+
+    def rule_views(self, arguments: dict[str, Any]) -> list[dict[str, Any]]:
+        """A null that is not sent gets its default, and that is what a rule must see."""
+        return [self._checker.converted(arguments)]
+
+
+class McpTool(_ServerTool):
+    def __init__(self, name: str, listed: types.Tool, server: ServerTools) -> None:
+        self.listed = listed
+        checker = ArgumentChecker(_EMPTY_SCHEMA | listed.input_schema)
+        schema = _EMPTY_SCHEMA | checker.schema
+        parameters = schema if server.keeps_old_definitions else as_one_object(schema)
+        super().__init__(name, (listed.description or listed.title or "").strip(), parameters, checker, server)
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        declared = self.tool_parameters["properties"]
-        typed = {name: self._typed(value, declared.get(name)) for name, value in arguments.items()}
-        try:
-            error = jsonschema.exceptions.best_match(self._checker.iter_errors(typed))
-        except Unresolvable:  # remote references are not downloaded, so the server does the checking
-            return typed
-        if error is None:
-            return typed
-        where = ".".join(map(str, error.absolute_path))
-        hints = "".join(suggest(name, declared) for name in arguments if name not in declared)
-        raise ArgumentError((f"{where}: " if where else "") + one_line(error.message, 300) + (hints and f".{hints}"))
-
-    @staticmethod
-    def _typed(value: Any, schema: Any) -> Any:
-        """Convert text to the type that the schema declares, because small models often write `"5"` for 5."""
-        kind = schema.get("type") if isinstance(schema, dict) else None
-        if isinstance(value, str) and kind in ("integer", "number", "boolean", "array", "object"):
-            try:
-                return json.loads(value)
-            except ValueError:
-                pass
-        return value
+        return self._checker.checked(arguments, self.tool_parameters["properties"])
 
     async def execute(self, arguments: dict[str, Any]) -> Any:
-        result = await self._connection.call(self._remote_name, arguments)
-        parts = [_as_text(part) for part in result.content]
-        if result.structured_content is not None and not any(isinstance(p, types.TextContent) for p in result.content):
-            parts.append(json.dumps(result.structured_content, ensure_ascii=False))
+        result = await self._server.connection.call(self.listed.name, arguments)
+        text = result_text(result)
         if result.is_error:
-            raise ToolError("\n".join(parts) or "The server reported an error, with no message.")
-        return "\n".join(parts) or "(no output)"
+            raise ToolError(text or "The server reported an error, with no message.")
+        return text or "(no output)"
 
 
-def _as_text(part: Any) -> str:
-    if isinstance(part, types.TextContent):
-        return part.text
-    if isinstance(part, types.ImageContent):
-        return _image(part.data, part.mime_type)
-    if isinstance(part, types.AudioContent):
-        return f"[{part.type}, {part.mime_type}, {_size(part.data)}; not shown]"
-    if isinstance(part, types.ResourceLink):
-        return f"[link: {part.name}, {part.uri}]"
-    if isinstance(part, types.EmbeddedResource):
-        resource = part.resource
-        if isinstance(resource, types.TextResourceContents):
-            return f"[{resource.uri}]\n{resource.text}"
-        if resource.mime_type and resource.mime_type.startswith("image/"):
-            return f"[{resource.uri}]\n{_image(resource.blob, resource.mime_type)}"
-        return f"[{resource.uri}, {resource.mime_type or 'binary'}, {_size(resource.blob)}; not shown]"
-    return f"[{getattr(part, 'type', 'content')}; not shown]"
+class RecordedTool(_ServerTool):
+    """A tool as a stored run had it, where its server now defines it differently, lacks it, or has not answered."""
+
+    def __init__(self, name: str, description: str, parameters: dict[str, Any], server: ServerTools) -> None:
+        super().__init__(name, description, parameters, ArgumentChecker(parameters), server)
+
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return self._checker.checked(arguments, self.tool_parameters.get("properties", ()))
+
+    async def execute(self, arguments: dict[str, Any]) -> Any:
+        await self._server.connection.wait_until_open()
+        if self._server.tools is None:
+            raise ToolError(f"The MCP server that had {self.tool_name} is not connected.")
+        if (live := self._server.tools.get(self.tool_name)) is None:
+            raise ToolError(f"The MCP server does not offer {self.tool_name} now. The call was not sent.")
+        return await live.execute(arguments)
 
 
-def _image(encoded: str, declared_type: str) -> str:
-    """The image's marker, or why the model cannot be shown it."""
-    try:
-        return str(Image(base64.b64decode(encoded)))
-    except binascii.Error:
-        return f"[image, {declared_type}; not shown: its data is not valid base64]"
-    except ValueError as error:
-        return f"[image, {declared_type}, {_size(encoded)}; not shown: {error}]"
-
-
-def _size(encoded: str) -> str:
-    return f"{len(encoded.rstrip('=')) * 3 // 4:,} bytes"
+def _spelt_safely(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)

@@ -49,9 +49,9 @@ async def test_pages_names_and_results(tmp_path, monkeypatch, capfd):
     async with connect_servers([server], tmp_path / "log", taken_names=["a__remote"], deadline=120) as connected:
         tools = by_name(connected)
         *names, renamed = tools
-        assert names == ["a__about_me", "a__die", "a__double", "a__fail", "a__picture"]
+        assert names == ["a__about_me", "a__broken", "a__die", "a__double", "a__fail", "a__picture"]
         assert renamed.startswith("a__remote_") and tools[renamed].validate({"n": 1}) == {"n": 1}
-        assert len(connected.problems) == 1 and "broken is left out" in connected.problems[0]
+        assert connected.problems == [] and tools["a__broken"].tool_parameters["properties"] == {"n": {}}
         assert all(t.options.needs_approval and not t.options.safe_to_repeat for t in connected.tools)
         assert await tools["a__double"](n="4") == '{"twice": 8}'
         lines = (await tools["a__picture"]()).splitlines()
