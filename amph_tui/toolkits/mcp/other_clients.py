@@ -36,6 +36,8 @@ def own_settings(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     if kind in ("local", "remote"):
         is_sse = str(settings.get("url")).partition("?")[0].rstrip("/").endswith("/sse")
         settings["type"] = "stdio" if kind == "local" else "sse" if is_sse else "http"
+    if isinstance(timeout, str) and timeout.strip().isdecimal():
+        timeout = float(timeout)
     if isinstance(timeout, int | float):
         if kind in ("local", "remote") and timeout >= 1000:  # opencode and Copilot count milliseconds
             settings["timeout"] = timeout / 1000

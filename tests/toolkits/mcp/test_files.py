@@ -83,7 +83,7 @@ async def test_lists_of_tools(server, settings, tools):
         ({"sandboxEnabled": True}, "sandboxEnabled is not a setting", True),
         ({"autoApprove": ["read"]}, "autoApprove is ignored", True),
         ({"headers": {"A": "a"}}, "headers is ignored", True),
-        ({"timeout": 30000}, "30000 seconds", True),
+        ({"timeout": "30000"}, "30000 seconds", True),
         ({"env": {"A": "${user_config.key}"}}, "${user_config.key} is not a variable", True),
         ({"excludeTool": ["wipe"]}, "excludeTool: there is no such field", False),
         ({"tools": ["read"], "includeTools": ["wipe"]}, "includeTools is a second list", False),
