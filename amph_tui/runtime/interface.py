@@ -163,8 +163,8 @@ class SeamProtocol(Protocol):
     async def surroundings(self) -> dict[str, str]:
         """What to tell the agent about where it works, as it was when the run began."""
 
-    async def take_offered_tools(self) -> list[ToolSpec]:
-        """The tools that became available after the run began, each returned once."""
+    async def take_offered_tools(self, held: Iterable[ToolSpec]) -> list[ToolSpec] | None:
+        """What a context's tools become, if an MCP server has added, changed or removed any."""
 
     # Effects.
 

@@ -52,7 +52,8 @@ def place(tmp_path):
 
 
 MANY_KINDS = r"""
-mkdir -p src/deep 'a b'; printf 'one\r\ntwo\r\n' > src/crlf.txt; printf '\0\377' > src/deep/binary; echo x > 'a b/*会議'
+mkdir -p src/deep 'a b'; printf 'one\r\ntwo\r\n' > src/crlf.txt; printf '\0\377' > src/deep/binary
+echo x > 'a b/*会議'
 echo x > "$(printf 'not\377utf8')"; echo '#!/bin/sh' > run.sh; chmod +x run.sh; echo key > secret; chmod 600 secret
 ln -s src/crlf.txt link; printf '* text eol=lf ident\n' > .gitattributes; echo '$Id: kept $' > ident; echo x > ':(top)-n'
 """
@@ -115,9 +116,8 @@ def test_the_users_repository_is_obeyed_and_never_written_to(tmp_path):
         "git init -q; mkdir app; printf '*.log\\n/app/tmp\\n' > .gitignore; echo mine > .git/info/exclude; touch above"
     )
     top.sh("cd app; touch a.log kept.log tmp mine code; git add -f kept.log")
-    top.sh(
-        "git config core.fsmonitor 'touch ran'; git config filter.x.clean 'touch ran'; echo '* filter=x' > .gitattributes"
-    )
+    top.sh("git config core.fsmonitor 'touch ran'; git config filter.x.clean 'touch ran'")
+    top.sh("echo '* filter=x' > .gitattributes")
     place = Place(tmp_path, "repo/app")
     theirs = {path: path.stat().st_mtime_ns for path in (top.root / ".git").rglob("*")}
     first = place.take()
