@@ -48,7 +48,7 @@ def test_a_repository_can_neither_leak_a_file_nor_run_a_program(project):
     project.write("private", "top secret")
     project.write("repo/.gitattributes", "* filter=x")
     script = "git init -q; git add .; git config filter.x.clean 'touch ../ran; cat'"
-        "; git config core.fsmonitor 'touch ../ran'"
+    script += "; git config core.fsmonitor 'touch ../ran'"
     subprocess.run(
         ["bash", "-ec", f"{script}; touch .gitattributes; ln -s ../private AGENTS.md"],
         cwd=project.folder / "repo",

@@ -55,7 +55,8 @@ MANY_KINDS = r"""
 mkdir -p src/deep 'a b'; printf 'one\r\ntwo\r\n' > src/crlf.txt; printf '\0\377' > src/deep/binary
 echo x > 'a b/*会議'
 echo x > "$(printf 'not\377utf8')"; echo '#!/bin/sh' > run.sh; chmod +x run.sh; echo key > secret; chmod 600 secret
-ln -s src/crlf.txt link; printf '* text eol=lf ident\n' > .gitattributes; echo '$Id: kept $' > ident; echo x > ':(top)-n'
+ln -s src/crlf.txt link; printf '* text eol=lf ident\n' > .gitattributes; echo '$Id: kept $' > ident
+echo x > ':(top)-n'
 """
 
 
