@@ -110,7 +110,8 @@ def test_a_restore_that_is_killed_part_way_is_reported_and_can_be_undone(project
 
 
 def test_a_command_that_was_cut_off_by_a_kill_can_be_undone(project, work):
-    project.agent(shell("rm a.txt; kill -9 $(ps -o ppid= -p $PPID); sleep 9"), finish(), more=WITH_SHELL)
+    knows_its_id = WITH_SHELL + "\nimport os\nos.environ['AGENT_PROCESS'] = str(os.getpid())\n"
+    project.agent(shell("rm a.txt; kill -9 $AGENT_PROCESS; sleep 9"), finish(), more=knows_its_id)
     project.amph(
         "run", "agent.py", "--workspace", "work", "--yes", status=-9, command=[sys.executable, "-m", "amph_tui"]
     )

@@ -64,7 +64,7 @@ def test_the_output_of_json_mode_is_an_export_too():
         (LINES[1:], "begins with run_started"),
         (LINES[:2] + LINES[3:], "event 3 is due"),
         (LINES + list(export_jsonl(whole_run("r2"))), "a second run"),
-        (changed(0, format=3), "format 3"),
+        (changed(0, format=99), "format 99"),
         (changed(1, type="teleported"), "newer amph-tui"),
         (changed(1, cycle="many"), "line 2: bad cycle_started event: cycle"),
         (changed(1, time=1e300), "no time"),
