@@ -8,6 +8,7 @@ import os
 import re
 from pathlib import Path
 
+from amph_tui.formats.attachments import ATTACHED
 from amph_tui.formats.guesses import collecting_guesses
 from amph_tui.formats.images import IMAGE_SUFFIXES, Image
 from amph_tui.formats.user_files import UserFileError, read_text
@@ -20,7 +21,6 @@ MOST_CHARACTERS = 20_000
 MOST_NAMES = 30_000
 
 _MENTION = re.compile(r'(?<![\w@])@(?:"([^"\n]+)"|([^\s"]+))')
-_ATTACHED = "\n\n[Attached: "
 
 
 def names_in(workspace: Path) -> list[str]:
@@ -65,11 +65,7 @@ def with_attachments(text: str, workspace: Path) -> tuple[str, list[str]]:
             else:
                 room, notices = room - len(content), notices + guesses
                 parts.append(f"{name}]\n{content}")
-    return _ATTACHED.join([text, *parts]), notices
-
-
-def as_typed(text: str) -> str:
-    return text.partition(_ATTACHED)[0]
+    return ATTACHED.join([text, *parts]), notices
 
 
 def _name_in(mention: re.Match[str], root: Path) -> str:

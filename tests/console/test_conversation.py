@@ -82,6 +82,7 @@ async def test_mentions_are_completed_and_attached(desk):
         assert op.app.focused.text == 'see @notes.txt @"my shots/bug.png" @gone.png'
         await op.press(*["backspace"] * 9)
         await say(op, "@staticmethod", "Seen.")
+        assert "Attached" not in op.text
     (request,) = desk.model.requests
     assert "[Attached: notes.txt]\nfirst" in request.text and [each.data for each in request.images.values()] == [PNG]
 

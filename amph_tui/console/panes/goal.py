@@ -16,6 +16,7 @@ from amph_tui.console.text import gist, pretty, safe_line
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.console.widgets.text_view import Block
+from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class GoalPane(Pane):
         room = column - 2 if self.has_class("-zoomed") else column * 55 // 100 - 2
         rest = [*_unit(state, width), *_fallback(state), *_fields(state), *_notes(state)]
         spare = room - len(rest) - min(len(state.phases), 3)
-        goal = state.goal or ("No goal" if state.started else "")
+        goal = as_typed(state.goal) or ("No goal" if state.started else "")
         head = paragraph(("goal",), Content(), wrapped(goal, width, max(1, min(3, spare)), "bold"))
         return Rows([*head, *_phases(state, min(room - len(rest) - len(head), 60)), *rest])
 

@@ -37,7 +37,7 @@ def typing_keys(run: RunHandle) -> list[Hint]:
     end_call = [key for key in key_names("end_call", run.app.keymap) if len(key) > 1][:1]
     ending: list[Hint] = [(key, "end call") for key in end_call if run.begun and _has_a_slow_call(run)]
     leave = ("cancel", "to the held call" if run.begun and run.held else "to the panes")
-    typing: list[Hint] = [("enter", "send"), ("at", "file"), ("up", "earlier"), ("ctrl+j", "new line")]
+    typing: list[Hint] = [("enter", "send"), ("at", "file"), ("↑", "earlier"), ("ctrl+j", "new line")]
     return [*ending, *typing, leave, ("ctrl+c", "quit")]
 
 

@@ -11,6 +11,7 @@ from amph_tui.console.text import call_line, gist, safe_line
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, Rows
+from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted
 from amph_tui.protocol.stored_names import REASONING
 from amph_tui.state.file_history import changes_of
@@ -169,7 +170,7 @@ def _conversation(state: RunState) -> dict[int, list[Row]]:
     steps = state.histories[0].steps
 
     def add(before_step: int, number: int, sign: str, text: str, style: str) -> None:
-        row = Row(("conversation", number, sign), Content("  ") + safe_line(f"{sign} {text[:300]}", style))
+        row = Row(("conversation", number, sign), Content("  ") + safe_line(f"{sign} {as_typed(text[:300])}", style))
         rows.setdefault(before_step, []).append(row)
 
     for number, follow_up in enumerate(state.follow_ups):

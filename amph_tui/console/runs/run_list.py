@@ -14,6 +14,7 @@ from amph_tui.console.widgets.paragraphs import placeholder_rows
 from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
+from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted
 from amph_tui.journal.listing import RunInfo
 
@@ -75,7 +76,7 @@ def _columns(run: RunInfo, width: int, now: float) -> tuple[Content, Content]:
         " ",
         cell(safe_line(run.agent), 20 if wide else 14),
         (" ↳ " if run.parent else " ", "$accent"),
-        safe_line(run.goal, "$muted"),
+        safe_line(as_typed(run.goal), "$muted"),
     )
     spent = f"{counted(run.steps, 'step'):>12}{run.tokens:>11,} tok{run.cost_text:>14}" if wide else ""
     return left, Content.styled(f"{spent} {age(now - run.updated):>{8 if wide else 6}}", "$muted")

@@ -27,6 +27,7 @@ from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
 from amph_tui.console.widgets.text_box import TextBox
+from amph_tui.formats.attachments import as_typed
 from amph_tui.loading.catalog import AgentEntry, list_agents
 
 if TYPE_CHECKING:
@@ -209,5 +210,9 @@ def _agent_row(agent: AgentEntry, column: int) -> tuple[Content, Content]:
 
 
 def _run_row(run: RunInfo, now: float) -> tuple[Content, Content]:
-    left = _column(status_label(run.status), 19) + _column(safe_line(run.agent), 20) + safe_line(run.goal, "$muted")
+    left = (
+        _column(status_label(run.status), 19)
+        + _column(safe_line(run.agent), 20)
+        + safe_line(as_typed(run.goal), "$muted")
+    )
     return left, Content.styled(f" {age(now - run.updated)}", "$muted")

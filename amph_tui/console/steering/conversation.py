@@ -10,9 +10,10 @@ from amph_tui.config.options import GoalNeededError, LaunchError
 from amph_tui.console.dialogs.consent import open_link
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.messages import ShowRun
+from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.protocol import commands
-from amph_tui.sessions.mentions import as_typed, with_attachments
+from amph_tui.sessions.mentions import with_attachments
 
 
 def entries_of(run: RunHandle) -> list[str]:

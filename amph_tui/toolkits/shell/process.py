@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from amph_tui.tools.threads import call_off_loop
 
 KEPT_AT_EACH_END = 30_000
 MAX_STREAMED = 1_000_000
+_COLOUR = re.compile(r"\x1b\[[\d;:]*[mK]")
+"""Some programs colour their output even in a pipe, which can make it ten times as long."""
 
 
 class Process:
@@ -79,6 +82,7 @@ class Output:
         self._lock = threading.Lock()
 
     def add(self, text: str) -> None:
+        text = _COLOUR.sub("", text)
         if text and (room := MAX_STREAMED - self._size) > 0:
             self.stream(text if len(text) < room else text[:room] + "\n[More output is not shown as it comes.]\n")
         with self._lock:
@@ -92,7 +96,8 @@ class Output:
             head, tail, cut = self._head, self._tail, self._size - len(self._head) - len(self._tail)
             self._head, self._tail, self._size = "", "", 0
         gap = f"\n[... {cut:,} characters not kept ...]\n" if cut > 0 else ""
-        return (head + gap + tail).replace("\r\n", "\n") or "(no output)"
+        text = _COLOUR.sub("", head + gap + tail)  # a code may have come in two pieces
+        return text.replace("\r\n", "\n") or "(no output)"
 
 
 def _shell_program() -> str:

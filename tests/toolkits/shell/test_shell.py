@@ -36,6 +36,11 @@ async def test_a_failure_gives_its_status_and_output(tmp_path):
         await shell_tool(tmp_path)(command="echo why; exit 3")
 
 
+async def test_colours_are_taken_out_and_take_no_room(tmp_path):
+    command = r"for n in $(seq 9000); do printf '\033[1;32m.\033[0m'; done; printf '\033[3'; sleep 0.1; printf 1mend"
+    assert await shell_tool(tmp_path)(command=command) == "." * 9000 + "end"
+
+
 async def test_there_is_no_input_and_no_terminal(tmp_path):
     assert await shell_tool(tmp_path)(command="cat; (: </dev/tty) 2>/dev/null || echo none") == "none\n"
 
