@@ -69,6 +69,16 @@ async def test_quitting_before_the_first_goal_leaves_no_run(desk):
     assert desk.client.store.runs() == []
 
 
+async def test_a_long_answer_scrolls_from_the_input_line(desk):
+    async with desk.open(finish("\n".join(f"- point {number}" for number in range(25)) + "\n- the last")) as op:
+        await say(op, "List them", "pgdn scroll")
+        assert "the last" not in op.text
+        await op.press("pagedown", "pagedown")
+        await op.sees("the last")
+        await op.type("more")
+        assert op.app.focused.text == "more"
+
+
 async def test_mentions_are_completed_and_attached(desk):
     (desk.folder / "my shots").mkdir()
     (desk.folder / "my shots" / "bug.png").write_bytes(PNG)

@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Vertical
 from textual.message import Message
 
@@ -25,7 +26,11 @@ class InputLine(Vertical):
     InputLine { height: auto; }
     InputLine .suggestions { padding: 0 2; background: $surface; text-wrap: nowrap; text-overflow: ellipsis; }
     """
-    BINDINGS = [bind("cancel", "leave")]
+    BINDINGS = [
+        bind("cancel", "leave"),
+        Binding("pageup", "screen.page_answer(-1)", show=False, priority=True),
+        Binding("pagedown", "screen.page_answer(1)", show=False, priority=True),
+    ]
 
     class Left(Message):
         """The operator has pressed escape, or has sent a message."""

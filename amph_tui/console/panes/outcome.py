@@ -62,6 +62,7 @@ class RunOutcome(VerticalScroll):
             finished = awaiting.as_ending()
             status = finished.status
         super().__init__(classes=f"-{status}")
+        self._has_input_line = awaiting is not None and run.live
         self._answer = finished.answer if finished and not error and status == "finished" else None
         self._title = "Answer" if self._answer else _ENDINGS[status][0]
         if error:
@@ -74,7 +75,11 @@ class RunOutcome(VerticalScroll):
         self.border_subtitle = safe_line(self._keys)
 
     def on_blur(self) -> None:
-        self.border_subtitle = None
+        self.border_subtitle = "pgup pgdn scroll" if self._has_input_line and self.show_vertical_scrollbar else None
+
+    def watch_show_vertical_scrollbar(self) -> None:
+        if not self.has_focus:
+            self.on_blur()
 
     def compose(self) -> ComposeResult:
         answer = self._answer or ""

@@ -270,6 +270,10 @@ class RunScreen(Screen[None]):
         elif not message.has_sent:
             self.set_focus(self._zoomed or self.history)
 
+    def action_page_answer(self, by: int) -> None:
+        if self.outcome:
+            self.outcome.scroll_relative(y=by * max(1, self.outcome.size.height - 1), animate=False)
+
     @on(events.DescendantFocus)
     def _show_hints(self) -> None:
         if self.line.box.has_focus:

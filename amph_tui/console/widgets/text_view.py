@@ -19,7 +19,13 @@ from amph_tui.console.text import has_hidden, mark_escapes, visible
 from amph_tui.console.widgets.painting import paint, wrap
 from amph_tui.formats.display import counted
 
-_DIFF_STYLES = (("+++ ", "bold"), ("--- ", "bold"), ("+", "$success"), ("-", "$error"), ("@@", "$secondary"))
+_DIFF_STYLES = (
+    (("+++ ", "--- "), "bold"),
+    ("+", "$success"),
+    ("-", "$error"),
+    ("@@", "$secondary"),
+    (("diff --git ", "index ", "new file ", "deleted file "), "$muted"),
+)
 
 
 @dataclass(frozen=True)
