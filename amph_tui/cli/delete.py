@@ -14,6 +14,7 @@ import click
 from amph_tui.cli import consent
 from amph_tui.cli.flags import complete_runs, open_client
 from amph_tui.cli.printing import print_notice, print_output, table
+from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted
 from amph_tui.sessions.storage import translate_store_errors
 
@@ -131,8 +132,8 @@ def _confirm(runs: Sequence[Candidate], batch: str | None, yes: bool) -> None:
 
 def _list(runs: Sequence[Candidate]) -> None:
     rows = [
-        (run.id, time.strftime("%Y-%m-%d %H:%M", time.localtime(run.updated)), run.status, run.agent, run.goal)
-        for run in (each.info for each in runs)
+        (run.id, time.strftime("%Y-%m-%d %H:%M", time.localtime(run.updated)), run.status, run.agent, goal)
+        for run, goal in ((each.info, as_typed(each.info.goal)) for each in runs)
     ]
     print_output(table(("RUN", "LAST ACTIVE", "STATUS", "AGENT", "GOAL"), rows))
     print_output(f"Would delete {_described(runs)}.")

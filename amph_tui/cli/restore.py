@@ -38,7 +38,7 @@ def restore(run: str, at: int | None, undo: int | None, yes: bool) -> None:
     client = open_client()
     rewinder = idle_rewinder(client, run := client.info(run).id)
     preview = rewinder.before_restore(undo or None) if at is None else rewinder.before_step(at)
-    if agree_to(preview, yes=yes, without_a_terminal=False):
+    if agree_to(preview, yes=yes):
         known = set(preview.plan.left)
         done = rewinder.restore(preview)
         failed = [f"{label} was not put back: {why}." for label, why in preview.plan.left.items() if label not in known]
@@ -54,17 +54,22 @@ def idle_rewinder(client: RunClient, run: str) -> Rewinder:
     return client.rewinder(run)
 
 
-def agree_to(preview: RestorePreview, *, yes: bool, without_a_terminal: bool) -> bool:
-    """Show what would change, and ask. False if nothing would, and an error if the answer is no."""
+def agree_to(preview: RestorePreview, *, yes: bool, was_asked_for: bool = False) -> bool:
+    """Show what would change, and ask. False if nothing would, and an error if the answer is no.
+
+    With no terminal, a restore that `was_asked_for` by a flag goes ahead if it undoes only the run's own changes.
+    """
     lines = [f"  {text}{'  (changed outside the run since)' * is_outside}" for text, is_outside in preview.lines()]
     left = [f"  {'leave':<10}  {label}  ({why})" for label, why in preview.plan.left.items()]
-    heading = (
-        "To put the files back as they were" if lines else "Nothing has to change for the files to be as they were"
-    )
+    heading = "To put the files back as they were"
+    if not lines:
+        heading = "Nothing can be put back as it was" if left else "The files are already as they were"
     more = [f"  and {len(lines + left) - _LISTED:,} more"] if (lines + left)[_LISTED:] else []
-    print_notice("\n".join([f"{heading} {preview.aim}, in {preview.workspace}", *(lines + left)[:_LISTED], *more]))
+    rows = [row.replace("\n", "\\n") for row in (lines + left)[:_LISTED]]
+    print_notice("\n".join([f"{heading} {preview.aim}, in {preview.workspace}", *rows, *more]))
     streams = consent.standard_streams()
-    if not lines or yes or (without_a_terminal and not consent.can_ask(streams)):
+    is_agreed = was_asked_for and not consent.can_ask(streams) and not any(outside for _, outside in preview.lines())
+    if not lines or yes or is_agreed:
         return bool(lines)
     if not (consent.can_ask(streams) and consent.confirm("Put them back? This can be undone.", streams)):
         raise LaunchError("Nothing was changed." + " Pass --yes to agree." * (not consent.can_ask(streams)))

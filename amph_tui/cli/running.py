@@ -95,7 +95,8 @@ def fork(run: str, at: int, **flags: Any) -> None:
     if options.restore_files and not options.skip_finished:
         from amph_tui.cli.restore import agree_to, idle_rewinder
 
-        agree_to(idle_rewinder(client, run).before_step(at), yes=options.yes, without_a_terminal=True)
+        if agree_to(idle_rewinder(client, run).before_step(at), yes=options.yes, was_asked_for=True):
+            print_notice(f"To undo that: amph-tui restore {run} --undo")
     if ran := _tools_run_since(client, run, at):
         again = "and run again only with other arguments" if options.skip_finished else "and may run again"
         print_notice(f"These ran from step {at} on, {again}: {ran}")

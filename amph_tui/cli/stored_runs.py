@@ -12,6 +12,7 @@ import click
 from amph_tui.cli.flags import agent_option, complete_runs, open_client, some_options, view_options
 from amph_tui.cli.printing import json_line, print_error, print_notice, print_output, table
 from amph_tui.config.options import LaunchError
+from amph_tui.formats.attachments import as_typed
 from amph_tui.sessions.storage import translate_store_errors
 
 _JSON_FIELDS = (
@@ -46,7 +47,7 @@ def runs(as_json: bool, limit: int | None) -> None:
     elif found:
         headings = ("RUN", "STARTED", "STATUS", "AGENT", "STEPS", "TOKENS", "COST", "GOAL")
         lines = [
-            (r.id, _when(r.started), r.status, r.agent, f"{r.steps:,}", f"{r.tokens:,}", r.cost_text, r.goal)
+            (r.id, _when(r.started), r.status, r.agent, f"{r.steps:,}", f"{r.tokens:,}", r.cost_text, as_typed(r.goal))
             for r in found
         ]
         print_output(table(headings, lines, right=("STEPS", "TOKENS", "COST")))

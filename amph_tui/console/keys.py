@@ -46,7 +46,7 @@ KEYS = {
     "breakpoints": KeySpec("b", "breakpoints", "Breakpoints and budgets", DEBUG),
     "grant": KeySpec("g", "grant attempts", "Grant more attempts", DEBUG),
     "rules": KeySpec("R", "rules", "Allow, ask and deny rules", DEBUG),
-    "undo": KeySpec("u", "undo", "Undo the last edit", DEBUG),
+    "undo": KeySpec("u", "undo", "Undo the last edit, or the last restore of files", DEBUG),
     "rethink": KeySpec("T", "rethink", "Rethink: drop the decision in hand", DEBUG),
     "model": KeySpec("M", "model", "Change the model, or type its key", DEBUG),
     "files": KeySpec("F", "files", "See all that the run has changed in files", FILES),

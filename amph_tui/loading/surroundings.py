@@ -12,7 +12,7 @@ from pathlib import Path
 from amph_tui.formats.user_files import UserFileError, read_text
 from amph_tui.formats.values import storable
 
-INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 MOST_CHARACTERS = 40_000
 """Of one file of instructions."""
 _MOST_CHANGES = 30
@@ -24,22 +24,24 @@ def survey(workspace: Path, warn: Callable[[str], None]) -> dict[str, str]:
     folder = Path(os.path.realpath(workspace))
     root = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
     now = datetime.datetime.now().astimezone()
-    facts = (
-        f"Workspace: {folder}\nSystem: {platform.system()} {platform.machine()}\nThe run began on {now:%A, %Y-%m-%d}."
-    )
+    facts = [
+        f"Workspace: {folder}. Write paths relative to it.",
+        f"System: {platform.system()} {platform.machine()}",
+        f"The run began on {now:%A, %Y-%m-%d}.",
+    ]
     sections = {
-        "environment": facts,
+        "environment": "\n".join(facts),
         "git": _git_state(folder, root) if root else "The workspace is not in a git repository.",
     }
     for each in (each for each in (*reversed(folder.parents), folder) if each.is_relative_to(root or folder)):
-        if file := next((each / name for name in INSTRUCTION_FILES if os.path.lexists(each / name)), None):
+        for file in filter(os.path.lexists, (each / name for name in INSTRUCTION_FILES)):
             try:
-                text = _instructions(file, root or folder, warn)
+                if text := _instructions(file, root or folder, warn):
+                    name = file.relative_to(root or folder).as_posix()
+                    sections[name] = f"The project's instructions, from {name}:\n{text}"
+                    break
             except UserFileError as error:
                 warn(f"Skipped the instructions in {error}")
-            else:
-                name = file.relative_to(root or folder).as_posix()
-                sections |= {name: f"The project's instructions, from {name}:\n{text}"} if text else {}
     return {storable(name): storable(text) for name, text in sections.items()}
 
 

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from amph_tui.formats.values import storable
 from amph_tui.protocol.records import Area, FileChange
 from amph_tui.rewind.folder_index import FolderIndex, FolderState, Limits, TooManyFilesError
 from amph_tui.rewind.git import CheckpointError
+from amph_tui.rewind.ignoring import OuterRules, ignored_in
 from amph_tui.rewind.objects import ABSENT, Entry, ObjectStore
 
 MOST_DIFF_BYTES = 2_000_000
@@ -42,7 +43,11 @@ class Checkpoints:
     def load(self, name: str) -> Checkpoint:
         try:
             data = json.loads((self.folder / f"{int(name, 16):016x}.json").read_bytes())  # an import chooses the name
-            return Checkpoint(data["workspace"], {area: FolderState(**each) for area, each in data["areas"].items()})
+            areas = {
+                area: FolderState(**each | {"rules": OuterRules(**each["rules"])})
+                for area, each in data["areas"].items()
+            }
+            return Checkpoint(data["workspace"], areas)
         except (OSError, ValueError, LookupError, TypeError):
             raise CheckpointError("the checkpoint is not on this machine; they are never exported") from None
 
@@ -72,6 +77,11 @@ class Checkpoints:
                 each for each in entries if each.path not in was.uncovered and each.path not in now.uncovered
             ]
         return found
+
+    def ignored(self, checkpoint: Checkpoint, area: Area, paths: list[str]) -> set[str]:
+        """Those of the paths that a rule matched when it was taken."""
+        state = checkpoint.areas.get(area, FolderState())
+        return ignored_in(self.store(checkpoint.workspace), state.tree, state.rules, paths)
 
     def changes(self, old: str, new: str) -> list[FileChange]:
         compared = self.compare(self.load(old), self.load(new)) if old != new else {}
@@ -114,10 +124,13 @@ class CheckpointTaker:
         """The latest checkpoint, if a quick look shows that it still holds."""
         return self._latest if all(index.is_unchanged() for index in self._indexes.values()) else None
 
-    def take(self) -> str:
+    def take(self, also: Mapping[Area, Sequence[str]] | None = None) -> str:
+        """The first time, `also` may name files to cover although they are ignored."""
         with self._store.writing():
             if self._scratch is None:
                 self._open()
+                for area, names in (also or {}).items():
+                    self._indexes[area].also = names
             self._latest, areas = None, {}
             for area, index in list(self._indexes.items()):
                 try:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from amph_tui.rewind.git import CheckpointError, Git, join_names, split_names
-from amph_tui.rewind.ignoring import IgnoreRules, ignore_rules
+from amph_tui.rewind.ignoring import IgnoreRules, OuterRules, ignore_rules
 from amph_tui.rewind.objects import EMPTY_TREE, ObjectStore
 from amph_tui.rewind.quick_look import signature
 
@@ -32,6 +32,7 @@ class FolderState:
     """The files that are neither ignored nor in the tree, each with the reason."""
     private: dict[str, int] = field(default_factory=dict)
     """The permissions of the files that others may not read. A tree keeps only whether a file is executable."""
+    rules: OuterRules = field(default_factory=OuterRules)
 
 
 class TooManyFilesError(CheckpointError):
@@ -47,6 +48,8 @@ class FolderIndex:
         self._signature: object = None
         self._stored = 0
         self._is_new = True
+        self.also: Sequence[str] = ()
+        """Files to cover even if they are ignored. They count from the first update."""
 
     def is_unchanged(self) -> bool:
         if not os.path.isdir(self._folder):
@@ -70,10 +73,6 @@ class FolderIndex:
     @cached_property
     def _rules(self) -> IgnoreRules:
         return ignore_rules(self._folder, self._ours)
-
-    @cached_property
-    def _prefix(self) -> str:
-        return "".join(f"{part}/" for part in self._folder.relative_to(self._rules.top).parts)
 
     @cached_property
     def _git(self) -> Git:
@@ -118,7 +117,8 @@ class FolderIndex:
             self._git(
                 "update-index", "--add", "--remove", "--replace", "-z", "--stdin", data=join_names(added)
             ).output()
-        return FolderState(self._write_tree() if gone or added else self._state.tree, uncovered, private)
+        tree = self._write_tree() if gone or added else self._state.tree
+        return FolderState(tree, uncovered, private, self._rules.outer())
 
     def _differences(self) -> tuple[list[str], list[str]]:
         """The files that are new or may have changed, and those that are gone."""
@@ -131,18 +131,22 @@ class FolderIndex:
         if repositories := [name for name in new if name.endswith("/")]:
             return self._enter(repositories)
         if self._is_new:
-            self._is_new, new = False, [*new, *self._rules.tracked]
+            self._is_new, new = False, [*new, *self._rules.tracked, *self.also]
         return new + [name for kind, name in known if kind != "D"], [name for kind, name in known if kind == "D"]
 
     def _enter(self, repositories: list[str]) -> tuple[list[str], list[str]]:
         """Git lists the files of a repository inside this one only if the index already has an entry in there."""
-        entries = [f"100644 {_EMPTY_BLOB}\t{self._prefix}{name}{os.urandom(8).hex()}" for name in repositories]
+        entries = [f"100644 {_EMPTY_BLOB}\t{self._rules.prefix}{name}{os.urandom(8).hex()}" for name in repositories]
         self._git("update-index", "-z", "--index-info", data=join_names(entries)).output()
-        return self._differences()
+        changed, gone = self._differences()
+        for name in repositories:  # what one of them tracks is covered, whatever the rules above it say
+            tracked = Git(self._folder / name, {"GIT_OPTIONAL_LOCKS": 0})("ls-files", "-z").names(may_fail=True)
+            changed += [name + path for path in tracked]
+        return changed, gone
 
     def _write_tree(self) -> str:
         try:
-            return self._git("write-tree", f"--prefix={self._prefix}").text()
+            return self._git("write-tree", f"--prefix={self._rules.prefix}").text()
         except CheckpointError:
             if self._git("ls-files").output(most_bytes=1):
                 raise

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import stat
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from amph_tui.formats.text_files import write_atomically
 from amph_tui.formats.values import storable
 from amph_tui.protocol.records import Area, FileChange
 from amph_tui.rewind.checkpoints import Checkpoint, Checkpoints, change_of
-from amph_tui.rewind.ignoring import ignored_in
 from amph_tui.rewind.objects import ABSENT, EXECUTABLE, LINK, Entry
 
 
@@ -24,6 +24,8 @@ class Plan:
     entries: dict[Area, list[Entry]] = field(default_factory=dict)
     left: dict[str, str] = field(default_factory=dict)
     """The files that stay as they are although they may differ, each with the reason."""
+    ignored_now: dict[Area, list[str]] = field(default_factory=dict)
+    """Those of them that could be put back, if the present's checkpoint held them."""
 
     @property
     def changes(self) -> list[FileChange]:
@@ -31,6 +33,13 @@ class Plan:
 
     def leave(self, area: Area, path: str, why: str) -> None:
         self.left[FileChange(path=storable(path), area=area).label] = why
+
+    def leave_out(self, changes: Iterable[FileChange], why: str) -> None:
+        keys = {change.key for change in changes}
+        for area, entries in self.entries.items():
+            for entry in [entry for entry in entries if change_of(area, entry).key in keys]:
+                self.leave(area, entry.path, why)
+                entries.remove(entry)
 
 
 def make_plan(checkpoints: Checkpoints, now: str, target: str) -> Plan:
@@ -42,14 +51,13 @@ def make_plan(checkpoints: Checkpoints, now: str, target: str) -> Plan:
         for path, why in (then.areas[area].uncovered | present.areas[area].uncovered).items():
             plan.leave(area, path, why)
         # What was ignored then is not in that checkpoint, and must not be taken for a file that came later.
-        new = [entry.path for entry in entries if entry.mode == ABSENT]
-        rules_differ = any(Path(entry.path).name == ".gitignore" for entry in entries)
-        store, root = checkpoints.store(then.workspace), _root(checkpoints, then, area)
-        ignored = ignored_in(store, then.areas[area].tree, new) if new and rules_differ else set()
+        ignored = checkpoints.ignored(then, area, [entry.path for entry in entries if entry.mode == ABSENT])
+        root = _root(checkpoints, then, area)
         plan.entries[area] = []
         for entry in entries:
             if entry.old_mode == ABSENT and os.path.lexists(file := root / entry.path) and not _may_go(file):
                 plan.leave(area, entry.path, "it is ignored now")
+                plan.ignored_now.setdefault(area, []).append(entry.path)
             elif entry.path not in ignored:
                 plan.entries[area].append(entry)
     return plan

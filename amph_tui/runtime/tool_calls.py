@@ -146,7 +146,14 @@ class ToolCalls:
             cut_off = f"The run that this one is a fork of made this call, and its result {why}."
         with self._cancelling.signal(call.id) as cancel:
             await _wait_for_turn(group, call, cancel)
+            if not (cut_off or spec.options.read_only) and any(map(self._was_cancelled, group.ahead_of(call))):
+                skipped = Outcome(error="Not run, because the operator cancelled a call that came before it.")
+                return record_finish(operation, call, skipped, time.monotonic(), cancelled=True)
             return await self._run(operation, group, call, spec, cut_off, cancel)
+
+    def _was_cancelled(self, call: PendingCall) -> bool:
+        view = self._recorder.state.calls_by_id.get(call.id)
+        return bool(view and view.outcome and view.outcome.cancelled)
 
     async def _run(
         self,

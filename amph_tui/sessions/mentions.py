@@ -47,10 +47,11 @@ def with_attachments(text: str, workspace: Path) -> tuple[str, list[str]]:
     root, room, parts, notices = Path(os.path.realpath(workspace)), MOST_CHARACTERS, [], []
     for name in dict.fromkeys(_name_in(mention, root) for mention in _MENTION.finditer(text)):
         file = Path(os.path.realpath(root / os.path.expanduser(name)))
-        if name.lower().endswith(IMAGE_SUFFIXES):
+        is_image = name.lower().endswith(IMAGE_SUFFIXES)
+        if not os.path.isfile(file):  # such as a folder, a decorator or a person
+            notices += [f"There is no file {name}."] if (is_image or "/" in name) and not os.path.isdir(file) else []
+        elif is_image:
             parts.append(f"{name}]\n{Image.from_file(file)}")
-        elif not os.path.isfile(file):  # such as a folder, a decorator or a person
-            notices += [f"There is no file {name}."] if "/" in name and not os.path.isdir(file) else []
         elif not file.is_relative_to(root):
             notices.append(f"{name} is outside the workspace, so it is not attached.")
         else:

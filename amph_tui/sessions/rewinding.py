@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from amph_tui.config.options import LaunchError
+from amph_tui.formats.values import as_text
 from amph_tui.protocol.commands import Note
-from amph_tui.protocol.records import FileChange
+from amph_tui.protocol.records import Area, FileChange
 from amph_tui.rewind.folder_index import Limits
 from amph_tui.rewind.git import CheckpointError
 from amph_tui.rewind.restore_log import Restore, RestoreLog
 from amph_tui.rewind.restoring import Plan, carry_out, make_plan
 from amph_tui.sessions.checkpointing import checkpoints_of, taker_for
-from amph_tui.state.file_history import Span, checkpoint_before, spans
+from amph_tui.state.file_history import Span, checkpoint_before, spans, writing_calls_from
 from amph_tui.state.run_state import RunState
+from amph_tui.state.views import CallView
 
 _VERBS = {"added": "bring back", "changed": "put back", "deleted": "remove"}
+_EDITS = ("write_file", "edit_file")
 NO_CHECKPOINT = (
     "This run has no checkpoint. One is taken before the first call that may write, if git is installed, "
     "and unless the run began with --no-checkpoints or in an earlier release."
@@ -34,6 +38,10 @@ class RestorePreview:
     plan: Plan
     outside: set[tuple[str, str]]
     """The files that were changed since by something other than the run's calls, such as the user."""
+    also: dict[Area, list[str]]
+    """The files that the target holds, and that have been ignored since."""
+    first_call: str = ""
+    """The first of the calls whose work is undone. A model may know no step by its number."""
 
     def lines(self) -> list[tuple[str, bool]]:
         """What would happen to each file, and whether that undoes a change from outside. Those come first."""
@@ -81,7 +89,12 @@ class Rewinder:
             raise LaunchError(f"The files can be put back to before step 0 to {steps}, not {step}.")
         if (target := checkpoint_before(self._state, step)) is None:
             raise LaunchError(NO_CHECKPOINT)
-        return self._preview(f"before step {step}", target)
+        preview, undone = self._preview(f"before step {step}", target), writing_calls_from(self._state, step)
+        for path in self._ignored_among(undone, target):
+            preview.plan.leave("workspace", path, "the agent wrote it, but it is ignored")
+        if undone:
+            preview.first_call = f"{undone[0].tool}({as_text(undone[0].arguments)[:100]})"
+        return preview
 
     def before_restore(self, number: int | None) -> RestorePreview:
         """By default the latest. If that followed restores which were cut off, the first of those."""
@@ -98,13 +111,13 @@ class Rewinder:
         """Afterwards, `preview.plan.left` also has the files that could not be written."""
         plan = preview.plan
         with _explained(), self.checkpoints.store(preview.workspace).writing():
-            if self.checkpoints.changes(plan.now, now := self._take(preview.workspace)):
-                raise FilesMovedOnError("The files have changed since the preview, so nothing was put back.")
-            files = [change.label for change in plan.changes]
-            restore = Restore(len(self._log.read()) + 1, time.time(), preview.aim, now, plan.target, files=files)
+            now = self._take(preview.workspace, preview.also)
+            plan.leave_out(self.checkpoints.changes(plan.now, now), "it has changed since the preview")
+            aim = preview.aim + f", and so before your call {preview.first_call}" * bool(preview.first_call)
+            restore = Restore(len(self._log.read()) + 1, time.time(), aim, now, plan.target, files=_named(plan))
             self._log.write(restore)
             carry_out(self.checkpoints, plan)
-            restore.files, restore.after = [change.label for change in plan.changes], self._take(preview.workspace)
+            restore.files, restore.after = _named(plan), self._take(preview.workspace, preview.also)
             self._log.write(restore)
         return restore
 
@@ -130,22 +143,36 @@ class Rewinder:
     def _preview(self, aim: str, target: str) -> RestorePreview:
         with _explained():
             workspace = self.checkpoints.load(target).workspace
-            plan, timeline = make_plan(self.checkpoints, self._take(workspace), target), self._timeline()
-            start = next((at for at, span in enumerate(timeline) if span.before == target), len(timeline) - 1)
+            plan = make_plan(self.checkpoints, self._take(workspace, {}), target)
+            if also := plan.ignored_now:
+                plan = make_plan(self.checkpoints, self._take(workspace, also), target)
+            timeline = self._timeline()
+            # What happened before the files were last as the target has them makes no difference now.
+            start = max((at for at, span in enumerate(timeline) if target in span[1:]), default=len(timeline) - 1)
             ends = [span.after for span in timeline[start:]]
             gaps = zip(ends, [*(span.before for span in timeline[start + 1 :]), plan.now], strict=True)
             outside: set[tuple[str, str]] = {
                 change.key for gap in set(gaps) for change in self.checkpoints.changes(*gap)
             }
-        return RestorePreview(aim, workspace, plan, outside)
+        return RestorePreview(aim, workspace, plan, outside, also)
 
-    def _take(self, workspace: str) -> str:
+    def _ignored_among(self, calls: list[CallView], checkpoint: str) -> list[str]:
+        """The ignored files that the file tools wrote. What a command did to one is not known."""
+        with _explained():
+            then = self.checkpoints.load(checkpoint)
+            root, seen = Path(then.workspace), {file.path for file in self._changed}
+            edits = (call for call in calls if call.tool in _EDITS and call.outcome and call.outcome.success)
+            files = {Path(os.path.realpath(root / str(call.arguments.get("path")))) for call in edits}
+            unseen = {file.relative_to(root).as_posix() for file in files if file.is_relative_to(root)} - seen
+            return sorted(self.checkpoints.ignored(then, "workspace", list(unseen)))
+
+    def _take(self, workspace: str, also: dict[Area, list[str]]) -> str:
         with contextlib.closing(taker_for(self._state.run, Path(workspace), Limits())) as taker:
-            return taker.take()
+            return taker.take(also)
 
 
-class FilesMovedOnError(LaunchError):
-    """A restore was refused, because it would not do what its preview showed."""
+def _named(plan: Plan) -> list[str]:
+    return [change.label + " (removed)" * (change.kind == "deleted") for change in plan.changes]
 
 
 @contextlib.contextmanager

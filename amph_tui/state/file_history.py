@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:  # the console imports this before its first frame
     from amph_tui.protocol.events import FilesChanged
     from amph_tui.state.run_state import RunState
-    from amph_tui.state.views import StepView
+    from amph_tui.state.views import CallView, StepView
 
 
 class Span(NamedTuple):
@@ -34,12 +34,17 @@ def spans(state: RunState) -> list[Span]:
     return list(groups.values())
 
 
+def writing_calls_from(state: RunState, step: int) -> list[CallView]:
+    """The calls that may have written, from a step of the run's own history on."""
+    since = state.histories[0].steps[step - 1].seq if step else 0
+    return [call for call in state.calls if call.checkpoint and call.checkpoint.seq > since]
+
+
 def checkpoint_before(state: RunState, step: int) -> str | None:
     """The files before a step of the run's own history: as the first call from there on that may write found them.
 
     If there is no such call, they are as the last one left them. None if the run has no checkpoint.
     """
-    since = state.histories[0].steps[step - 1].seq if step else 0
-    if later := [call.checkpoint for call in state.calls if call.checkpoint and call.checkpoint.seq > since]:
+    if later := [call.checkpoint for call in writing_calls_from(state, step) if call.checkpoint]:
         return min(later).name
     return next((span.after for span in reversed(spans(state))), None)

@@ -76,7 +76,7 @@ def test_the_model_is_told_once_when_the_run_goes_on(project, work):
     project.amph("restore", "last", "--at", 2, "--yes")
     for goal in ("Again", "Once more"):
         project.events("resume", "last", "--follow-up", goal)
-        assert project.requests[-1].count("put these files back as they were before step 2: a.txt, junk") == 1
+        assert project.requests[-1].count('touch junk"}): a.txt, junk (removed)') == 1
     project.write("run.jsonl", project.amph("export", "last").stdout)
     project.amph("check", "run.jsonl")
 
@@ -119,6 +119,30 @@ def test_a_command_that_was_cut_off_by_a_kill_can_be_undone(project, work):
     assert of_type(events, "files_changed")[0]["files"][0]["kind"] == "deleted"
     project.amph("restore", "last", "--at", 0, "--yes")
     assert contents(work) == {"a.txt": "first secret\n"}
+
+
+def test_a_file_that_has_been_ignored_since_is_put_back_at_once(project, work):
+    project.agent(shell("echo a.txt > .gitignore; echo second > a.txt"), finish(), more=WITH_SHELL)
+    run(project)
+    assert "outside the run" not in project.amph("restore", "last", "--at", 0, "--yes").stderr
+    assert contents(work) == {"a.txt": "first secret\n"}
+    project.amph("restore", "last", "--undo", "--yes")
+    assert contents(work) == {"a.txt": "second\n", ".gitignore": "a.txt\n"}
+
+
+def test_an_ignored_file_that_the_agent_wrote_is_named(project, work):
+    project.write("work/.gitignore", ".env\n")
+    project.agent(calls(("write_file", {"path": "./.env", "content": "new"})), finish(), more=WITH_SHELL)
+    run(project)
+    said = project.amph("restore", "last", "--at", 0, "--yes").stderr
+    assert "Nothing can be put back" in said and ".env  (the agent wrote it, but it is ignored)" in said
+
+
+def test_with_no_terminal_a_fork_undoes_the_users_own_edit_only_with_yes(project, work):
+    run(project)
+    project.write("work/mine", "mine")
+    assert "--yes" in project.amph("fork", "last", "--at", 1, "--restore-files", status=2).stderr
+    assert (work / "mine").exists()
 
 
 def test_a_users_own_tool_is_covered(project):

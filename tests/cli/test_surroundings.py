@@ -36,6 +36,14 @@ def test_instructions_from_the_root_down_and_the_git_state_are_read_once(project
     project.amph("check", "run.jsonl")
 
 
+def test_an_empty_file_does_not_hide_the_next(project):
+    project.write("AGENTS.md", "\n")
+    project.write(".claude/CLAUDE.md", "Be nice.")
+    project.agent(finish(), more=TOOLKITS)
+    project.amph("run", "agent.py")
+    assert "Be nice." in project.requests[0]
+
+
 def test_an_agent_without_toolkits_is_told_nothing(project):
     project.write("AGENTS.md", "Be nice.")
     project.agent(finish())

@@ -87,11 +87,9 @@ async def test_mentions_are_completed_and_attached(desk):
             await op.type(typed)
             await op.sees(f"▸ {name}")
             await op.press("tab")
-        await say(op, "@gone.png", "Goal")
-        await op.until(lambda: "no such file" in "".join(op.notices))
-        assert op.app.focused.text == 'see @notes.txt @"my shots/bug.png" @gone.png'
-        await op.press(*["backspace"] * 9)
-        await say(op, "@staticmethod", "Seen.")
+        assert op.app.focused.text == 'see @notes.txt @"my shots/bug.png" '
+        await say(op, "@gone.png @staticmethod", "Seen.")
+        await op.until(lambda: "There is no file gone.png" in "".join(op.notices))
         assert "Attached" not in op.text
     (request,) = desk.model.requests
     assert "[Attached: notes.txt]\nfirst" in request.text and [each.data for each in request.images.values()] == [PNG]
@@ -101,7 +99,10 @@ async def test_typing_leaves_a_note_and_never_decides_a_card(desk):
     write = calls(*(("write_file", {"path": name, "content": "x"}) for name in "ab"))
     async with desk.open(shell("echo going; sleep 99"), write, write, finish("Done.")) as op:
         await say(op, "go", "Approve? shell")
-        await op.press("a")
+        await op.until(lambda: "reads a note" not in op.text)
+        await op.press("i")
+        await op.sees("reads a note")
+        await op.press("escape", "a")
         await op.sees("│ going")
         await op.press(*"use t", "ctrl+x")
         await op.sees("Approve? write_file")
@@ -121,22 +122,21 @@ async def test_a_destructive_command_is_shown_undone_and_redone(desk, size):
         await op.press("escape", "F")
         await op.sees("-first")
         (desk.folder / "mine").write_text("mine")
+        (desk.folder / "busy.log").write_text("one")
         await op.press("escape", "U")
         await op.sees("mine  (changed outside the run)")
-        (desk.folder / "mine").write_text("mine, edited")
+        (desk.folder / "busy.log").write_text("two")
         await op.press("y")
-        await op.sees("-mine, edited")
-        await op.press("y")
-        await op.until(lambda: op.state.notes)
-        assert [path.name for path in desk.folder.iterdir()] == ["notes.txt"]
+        await op.until(lambda: "busy.log (it has changed since the preview)" in "".join(op.notices))
+        assert sorted(path.name for path in desk.folder.iterdir()) == ["busy.log", "notes.txt"]
         await op.press("u")
         await op.sees("as they were before restore 1?")
         await op.press("y")
         await op.until(lambda: len(op.state.notes) == 2)
-        assert (desk.folder / "mine").read_text() == "mine, edited"
+        assert (desk.folder / "mine").read_text() == "mine"
         await op.press("i")
         await say(op, "next", "Noted.")
-        assert "as they were before step 0: mine, notes.txt" in desk.model.requests[-1].text
+        assert 'call shell({"command": "rm notes.txt"}): mine (removed), notes.txt' in desk.model.requests[-1].text
 
 
 async def test_a_step_shows_its_diff_and_a_fork_puts_the_files_back(desk):
@@ -154,6 +154,20 @@ async def test_a_step_shows_its_diff_and_a_fork_puts_the_files_back(desk):
         await op.press("y")
         await op.until(lambda: op.state.forked and op.state.paused and op.state.notes)
         assert (desk.folder / "notes.txt").read_text() == "first\n"
+
+
+async def test_ending_a_call_skips_the_changes_that_were_to_follow_it(desk):
+    reply = calls(
+        ("shell", {"command": "echo going; sleep 99"}),
+        ("shell", {"command": "rm notes.txt"}),
+        ("read_file", {"path": "notes.txt"}),
+    )
+    async with desk.open(reply, finish("Done."), yes=True) as op:
+        await say(op, "go", "│ going")
+        await op.press("ctrl+x")
+        await op.sees("What next?")
+        assert [call.outcome.success for call in op.state.calls] == [False, False, True]
+        assert "Not run, because the operator cancelled" in desk.model.requests[-1].text
 
 
 async def test_files_are_not_put_back_under_a_running_command(desk):

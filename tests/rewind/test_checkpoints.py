@@ -102,6 +102,28 @@ def test_ignored_files_are_left_alone_even_if_the_rules_are_deleted(place):
     assert (place.root / ".env").read_text() == "2\n"
 
 
+@pytest.mark.parametrize(
+    "change", ["git init -q", "git add -f .env data", ": > ../.git/info/exclude; : > ../.gitignore"]
+)
+def test_what_was_ignored_stays_when_the_rules_outside_the_workspace_change(tmp_path, change):
+    first = Place(tmp_path, "repository/app")
+    first.sh("git init -q ..; echo /app/.env > ../.gitignore; echo data/ > ../.git/info/exclude")
+    first.sh("mkdir data; echo mine > data/db; echo key > .env")
+    files, target = first.files(), first.take()
+    first.sh(f"touch new; {change}")
+    later = Place(tmp_path, "repository/app")
+    assert [change.path for change in later.restore(target).changes] == ["new"] and later.files() == files
+
+
+def test_what_a_repository_inside_tracks_is_covered_whatever_the_outer_one_ignores(place):
+    place.sh("git init -q; echo build/ > .gitignore; git init -q lib; mkdir lib/build; echo x > lib/build/tool.py")
+    place.sh("git -C lib add .")
+    files, target = place.files(), place.take()
+    place.sh("rm lib/build/tool.py")
+    place.restore(target)
+    assert place.files() == files
+
+
 def test_a_file_that_no_checkpoint_of_the_present_holds_is_never_overwritten(place):
     place.sh("echo old > notes")
     first = place.take()

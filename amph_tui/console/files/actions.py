@@ -17,7 +17,7 @@ from amph_tui.formats.display import counted
 from amph_tui.protocol import commands
 from amph_tui.protocol.events import FilesChanged
 from amph_tui.protocol.records import FileChange
-from amph_tui.sessions.rewinding import FilesMovedOnError, RestorePreview, Rewinder
+from amph_tui.sessions.rewinding import RestorePreview, Rewinder
 from amph_tui.state.file_history import changes_of
 
 _LISTED = 500
@@ -89,14 +89,10 @@ async def _ask_and_restore(run: RunHandle, look: Callable[[Rewinder], RestorePre
                 raise LaunchError("Another process has resumed this run. Open it again.")
             rewinder = Rewinder(run.state)
             undoable = [restore.number for restore in reversed(rewinder.restores())]
-            while preview := await app.push_screen_wait(ConfirmRestore(rewinder, partial(look, rewinder), undoable)):
-                try:
-                    return await _restore(run, rewinder, preview)
-                except FilesMovedOnError as error:
-                    app.notify(error.message, severity="warning")
+            if preview := await app.push_screen_wait(ConfirmRestore(rewinder, partial(look, rewinder), undoable)):
+                await _restore(run, rewinder, preview)
     except LaunchError as error:
         app.notify(error.message, severity="error", timeout=15)
-    return None
 
 
 async def _restore(run: RunHandle, rewinder: Rewinder, preview: RestorePreview) -> None:

@@ -75,7 +75,7 @@ class ConfirmRestore(Dialog[RestorePreview]):
 def _blocks(preview: RestorePreview, diff: str) -> list[Block]:
     lines, blocks = preview.lines(), [Block(f"In {preview.workspace}", "$muted")]
     if not lines:
-        blocks.append(Block("The files are already as they were then."))
+        blocks.append(Block("Nothing can be put back." if preview.plan.left else "The files are already as they were."))
     if outside := sum(is_outside for _, is_outside in lines):
         blocks.append(
             Block(

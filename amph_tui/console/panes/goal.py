@@ -133,5 +133,7 @@ def _fields(state: RunState) -> list[Row]:
 
 
 def _notes(state: RunState) -> list[Row]:
-    latest = list(islice(reversed(state.notes.items()), 2))
+    restores = (edit for edit in state.edits if edit.is_about_a_restore) if state.notes else ()
+    of_restores = [change.value for edit in restores for change in edit.event.changes]
+    latest = list(islice((note for note in reversed(state.notes.items()) if note[1] not in of_restores), 2))
     return [Row(("note", number), safe_line(f"✎ {text}", "$operator")) for number, text in reversed(latest)]

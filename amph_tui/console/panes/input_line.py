@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class InputLine(Vertical):
     DEFAULT_CSS = """
     InputLine { height: auto; }
+    InputLine.-away { height: 0; }
     InputLine .suggestions { padding: 0 2; background: $surface; text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS = [

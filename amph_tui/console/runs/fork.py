@@ -61,7 +61,8 @@ class Fork(Dialog[None]):
     def body(self) -> ComposeResult:
         yield Horizontal(self._step, self._model, id="boxes")
         yield from (self._address, self._where, self._kept, self._effects, self._restore)
-        left = "This run is interrupted, and can be resumed." if self.run.live and self._is_ours else ""
+        is_at_work = self.run.live and self._is_ours and not self.run.state.awaiting
+        left = "This run is interrupted, and can be resumed." if is_at_work else ""
         yield Static(safe(f"\n{self._code} {left or 'This run stays as it is.'}", "$muted", limit=500))
 
     @property

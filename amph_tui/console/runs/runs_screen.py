@@ -24,6 +24,7 @@ from amph_tui.console.runs.run_list import RunList
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.picker import Picker
+from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import InboxItem, RunInfo
@@ -186,7 +187,7 @@ def _about(run: RunInfo) -> Content:
     facts += [run.parent and f"fork of {run.parent}", run.batch and f"batch {run.batch}"]
     facts += ["imported" if run.imported else "", run.owner and f"with {run.owner}"]
     ending = ("Answer  ", run.answer) if run.answer and run.status == "finished" else ("Why     ", run.reason)
-    lines = [("Goal    ", run.goal), ending, ("", " · ".join(filter(None, facts)))]
+    lines = [("Goal    ", as_typed(run.goal)), ending, ("", " · ".join(filter(None, facts)))]
     return Content("\n").join(
         Content.styled(label, "$muted") + safe_line(text, "" if label else "$muted") for label, text in lines if text
     )

@@ -276,6 +276,8 @@ class RunScreen(Screen[None]):
 
     @on(events.DescendantFocus)
     def _show_hints(self) -> None:
+        # While letters are verdicts, a line that seems to take them would be a trap.
+        self.line.set_class(self.card.display and not self.line.box.has_focus, "-away")
         if self.line.box.has_focus:
             self._hints.show(typing_keys(self.run))
         elif self.run.begun:

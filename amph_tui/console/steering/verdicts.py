@@ -39,7 +39,7 @@ def all_edits(run: RunHandle, call: CallView) -> None:
             if refusal := await run.refusal(AddRule(rule=rule)):
                 return run.app.notify(refusal, severity="warning")
         still = " Another rule still asks about this one." * (call.state == "held")
-        revoke = f"{run.app.key_name('rules')} takes it back."
+        revoke = f"{run.app.key_name('rules')} takes it back. Ignored files cannot be put back."
         return run.app.notify(f"All edits in this workspace are allowed for this run. {revoke}{still}")
 
     if call.state == "held" and call.request and call.request.edit_rules:

@@ -54,7 +54,7 @@ class Workspace:
         except (ValueError, OSError):
             raise ToolError(f"{path!r} is not a valid path.") from None
         if path.startswith("~/") or not real.is_relative_to(self.root):
-            raise ToolError(f"{path} is outside the workspace. Use a path inside it, such as notes.txt.")
+            raise ToolError(f"{path} is outside the workspace. Give a path relative to the workspace.")
         if any(map(os.path.islink, (real, *real.parents))):  # `realpath` leaves a loop of links unresolved
             raise ToolError(f"{path} goes through a loop of links.")
         return real
