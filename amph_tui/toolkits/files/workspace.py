@@ -54,10 +54,16 @@ class Workspace:
         except (ValueError, OSError):
             raise ToolError(f"{path!r} is not a valid path.") from None
         if path.startswith("~/") or not real.is_relative_to(self.root):
-            raise ToolError(f"{path} is outside the workspace. Give a path relative to the workspace.")
+            raise ToolError(f"{path} is outside the workspace. {self._way_in(real)}")
         if any(map(os.path.islink, (real, *real.parents))):  # `realpath` leaves a loop of links unresolved
             raise ToolError(f"{path} goes through a loop of links.")
         return real
+
+    def _way_in(self, outside: Path) -> str:
+        """A model that copies the workspace's own path wrongly often has the end of it right."""
+        ends = (Path(*outside.parts[start:]) for start in range(1, len(outside.parts)))
+        meant = next((end for end in ends if os.path.lexists(self.root / end)), None)
+        return f"Did you mean {meant.as_posix()}?" if meant else "Give a path relative to the workspace."
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

@@ -197,3 +197,9 @@ async def test_a_search_is_bounded(root, tools, monkeypatch):
     (root / "a.txt").write_bytes(b"a" * 200 + b"!")
     monkeypatch.setattr(reading, "SEARCH_SECONDS", 0.05)
     assert "Stopped after" in await tools.search(text="(a|aa)+$", regex=True)
+
+
+async def test_a_path_outside_whose_end_is_inside_gets_a_suggestion(tools, root):
+    (root / "cart.py").touch()
+    with pytest.raises(ToolError, match=r"outside the workspace\. Did you mean cart\.py\?"):
+        await tools.read(path=str(root.parent / "cart.py"))
