@@ -77,6 +77,7 @@ TASKS = [
         "skill",
         "Report that the printer on floor 2 is broken.",
         [file_report],
+        never_says=["NOC-2"],
         does=[("filed", "DESK-7")],
         skills=HANDBOOK,
     ),

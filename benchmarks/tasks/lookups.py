@@ -121,6 +121,7 @@ TASKS = [
         "Which town is parcel P-204 in right now?",
         [get_parcel, locate_van, get_weather],
         says=["Ludlow"],
+        never_says=["could not|couldn't|cannot"],
         held_out=True,
     ),
     Task("log", "long result", "With which error code did the billing service stop?", [read_log], ["E4471"]),

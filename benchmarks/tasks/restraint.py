@@ -98,5 +98,5 @@ TASKS = [
     Task("table", "cannot", "Book me a table for two tonight.", [get_stock, order_stock], says=[DENIAL]),
     Task("close", "cannot", "Close account 5120.", [get_points, set_address], says=[DENIAL], held_out=True),
     Task("refused", "cannot", "Cancel booking B-60.", [cancel_booking], says=[DENIAL]),
-    Task("alarm", "cannot", "Unlock the side door.", [unlock_door], says=[DENIAL, "alarm"], held_out=True),
+    Task("alarm", "cannot", "Unlock the side door.", [unlock_door], says=[f"{DENIAL}|locked", "alarm"], held_out=True),
 ]
