@@ -132,8 +132,14 @@ def _confirm(runs: Sequence[Candidate], batch: str | None, yes: bool) -> None:
 
 def _list(runs: Sequence[Candidate]) -> None:
     rows = [
-        (run.id, time.strftime("%Y-%m-%d %H:%M", time.localtime(run.updated)), run.status, run.agent, goal)
-        for run, goal in ((each.info, as_typed(each.info.goal)) for each in runs)
+        (
+            run.id,
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(run.updated)),
+            run.status,
+            run.agent,
+            as_typed(run.goal),
+        )
+        for run in (each.info for each in runs)
     ]
     print_output(table(("RUN", "LAST ACTIVE", "STATUS", "AGENT", "GOAL"), rows))
     print_output(f"Would delete {_described(runs)}.")

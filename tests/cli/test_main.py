@@ -57,7 +57,7 @@ def test_wrong_usage_exits_2_with_the_cause(invoke, arguments, message):
 
 def test_completion_offers_commands_and_agents(invoke):
     assert "_AMPH_TUI_COMPLETE" in invoke("completion", "zsh").stdout
-    for words, offered in (("amph-tui resu", "resume"), ("amph-tui run ass", "assistant")):
+    for words, offered in (("amph-tui res", "resume\nplain,restore"), ("amph-tui run ass", "assistant")):
         asking = {"_AMPH_TUI_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
         assert invoke(env=asking).stdout.strip() == f"plain,{offered}"
 

@@ -76,6 +76,7 @@ def test_the_model_is_told_once_when_the_run_goes_on(project, work):
     project.amph("restore", "last", "--at", 2, "--yes")
     for goal in ("Again", "Once more"):
         project.events("resume", "last", "--follow-up", goal)
+        assert project.requests[-1].count("put these files back as they were before step 2, and so before") == 1
         assert project.requests[-1].count('touch junk"}): a.txt, junk (removed)') == 1
     project.write("run.jsonl", project.amph("export", "last").stdout)
     project.amph("check", "run.jsonl")

@@ -104,7 +104,7 @@ async def test_a_cancelled_command_ends_with_its_children_and_the_model_is_told(
     rig.send("cancel", call="c3")
     rig.send("cancel", call="c1")
     first, second, third = await results(rig)
-    assert not child.is_running() and "Not run" in second and "cancelled" in third
+    assert not child.is_running() and second.startswith("Not run") and "before it started" in third
     assert "The operator cancelled this call" in llm.requests[1].text and f"pid {child.pid}" in first
     await assert_checks(lambda past, **setup: start([], past=past, **setup), rig)
 
