@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from amph_tui.context.exposure import EntireExposure, Exposure, LayeredExposure
     from amph_tui.context.history import CognitiveHistory
     from amph_tui.engine.agent import AmphibiousAutoma, CognitiveWorker
+    from amph_tui.engine.agent_tools import agent_tool
     from amph_tui.engine.handlers import HUMAN_INPUT_EVENT_TYPE, Event, Feedback, FeedbackSender
     from amph_tui.engine.hooks import _DELEGATE
     from amph_tui.engine.loop.builtin_tools import request_human_tool
     from amph_tui.engine.modes import ErrorStrategy, RunMode
     from amph_tui.engine.prompting.decision import DetailRequest
-    from amph_tui.engine.running import run_folder
+    from amph_tui.engine.running import run_folder, workspace_folder
     from amph_tui.engine.trace import AgentTrace, RecordedToolCall, StepOutputType, TraceStep
     from amph_tui.engine.units import ThinkUnitDescriptor, think_unit
     from amph_tui.engine.workflow_steps import ActionCall, AgentCall, HumanCall
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from amph_tui.models.base import Message, ModelError, Role
     from amph_tui.models.llm import LLM
     from amph_tui.models.scripted import ScriptedLLM
+    from amph_tui.scoring.finished_run import FinishedRun
     from amph_tui.tools.functions import FunctionToolSpec, tool
     from amph_tui.tools.spec import Preview, ToolError
 
@@ -38,11 +40,13 @@ _HOMES = {
     "context.history": ["CognitiveHistory"],
     "tools.spec": ["Preview", "ToolError"],
     "engine.agent": ["AmphibiousAutoma", "CognitiveWorker"],
+    "engine.agent_tools": ["agent_tool"],
     "engine.handlers": ["HUMAN_INPUT_EVENT_TYPE", "Event", "Feedback", "FeedbackSender"],
     "engine.loop.builtin_tools": ["request_human_tool"],
     "engine.modes": ["ErrorStrategy", "RunMode"],
     "engine.prompting.decision": ["DetailRequest"],
-    "engine.running": ["run_folder"],
+    "engine.running": ["run_folder", "workspace_folder"],
+    "scoring.finished_run": ["FinishedRun"],
     "engine.trace": ["AgentTrace", "RecordedToolCall", "StepOutputType", "TraceStep"],
     "engine.units": ["ThinkUnitDescriptor", "think_unit"],
     "engine.hooks": ["_DELEGATE"],
@@ -78,6 +82,7 @@ __all__ = [
     "Exposure",
     "Feedback",
     "FeedbackSender",
+    "FinishedRun",
     "FunctionToolSpec",
     "HumanCall",
     "Image",
@@ -98,11 +103,13 @@ __all__ = [
     "ToolError",
     "ToolResult",
     "TraceStep",
+    "agent_tool",
     "request_human_tool",
     "run_folder",
     "think_unit",
     "tool",
     "watch",
+    "workspace_folder",
 ]
 
 

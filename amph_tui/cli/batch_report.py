@@ -7,24 +7,23 @@ import io
 import json
 import shutil
 import time
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Literal, TextIO
+from typing import Any, Literal, TextIO, cast
 
 from amph_tui.cli import outcome
-from amph_tui.cli.printing import clip, json_line, print_notice, print_output, table
+from amph_tui.cli.printing import clip, columns_of, json_line, print_notice, print_output, table
 from amph_tui.fleet.batches import NO_PRICE
 from amph_tui.fleet.job_spec import JobSpec
-from amph_tui.fleet.jobs import Batch
+from amph_tui.fleet.jobs import Batch, Jobs
 from amph_tui.formats.display import counted, escaped
 from amph_tui.journal.listing import RunInfo
+from amph_tui.journal.overview import Totals, count_statuses
 from amph_tui.journal.store import Store
-from amph_tui.protocol.events import RunFinished
+from amph_tui.protocol.events import ContextChanged, RunFinished
+from amph_tui.state.run_state import RunState
 
 OutputFormat = Literal["table", "json", "csv"]
 PLAIN_LINE_SECONDS = 2.0
-_ORDER = ("finished", "running", "queued", "waiting", "paused", "parked", "failed", "exhausted", "stopped", "crashed")
 _EXITS = (("failed", 1), ("stopped", 1), ("exhausted", 4), ("parked", 3))
 _STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
 
@@ -40,7 +39,7 @@ class BatchProgress:
     def show(self, runs: Sequence[RunInfo]) -> None:
         if self._batch.max_cost is not None and any(run.cost_mark == "≥" for run in runs):
             self.print_once(NO_PRICE)
-        line = f"Batch {self._batch.id}: {summarize_runs(runs)}"
+        line = f"{self._batch.kind.capitalize()} {self._batch.id}: {summarize_runs(runs)}"
         if line == self._line:
             return
         if self._rewrites:
@@ -70,15 +69,13 @@ class BatchProgress:
 def summarize_runs(runs: Sequence[RunInfo]) -> str:
     if not runs:
         return "no runs"
-    counts = Counter(run.status for run in runs)
-    statuses = sorted(counts, key=lambda status: _ORDER.index(status) if status in _ORDER else len(_ORDER))
-    mark = max((run.cost_mark for run in runs), key=("", "~", "≥").index)
-    cost = replace(runs[0], cost=sum(run.cost for run in runs), cost_mark=mark).cost_text
-    return f"{', '.join(f'{counts[s]:,} {s}' for s in statuses)}; {sum(run.tokens for run in runs):,} tokens, {cost}"
+    totals = Totals.of(runs)
+    return f"{count_statuses(runs)}; {totals.tokens:,} tokens, {totals.cost_text}"
 
 
 def next_steps(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str], *, budget_spent: bool) -> str:
-    statuses, lines = {run.status for run in runs}, [f"Batch {batch.id}: {summarize_runs(runs)}"]
+    statuses = {run.status for run in runs if run.passed is None}  # A run that has its score is done.
+    lines = [f"{batch.kind.capitalize()} {batch.id}: {summarize_runs(runs)}"]
     parked = [run for run in runs if run.status == "parked"]
     if any(run.id in in_inbox for run in parked):
         lines.append("Parked runs need a person. Answer in the inbox of `amph-tui`, or by: amph-tui open RUN")
@@ -86,12 +83,12 @@ def next_steps(batch: Batch, runs: Sequence[RunInfo], in_inbox: Collection[str],
         lines.append(f"{len(stuck):,} parked with nothing for the inbox. The first, {stuck[0].id}: {stuck[0].reason}")
         lines.append("Lift a pause or a breakpoint by: amph-tui open RUN")
     if batch.host is None and statuses & {"queued", "running"}:
-        lines.append(f"The workers go on with it. To end it: amph-tui batch --stop {batch.id}")
+        lines.append(f"The workers go on with it. To end it: amph-tui {batch.kind} --stop {batch.id}")
     elif stuck or statuses & {"queued", "failed", "exhausted", "interrupted", "crashed"}:
         more = " --max-tokens N (or --max-cost)" if budget_spent and "exhausted" in statuses else ""
-        lines.append(f"Go on with: amph-tui batch --resume {batch.id}{more}")
+        lines.append(f"Go on with: amph-tui {batch.kind} --resume {batch.id}{more}")
     elif "parked" in statuses:
-        lines.append(f"See the results later with: amph-tui batch --show {batch.id}")
+        lines.append(f"See the results later with: amph-tui {batch.kind} --show {batch.id}")
     return "\n".join(lines)
 
 
@@ -100,16 +97,16 @@ def exit_status(runs: Sequence[RunInfo]) -> int:
     return next((code for status, code in _EXITS if status in statuses), 0 if statuses <= {"finished"} else 130)
 
 
-def print_results(runs: Sequence[RunInfo], job_spec: Mapping[str, str], form: OutputFormat, output: TextIO) -> None:
+def print_results(store: Store, batch: Batch, runs: Sequence[RunInfo], form: OutputFormat, output: TextIO) -> None:
     """Print the results in the order of the goals file."""
-    specs = {run: JobSpec.parse(text) for run, text in job_spec.items()}
+    specs = {run: JobSpec.parse(text) for run, text in Jobs(store).job_specs_in(batch.id).items()}
     if form == "table":
         headings = ["RUN", "STATUS", "TOKENS", "COST", "GOAL", "ANSWER"]
         return print_output(
-            table(headings, [_table_row(run, specs[run.id].options.fields) for run in runs], right=headings[2:4]),
+            table(headings, [_table_row(run) for run in runs], right=headings[2:4], width=columns_of(output)),
             output,
         )
-    records = [_record(run, specs[run.id]) for run in runs]
+    records = [_record(run, specs[run.id], _final_fields(store, run.id)) for run in runs]
     output.flush()
     if form == "json":
         output.buffer.write(json_line(json.dumps(records, ensure_ascii=False, indent=2)))
@@ -122,13 +119,17 @@ def _bar(done: int) -> str:
     return "█" * done + "░" * (20 - done)
 
 
-def _table_row(run: RunInfo, fields: Mapping[str, Any]) -> list[str]:
-    given = " ".join([*(f"{name}={value}" for name, value in fields.items()), run.goal])
-    answer = run.answer if run.answer is not None else f"({run.reason})" if run.reason else ""
-    return [run.id, run.status, f"{run.tokens:,}", run.cost_text, given, answer]
+def _table_row(run: RunInfo) -> list[str]:
+    return [run.id, run.status, f"{run.tokens:,}", run.cost_text, run.task, run.outcome]
 
 
-def _record(run: RunInfo, spec: JobSpec) -> dict[str, Any]:
+def _final_fields(store: Store, run: str) -> dict[str, Any]:
+    changes = (cast(ContextChanged, event) for event in store.events_of_type(run, "context_changed"))
+    fields = RunState.of(change for change in changes if change.context == 0).context.fields
+    return {name: value for name, value in fields.items() if name not in ("goal", "observation")}
+
+
+def _record(run: RunInfo, spec: JobSpec, final_fields: dict[str, Any]) -> dict[str, Any]:
     return {
         "run": run.id,
         "goal": run.goal,
@@ -139,14 +140,16 @@ def _record(run: RunInfo, spec: JobSpec) -> dict[str, Any]:
         "tokens": run.tokens,
         "cost": None if run.cost_mark == "≥" else round(run.cost, 8),
         "fields": spec.options.fields,
+        "final_fields": final_fields,
         "carried": spec.carried,
     }
 
 
 def _csv(records: Sequence[Mapping[str, Any]]) -> str:
-    """The fixed columns, then one for each field, then those that were carried along. A taken name gets a prefix."""
+    """The fixed columns, then each field as the run left it, then the carried ones. A taken name gets a prefix."""
     groups = ("fields", "carried")
-    fixed = [name for name in (records[0] if records else ()) if name not in groups]
+    fixed = [name for name in (records[0] if records else ()) if name not in (*groups, "final_fields")]
+    records = [{**record, "fields": record["fields"] | record["final_fields"]} for record in records]
     columns = list(dict.fromkeys((group, name) for group in groups for record in records for name in record[group]))
     headings = list(fixed)
     for group, name in columns:
@@ -175,7 +178,7 @@ def after_a_change(batch: Batch, runs: Sequence[RunInfo], store: Store) -> str:
     ends = [event for event in lasts if isinstance(event, RunFinished) and event.fork_at is not None]
     lines = []
     if reworded := sum(end.ways_on[0] == "accept_changes" for end in ends):
-        command = f"amph-tui batch --resume {batch.id} --accept-changes"
+        command = f"amph-tui {batch.kind} --resume {batch.id} --accept-changes"
         lines.append(f"A change stopped {counted(reworded, 'run')}. Go on, with nothing run again: {command}")
     if others := [end for end in ends if end.ways_on[0] != "accept_changes"]:
         first = others[0]

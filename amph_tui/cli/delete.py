@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import time
 from collections import Counter
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from amph_tui.cli import consent
-from amph_tui.cli.flags import complete_runs, open_client
+from amph_tui.cli.flags import complete_runs, open_client, read_age
 from amph_tui.cli.printing import print_notice, print_output, table
 from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from amph_tui.journal.deleting import Candidate
     from amph_tui.journal.store import Store
 
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _KEPT: dict[WhyKept, str] = {
     "live": "live",
     "waiting": "waiting for a person",
@@ -34,22 +32,11 @@ _KEPT: dict[WhyKept, str] = {
 }
 
 
-def _age(ctx: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
-    if text is None or ctx.resilient_parsing:
-        return None
-    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]+)", text.strip().lower())
-    if found and found[2] == "m":
-        raise click.BadParameter(
-            f"m could be minutes or months. Write {found[1]}min, or a number of days, such as 90d."
-        )
-    if not found or found[2] not in _SECONDS:
-        raise click.BadParameter(f"give a number and one of the units {', '.join(_SECONDS)}, such as 30d.")
-    return float(found[1]) * _SECONDS[found[2]]
-
-
 @click.command()
 @click.argument("runs", metavar="[RUN]...", nargs=-1, shell_complete=complete_runs)
-@click.option("--older-than", "age", metavar="AGE", callback=_age, help="Runs with no activity for 12h, 30d, 2w, ...")
+@click.option(
+    "--older-than", "age", metavar="AGE", callback=read_age, help="Runs with no activity for 12h, 30d, 2w, ..."
+)
 @click.option("--batch", metavar="BATCH", help="The runs of a batch: its id, a prefix of that, or `last`.")
 @click.option("--include-waiting", is_flag=True, help="Also the runs that wait for a person or are queued.")
 @click.option("--dry-run", is_flag=True, help="List the runs, and delete nothing.")

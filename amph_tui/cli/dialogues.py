@@ -17,13 +17,13 @@ Dialogue = Generator[str, str, do.Command | None]
 """A result of None means quit, which leaves the run resumable."""
 
 
-def about_call(call: CallView) -> Dialogue:
+def about_call(call: CallView, agent: str) -> Dialogue:
     rule = call.request.proposed_rule if call.request and call.state == "held" else None
     if call.state == "unknown":
         menu = "a run it again, x tell the model that it may have happened, q quit: "
     else:
         menu = f"a approve, {'A always, ' if rule else ''}m modify, x reject, q quit: "
-    reply = yield f"{card(call)}\n{menu}"
+    reply = yield f"{card(call, agent)}\n{menu}"
     while True:
         word = reply.strip()
         if (word == "A" or word.lower() == "always") and rule:
@@ -62,7 +62,7 @@ def about_question(question: ev.HumanAsked) -> Dialogue:
 
 
 def about_pause(state: RunState) -> Dialogue:
-    can_grant = state.unit is not None and state.unit.out_of_attempts
+    can_grant = any(unit.out_of_attempts for unit in state.units)
     menu = f"c continue, n step, {'g grant attempts, ' if can_grant else ''}i note, e edit the goal, s stop, q quit: "
     while True:
         match (yield menu).strip().lower():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from amph_tui.config.model_options import OptionTable
-from amph_tui.config.options import LaunchError, RunOptions
+from amph_tui.config.options import LaunchError, RunOptions, parse_assignments
+from amph_tui.formats.ages import parse_age
 from amph_tui.models.reply_styles import REPLY_STYLES
 
 if TYPE_CHECKING:
@@ -66,6 +68,20 @@ def _breakpoints(ctx: click.Context, parameter: click.Parameter, specs: tuple[st
         raise click.BadParameter(str(error)) from None
 
 
+def assignments(ctx: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    try:
+        return parse_assignments(texts, parameter.metavar or "")
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
+
+
+def read_age(ctx: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None or ctx.resilient_parsing else parse_age(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
     if value is not None and not math.isfinite(value):
         raise click.BadParameter("give an amount in dollars, such as 0.50.")
@@ -74,6 +90,13 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 
 def _path(**kinds: bool) -> click.Path:
     return click.Path(exists=True, path_type=Path, **kinds)
+
+
+class _TopStep(click.IntRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if nested := re.fullmatch(r"(\d+)(\.\d+)+", str(value)):
+            self.fail(f"{value} is under step {nested[1]} of the top agent. Give {nested[1]}.", param, ctx)
+        return super().convert(value, param, ctx)
 
 
 _COUNT = click.IntRange(min=0)
@@ -133,6 +156,15 @@ image_option = click.option(
     type=_path(dir_okay=False),
     help="Show a PNG, JPEG, GIF or WebP image with the goal. Repeatable.",
 )
+at_option = click.option("--at", metavar="N", type=_TopStep(min=0), required=True, help="The first step to take anew.")
+set_option = click.option(
+    "--set",
+    "typed_fields",
+    metavar="FIELD=VALUE",
+    multiple=True,
+    callback=assignments,
+    help="Fill a field of the agent's context. A list or an object is JSON. Repeatable.",
+)
 agent_option = click.option(
     "--agent", metavar="AGENT", shell_complete=complete_agents, help="Load this, and not the file that the run names."
 )
@@ -173,6 +205,7 @@ def to_options(**flags: Any) -> RunOptions:
     options.images = tuple(Path(os.path.abspath(path)) for path in options.images)
     options.mcp = tuple(Path(os.path.abspath(path)) for path in options.mcp)
     options.workspace = options.workspace and Path(os.path.abspath(options.workspace))
+    options.goal = options.typed_fields.pop("goal", options.goal)
     if options.goal:  # bytes that are not UTF-8 arrive as surrogates, which cannot be stored
         options.goal = options.goal.encode(errors="backslashreplace").decode()
     return options

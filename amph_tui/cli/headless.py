@@ -79,8 +79,11 @@ class Headless:
         state, lines = self._state, [""]
         if end.answer is not None:
             lines += [end.answer.replace("\r\n", "\n"), ""]
-        elif end.status in ("finished", "exhausted") and state.history.steps:
-            lines += [f"No answer was set. The last step: {state.history.steps[-1].data.content}", ""]
+        elif end.status in ("finished", "exhausted") and state.history_of(state.contexts[0]).steps:
+            lines += [
+                f"No answer was set. The last step: {state.history_of(state.contexts[0]).steps[-1].data.content}",
+                "",
+            ]
         lines += [outcome.summary(end), outcome.totals(state)]
         if files_folder(end.run).is_dir() and any(files_folder(end.run).iterdir()):
             lines.append(f"Files: {files_folder(end.run)}")
@@ -107,7 +110,7 @@ class Headless:
             return
         self._subject, self._awaited = subject, None
         if held:
-            self._dialogue = dialogues.about_call(held[0])
+            self._dialogue = dialogues.about_call(held[0], state.sub_agent(held[0].context))
         else:
             self._dialogue = dialogues.about_question(questions[0]) if questions else dialogues.about_pause(state)
         self._accepts_input_from = time.monotonic() + SETTLE_SECONDS if held else 0.0

@@ -20,9 +20,14 @@ COMMANDS = {
         "batch": ("batch", "Queue one run for each goal in a file."),
         "worker": ("worker", "Work on queued runs."),
     },
+    "Make it better": {
+        "eval": ("evaluating", "Run and score cases, and compare with a baseline."),
+        "experiment": ("evaluating", "Test an edit on forks of a run, from any step."),
+        "case": ("evaluating", "Save a run as a case."),
+    },
     "Look at runs": {
-        "runs": ("stored_runs", "List runs, newest first."),
-        "open": ("stored_runs", "Inspect a stored run, or attach to a live one."),
+        "runs": ("run_list", "List runs, newest first, or total their cost."),
+        "open": ("stored_runs", "Inspect a stored run or an eval, or attach to a live run."),
         "diff": ("stored_runs", "Compare two runs."),
         "export": ("stored_runs", "Write a run to standard output."),
         "import": ("stored_runs", "Take an exported run into the store."),

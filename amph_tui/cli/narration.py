@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from amph_tui.cli.printing import clip
-from amph_tui.formats.display import signature
+from amph_tui.formats.attachments import as_typed
+from amph_tui.formats.display import counted, signature
 from amph_tui.formats.values import as_text, clip_middle
 from amph_tui.protocol import events as ev
+from amph_tui.state.agent_tree import path_of
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView
 
@@ -17,9 +19,9 @@ def labelled(label: str, text: str) -> str:
     return f"{label:<8} " + text.rstrip("\n").replace("\n", "\n" + " " * 9)
 
 
-def card(call: CallView) -> str:
+def card(call: CallView, agent: str) -> str:
     """Describe a held call in full, however long it is, since the person approves exactly this."""
-    lines = [f"{call.tool} ({call.call})"]
+    lines = [f"{call.tool} ({call.call})" + (f", from {agent}" if agent else "")]
     for name, value in call.arguments.items():
         lines.append(f"{name}: " + as_text(value).replace("\n", "\n  | "))
     if call.state == "unknown":
@@ -27,35 +29,47 @@ def card(call: CallView) -> str:
         return labelled("unknown", "\n".join(lines))
     if request := call.request:
         lines += [request.preview.text] if request.preview else []
-        for policy, text in (("Rehearsal", request.rehearsal), ("Reflection", request.reflection)):
+        for policy, text in (("Prediction", request.rehearsal), ("Reflection", request.reflection)):
             lines += [f"{policy}, made before the decision: {text}"] if text else []
-        lines += [] if request.rehearsal else ["The model made no rehearsal."]
+        lines += [] if request.rehearsal else ["The model made no prediction."]
     return labelled("held", "\n".join(lines))
 
 
 def narrate(event: ev.Event, state: RunState) -> str | None:
     """Return the line for an event, if it has one. The event must already have been applied to `state`."""
     line = _about_the_run(event, state) or _about_thinking(event) or _about_calls(event, state)
-    return labelled(*line) if line else None
+    if line is None:
+        return None
+    has_own = isinstance(event, ev.ContextEdited | ev.PhaseEntered)
+    agent = state.sub_agent(getattr(event, "context", 0) if has_own else state.context_at(event.place))
+    return labelled(line[0], f"[{agent}] {line[1]}" if agent and line[0] != "agent" else line[1])
 
 
 def _about_the_run(event: ev.Event, state: RunState) -> tuple[str, str] | None:
     match event:
         case ev.RunStarted():
-            return "run", f"{event.run}  {event.agent}  {event.model or 'no model'}\n{event.goal}"
+            return "run", f"{event.run}  {event.agent}  {event.model or 'no model'}\n{as_typed(event.goal)}"
         case ev.RunResumed():
-            return "resumed", f"{event.run}  at step {state.steps}  {state.model or 'no model'}"
+            return "resumed", f"{event.run}  at step {len(state.histories[0].steps)}  {state.model or 'no model'}"
         case ev.RunForked():
             return "fork", f"{event.run}  from {event.parent}, at step {event.at}"
         case ev.FollowedUp():
-            return "goal", event.goal
+            return "goal", as_typed(event.goal)
         case ev.Warned():
             return "warning", f"{event.text}\n{event.detail}"
         case ev.ToolsJoined():
             changes = {"now also": event.tools, "no longer": event.removed}
             return "tools", "; ".join(f"{how} {clip(', '.join(each), WIDTH)}" for how, each in changes.items() if each)
+        case ev.ContextOpened():
+            return "agent", f"{path_of(state, event.context)}: {clip(event.goal, WIDTH)}"
+        case ev.ContextClosed():
+            context, name = state.contexts[event.context], state.title_of(event.context)
+            took = f"{counted(context.steps, 'step')}, {context.spending.tokens:,} tokens"
+            return "agent", f"{name} {'failed' if event.error else 'ended'} after {took}"
         case ev.PhaseEntered():
             return "phase", event.goal
+        case ev.Scored():
+            return "score", "passed" if event.passed else "\n".join(["failed", *event.faults])
         case ev.FellBack():
             what = f"the model repairs {event.tool}" if event.kind == "repair" else "the agent takes over"
             return "fallback", f"{what}: {clip(event.error, WIDTH)}"
@@ -79,7 +93,7 @@ def _about_thinking(event: ev.Event) -> tuple[str, str] | None:
                 item.name or f"{item.field} {item.index}" for item in event.acquired
             ) or "nothing"
         case ev.PolicyFired():
-            return "rehearse" if event.policy == "rehearsal" else "reflect", clip_middle(event.text, 2000)
+            return "predict" if event.policy == "rehearsal" else "reflect", clip_middle(event.text, 2000)
         case ev.Decided() if event.content and not event.finish:
             return "think", clip_middle(event.content, 2000)
         case ev.ReplyRefused():
@@ -116,7 +130,8 @@ def _about_calls(event: ev.Event, state: RunState) -> tuple[str, str] | None:
         case ev.ToolFinished(reused=int()) if call:
             return "reused", f"{clip(signature(call.tool, call.arguments), WIDTH)} had already run"
         case ev.ToolFinished(success=False) if call:
-            return "failed", f"{call.tool}: {clip_middle(event.error or '', 1000)}"
+            frames = event.traceback.rpartition("\n")[0]  # Its last line is the error again.
+            return "failed", f"{call.tool}: {clip_middle(event.error or '', 1000)}\n{frames}"
         case ev.ToolFinished() if call and call.kind == "tool":
             return "result", f"{call.tool}: {clip(as_text(event.result), WIDTH)}"
     return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from amph_tui.config.options import LaunchError
-from amph_tui.formats.display import counted
+from amph_tui.state.agent_tree import steps_taken
 
 if TYPE_CHECKING:
     from amph_tui.client import RunClient
@@ -64,7 +64,7 @@ def totals(state: RunState) -> str:
     tokens = f"{spending.tokens:,} tokens"
     if spending.cached_tokens:
         tokens += f" ({max(spending.cached_share, 0.01):.0%} of input from cache)"
-    return f"{counted(state.steps, 'step')}, {tokens}, {spending.cost_text}, {state.elapsed():.1f} s"
+    return f"{steps_taken(state)}, {tokens}, {spending.cost_text}, {state.elapsed():.1f} s"
 
 
 def summary(end: RunFinished) -> str:

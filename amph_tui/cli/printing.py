@@ -43,20 +43,42 @@ def clip(text: str, width: int) -> str:
     return line + "…"
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[str] = ()) -> str:
-    """Format a table. Columns named in `right` are right-aligned, and the last column gets the remaining width."""
+def columns_of(stream: TextIO) -> int:
+    """How wide a line may be. A pipe has no width, but a line should still end somewhere."""
+    import os
     import shutil
 
-    lines = [list(headings), *([clip(cell, 40) for cell in row[:-1]] + [row[-1]] for row in rows)]
+    if not stream.isatty():
+        return 240
+    given = os.environ.get("COLUMNS", "").isdecimal()
+    return (shutil.get_terminal_size() if given else os.get_terminal_size(stream.fileno())).columns or 80
+
+
+def table(
+    headings: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    right: Collection[str] = (),
+    *,
+    width: int | None = None,
+    widest: int = 40,
+) -> str:
+    """Format a table. Columns named in `right` are right-aligned, and the last column gets the remaining width."""
+    lines = [list(headings), *([_clip_indented(cell, widest) for cell in row[:-1]] + [row[-1]] for row in rows)]
     widths = [max(cells(line[column]) for line in lines) for column in range(len(headings) - 1)]
-    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 240
-    room = max(20, columns - sum(widths) - 2 * len(widths) - 1)
+    room = max(12, (width or columns_of(sys.stdout)) - sum(widths) - 2 * len(widths) - 1)
+    for line in lines:
+        line[-1] = clip(line[-1], room)
+    widths.append(max(cells(line[-1]) for line in lines))
 
     def padded(cell: str, heading: str, width: int) -> str:
         gap = " " * (width - cells(cell))
         return gap + cell if heading in right else cell + gap
 
-    return "\n".join("  ".join([*map(padded, line, headings, widths), clip(line[-1], room)]).rstrip() for line in lines)
+    return "\n".join("  ".join(map(padded, line, headings, widths)).rstrip() for line in lines)
+
+
+def _clip_indented(text: str, width: int) -> str:
+    return "  " * text.startswith("  ") + clip(text, width)
 
 
 def json_line(line: str) -> bytes:

@@ -11,12 +11,14 @@ import click
 from amph_tui.cli import consent, screen
 from amph_tui.cli.flags import (
     agent_option,
+    at_option,
     complete_agents,
     complete_runs,
     detach_option,
     image_option,
     open_client,
     run_options,
+    set_option,
     some_options,
     to_options,
     view_options,
@@ -35,6 +37,7 @@ ONLY_FILES = "Only files are put back. Whatever else tools did, such as requests
 @click.command(context_settings={"allow_extra_args": True})
 @click.argument("agent", shell_complete=complete_agents)
 @click.argument("goal", required=False)
+@set_option
 @image_option
 @run_options
 @view_options
@@ -79,7 +82,7 @@ def resume(run: str, follow_up: str | None, **flags: Any) -> None:
 
 @click.command(epilog=f"{NOT_UNDONE} --restore-files puts the files back.")
 @click.argument("run", shell_complete=complete_runs)
-@click.option("--at", metavar="N", type=click.IntRange(min=0), required=True, help="The first step to take anew.")
+@at_option
 @click.option("--skip-finished", is_flag=True, help="Give a call that RUN made after step N its recorded result.")
 @click.option("--restore-files", is_flag=True, help="First put the files back as they were before step N.")
 @agent_option

@@ -3,73 +3,56 @@
 from __future__ import annotations
 
 import sys
-import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from amph_tui.cli.flags import agent_option, complete_runs, open_client, some_options, view_options
-from amph_tui.cli.printing import json_line, print_error, print_notice, print_output, table
+from amph_tui.cli.printing import print_error, print_notice, print_output
 from amph_tui.config.options import LaunchError
-from amph_tui.formats.attachments import as_typed
+from amph_tui.protocol.stored_names import EVAL
 from amph_tui.sessions.storage import translate_store_errors
 
-_JSON_FIELDS = (
-    "id",
-    "agent",
-    "goal",
-    "model",
-    "status",
-    "answer",
-    "steps",
-    "tokens",
-    "cost",
-    "started",
-    "updated",
-    "parent",
-)
+if TYPE_CHECKING:
+    from amph_tui.client import RunClient
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-@click.command()
-@click.option("--json", "as_json", is_flag=True, help="One JSON array.")
-@click.option("--limit", "-n", metavar="N", type=click.IntRange(min=1), help="Only the newest N.")
-def runs(as_json: bool, limit: int | None) -> None:
-    """List runs, newest first."""
-    with translate_store_errors():
-        found = open_client().store.runs(limit)
-    if as_json:
-        import json
-
-        rows = [{name: getattr(run, name) for name in (*_JSON_FIELDS, "owner")} for run in found]
-        click.echo(json_line(json.dumps(rows, ensure_ascii=False)), nl=False)
-    elif found:
-        headings = ("RUN", "STARTED", "STATUS", "AGENT", "STEPS", "TOKENS", "COST", "GOAL")
-        lines = [
-            (r.id, _when(r.started), r.status, r.agent, f"{r.steps:,}", f"{r.tokens:,}", r.cost_text, as_typed(r.goal))
-            for r in found
-        ]
-        print_output(table(headings, lines, right=("STEPS", "TOKENS", "COST")))
-    else:
-        print_notice("There are no runs yet. Try: amph-tui tour")
 
 
 @click.command("open")
 @click.argument("run", shell_complete=complete_runs)
 @view_options
 def open_run(run: str, **flags: Any) -> None:
-    """Inspect RUN without its code or its model, or attach to it if it is live."""
+    """Inspect RUN without its code or its model, or attach to it if it is live. An eval opens as its report."""
     from amph_tui.cli import screen
     from amph_tui.cli.following import follow
     from amph_tui.cli.running import mode_of
 
     client, mode = open_client(), mode_of(flags)
+    with translate_store_errors():
+        is_eval = run.startswith(EVAL) and not client.store.has(run)
+    if is_eval:
+        return _open_eval(client, run, mode, flags["theme"])
     run = client.info(run).id
     with translate_store_errors():
         if mode is None:
             sys.exit(screen.show(client, lambda: client.open(run), theme=flags["theme"]))
         sys.exit(follow(client, lambda: client.open(run), mode))
+
+
+def _open_eval(client: RunClient, name: str, mode: str | None, theme: str | None) -> None:
+    from amph_tui.cli import screen
+    from amph_tui.cli.evaluating import evaluate
+    from amph_tui.fleet.jobs import Jobs
+
+    with translate_store_errors():
+        name = Jobs(client.store).batch(name, "eval").id
+    if mode is not None:
+        evaluate.main(["--show", name, *["--json"] * (mode == "json")], "amph-tui eval")
+    from amph_tui.console.messages import ShowEval
+
+    sys.exit(screen.show(client, theme=theme, over_launcher=lambda app: app.post_message(ShowEval(name))))
 
 
 @click.command()
@@ -94,17 +77,22 @@ def diff(first: str, second: str, theme: str | None, headless: bool) -> None:
 
 @click.command()
 @click.argument("run", shell_complete=complete_runs)
-@click.option("--format", "form", type=click.Choice(["jsonl", "md"]), default="jsonl", help="Complete, or to read.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "md", "html"]),
+    default="jsonl",
+    help="Complete, or to read as Markdown or as one web page.",
+)
 def export(run: str, form: str) -> None:
     """Write RUN to standard output. `import` and `check` read the default, JSON Lines."""
-    from amph_tui.journal.transfer import export_jsonl, export_markdown
+    from amph_tui.journal.transfer import export_as
 
     store = open_client().store
     with translate_store_errors():
         events = store.events(store.resolve(run))
     output = sys.stdout.buffer
-    for line in export_jsonl(events) if form == "jsonl" else [export_markdown(events).rstrip("\n")]:
-        output.write(line.encode(errors="backslashreplace") + b"\n")
+    output.writelines(export_as(form, events))
     output.flush()
 
 
@@ -148,7 +136,3 @@ def check(files: tuple[Path, ...], agent: str | None) -> None:
                 print_output(f"changed  {file}\n{end.reason}\n{end.detail}".rstrip(), streams.output)
                 status = max(status, 1)
     sys.exit(status)
-
-
-def _when(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from amph_tui.cli import consent
+from amph_tui.cli.batch_flags import scorer_option
 from amph_tui.cli.flags import complete_agents, open_client, some_options, to_options
 from amph_tui.cli.printing import print_notice
 from amph_tui.config.model_options import unknown_notice
@@ -24,6 +25,7 @@ DRAIN_SECONDS = 25
     "--concurrency", "-j", metavar="N", type=click.IntRange(1, 256), default=4, help="Runs at once. Default: 4."
 )
 @some_options("model", "base_url", "model_options", "reply_style", "skills", "mcp", "workspace")
+@scorer_option
 @click.option("--yes", "-y", "downloads", is_flag=True, help="Agree to a model's download. It approves no call.")
 def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: Any) -> None:
     """Work on the queued runs of these agents, and of no others, until interrupted.
@@ -39,6 +41,7 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
     from amph_tui.fleet.agents import FleetAgent
     from amph_tui.fleet.processes import fleet_worker_log_path
     from amph_tui.fleet.worker import FleetWorker
+    from amph_tui.scoring.functions import find_scorer
     from amph_tui.sessions import terminal
     from amph_tui.sessions.storage import translate_store_errors
 
@@ -57,6 +60,7 @@ def worker(agents: tuple[str, ...], concurrency: int, downloads: bool, **flags: 
     with translate_store_errors(), interrupting(client), terminal.redirected() as streams:
         log = fleet_worker_log_path("worker")
         terminal.use_shared_log(log)
+        options.scorers = tuple(find_scorer(spec, client.project) for spec in options.scorers)
         loaded = [FleetAgent(client, agent) for agent in agents]
         serves = {agent.name: replace(options, agent=agent.spec) for agent in loaded}
 

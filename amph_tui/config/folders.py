@@ -41,6 +41,11 @@ def files_folder(run: str) -> Path:
     return run_home(run) / "files"
 
 
+def workspace_copy(run: str) -> Path:
+    """Where a run of an eval has its own copy of the workspace."""
+    return run_home(run) / "workspace"
+
+
 def checkpoint_stores() -> Path:
     return data_folder() / "checkpoints"
 

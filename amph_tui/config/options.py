@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -47,6 +47,8 @@ class RunOptions:
     max_cost: float | None = None
     fields: dict[str, Any] = field(default_factory=dict)
     """Values for fields of the context, as JSON."""
+    typed_fields: dict[str, str] = field(default_factory=dict)
+    """More of them, as a person typed them. They are read once the fields' types are known."""
     accept_changes: bool = False
     """For a resume: keep the recorded replies to requests that today's code would make differently."""
     keep_results: bool = False
@@ -56,6 +58,10 @@ class RunOptions:
     restore_files: bool = False
     """For a fork: first put the files back as they were before its step."""
     no_checkpoints: bool = False
+    trial: dict[str, Any] | None = None
+    """For a run of an eval: its `Trial`, as JSON."""
+    scorers: tuple[str, ...] = ()
+    """For a fleet worker: the scorers that it has."""
     conversation: bool = False
     """Wait for a follow-up after each answer, whenever the run is in a console."""
     pause_on_budget: bool = True
@@ -94,3 +100,12 @@ class GoalNeededError(LaunchError):
         super().__init__(f'This agent needs a goal: amph-tui run {agent} "WHAT TO DO"')
         self.agent, self.options, self.workspace = agent, options, workspace
         self.model, self.base_url = model, base_url
+
+
+def parse_assignments(lines: Iterable[str], form: str = "FIELD=VALUE") -> dict[str, str]:
+    """Raises `ValueError`. A later value for a name replaces an earlier one."""
+    pairs = [line.partition("=") for line in lines]
+    for name, sign, _ in pairs:
+        if not (sign and name.strip()):
+            raise ValueError(f"write {form}, not {name[:40]!r}")
+    return {name.strip(): value.encode(errors="backslashreplace").decode() for name, _, value in pairs}

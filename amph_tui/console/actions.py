@@ -9,10 +9,10 @@ from types import ModuleType
 from amph_tui.console.handle import RunHandle
 
 _DEBUGGER = ("edit", "prompt", "search", "breakpoints", "grant", "rules", "undo", "rethink", "model")
-_RUNS = ("fork", "diff")
+_RUNS = ("fork", "diff", "export", "experiment", "save_case", "report")
 _STEERING = ("pause", "step", "note", "rehearsal", "continue", "warnings", "stop", "quit", "launcher", "go_on")
 _FILES = ("files", "rewind")
-KEY_IDS = (*_DEBUGGER, *_RUNS, *_STEERING, "end_call", *_FILES)
+KEY_IDS = (*_DEBUGGER, *_RUNS, *_STEERING, "end_call", "reload", "output", *_FILES)
 
 
 def perform(run: RunHandle, key_id: str) -> None:

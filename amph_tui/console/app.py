@@ -11,17 +11,28 @@ from textual.binding import Binding
 from textual.command import Provider
 from textual.screen import ModalScreen, Screen
 
+from amph_tui.config.model_choice import ModelChoice
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.config.settings import remember
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
-from amph_tui.console.messages import DecideCall, SelectCall, SelectStep, ShowLauncher, ShowRun, ShowText
+from amph_tui.console.messages import (
+    DecideCall,
+    SelectCall,
+    SelectStep,
+    ShowAgent,
+    ShowEval,
+    ShowLauncher,
+    ShowRun,
+    ShowText,
+)
 
 if TYPE_CHECKING:
     from amph_tui.client import RunClient
     from amph_tui.console.screens.run import RunScreen
     from amph_tui.protocol.events import RunFinished
     from amph_tui.protocol.link import RunLink
+    from amph_tui.state.run_state import RunState
 
 CLOSING_SECONDS = 10.0
 
@@ -61,7 +72,8 @@ class ConsoleApp(BaseApp):
     def on_mount(self) -> None:
         self.prepare_terminal()
         if self._first:
-            self._show_run(self._first, converses=bool(self.options and self.options.conversation))
+            options = self.options or RunOptions()
+            self._show_run(ShowRun(self._first, converses=options.conversation, guided=options.agent == "tour"))
         else:
             self._show_launcher()
         for problem in self.problems:
@@ -72,26 +84,36 @@ class ConsoleApp(BaseApp):
     def on_show_run(self, message: ShowRun) -> None:
         if self.run_screen and not message.keep_options:
             self.options = None
-        self._show_run(message.opener, converses=message.converses)
+        self._show_run(message)
 
     def on_show_text(self, message: ShowText) -> None:
         from amph_tui.console.dialogs.viewer import Viewer
 
         self.push_screen(Viewer(message.title, message.blocks, file=message.file))
 
+    def on_show_eval(self, message: ShowEval) -> None:
+        from amph_tui.console.runs.eval_screen import EvalScreen
+
+        self.push_screen(EvalScreen(message.eval, self.run_screen.run if self.run_screen else None))
+
     def on_select_step(self, message: SelectStep) -> None:
         if self.run_screen:
+            self.run_screen.show_agent(message.context)
             self.run_screen.history.select_step(message.index)
+
+    def on_show_agent(self, message: ShowAgent) -> None:
+        if self.run_screen:
+            self.run_screen.show_agent(message.context)
 
     def on_select_call(self, message: SelectCall) -> None:
         if self.run_screen:
-            self.run_screen.tools.select_call(message.call)
+            self.run_screen.show_call(message.call)
 
     def on_decide_call(self, message: DecideCall) -> None:
         if self.run_screen:
             self.run_screen.decide(message.call, message.action)
 
-    def _show_run(self, opener: Callable[[], RunLink], *, converses: bool) -> None:
+    def _show_run(self, message: ShowRun) -> None:
         from amph_tui.console.screens.run import RunScreen
 
         before = self.run_screen.run.feed if self.run_screen else None
@@ -99,9 +121,9 @@ class ConsoleApp(BaseApp):
         def open_next() -> RunLink:
             if before:
                 before.wait(CLOSING_SECONDS)  # This may be the same run, and its lease must be released first.
-            return opener()
+            return message.opener()
 
-        screen = RunScreen(open_next, converses=converses)
+        screen = RunScreen(open_next, converses=message.converses, guided=message.guided)
         self._replace_screens(screen)
         self.run_screen = screen
 
@@ -109,6 +131,8 @@ class ConsoleApp(BaseApp):
     def _show_launcher(self) -> None:
         from amph_tui.console.screens.launcher import Launcher
 
+        if self.run_screen and (run := self.run_screen.run).link and run.link.owned:
+            self.last_model = _chosen_model(run.state) or self.last_model
         self._replace_screens(Launcher())
         self.run_screen = None
 
@@ -138,15 +162,17 @@ class ConsoleApp(BaseApp):
             self.exit()
 
     def action_help(self) -> None:
-        from amph_tui.console.dialogs.help import help_screen
+        from amph_tui.console.dialogs.help import Help
 
-        self.push_screen(help_screen(self))
+        if not isinstance(self.screen, Help):
+            self.push_screen(Help(self))
 
     def action_runs(self) -> None:
         from amph_tui.console.runs.runs_screen import RunsScreen
 
-        if not any(isinstance(screen, RunsScreen) for screen in self.screen_stack):
-            self.push_screen(RunsScreen(self.run_screen.run if self.run_screen else None))
+        if below := next((screen for screen in self.screen_stack if isinstance(screen, RunsScreen)), None):
+            below.close()
+        self.push_screen(RunsScreen(self.run_screen.run if self.run_screen else None))
 
     def action_choose_theme(self) -> None:
         from amph_tui.console.dialogs.choose_theme import ChooseTheme
@@ -162,6 +188,17 @@ class ConsoleApp(BaseApp):
                 self.notify(f"The theme will not be remembered: {error}", severity="warning")
 
         self.push_screen(ChooseTheme(list(self.available_themes), before), keep)
+
+
+def _chosen_model(state: RunState) -> ModelChoice | None:
+    """The run's model, if the operator chose it, and not the agent's code or the settings."""
+    from amph_tui.state.model_in_use import switched_model
+
+    if switch := switched_model(state):
+        return ModelChoice(switch["name"], switch["base_url"] or None)
+    name, address = state.origin.get("model"), state.origin.get("base_url")
+    is_chosen = name and (address or state.origin.get("model_by_flag"))
+    return ModelChoice(str(name), str(address) if address else None) if is_chosen else None
 
 
 def run_console(

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from amph_tui.console.text import pretty
 from amph_tui.console.widgets.text_view import Block, heading
-from amph_tui.formats.display import counted, duration
+from amph_tui.formats.display import POLICY_NAMES, counted, duration
 from amph_tui.protocol.stored_names import REASONING
+from amph_tui.state.agent_tree import path_of
 
 if TYPE_CHECKING:
     from amph_tui.protocol.events import ApprovalResolved
@@ -59,6 +60,9 @@ def step_blocks(state: RunState, step: StepView) -> list[Block]:
     facts += ["The operator pinned it, so the model sees all of it."] * (step.index in shape.pinned)
     facts += ["The operator left it out of the prompt."] * (step.index in shape.omitted)
     blocks = [Block("\n".join(facts), "$muted"), *_step_data(step.data, "")]
+    for call in step.data.calls or () if step.failed else ():
+        if (view := state.calls_by_id.get(call.call)) and view.outcome and view.outcome.traceback:
+            blocks += [heading(f"Traceback of {call.tool}"), Block(view.outcome.traceback)]
     return blocks + (_step_data(step.original, "Before the operator's edit: ") if step.original else [])
 
 
@@ -98,6 +102,7 @@ def call_blocks(call: CallView) -> list[Block]:
         blocks += [heading("Result"), Block(pretty(call.outcome.result))]
     elif call.outcome:
         blocks += [heading("Error"), Block(call.outcome.error or "", "$error")]
+        blocks += [heading("Traceback"), Block(call.outcome.traceback)] if call.outcome.traceback else []
     elif call.output:
         blocks += [heading("Output so far"), Block(call.output)]
     return blocks
@@ -131,6 +136,8 @@ def item_blocks(state: RunState, field: str, index: int) -> list[Block]:
     item, cycle = state.context.exposures[field][index], state.context.disclosed_in.get((field, index))
     if cycle is not None:
         seen = f"Disclosed in cycle {cycle:,}: the model sees all of it."
+    elif (field, index) in state.context.once_disclosed:
+        seen = "Disclosed earlier, as in another phase. Now the model sees only its name and description."
     elif field == "skills" or field in state.context.layered:
         seen = "Not disclosed: the model sees only its name and description."
     else:
@@ -142,12 +149,17 @@ def item_blocks(state: RunState, field: str, index: int) -> list[Block]:
 
 
 def goal_blocks(state: RunState) -> list[Block]:
-    blocks = (
-        conversation_blocks(state) if state.follow_ups else [heading("The run's goal"), Block(state.goal or "(none)")]
-    )
-    if state.phases:
+    context = state.context
+    if state.focus:
+        blocks = [heading(f"The goal of {path_of(state, state.focus)}"), Block(context.run_goal or "(none)")]
+        blocks += [heading("Its answer"), Block(context.answer)] if context.answer else []
+    elif state.follow_ups:
+        blocks = conversation_blocks(state)
+    else:
+        blocks = [heading("The run's goal"), Block(state.goal or "(none)")]
+    if phases := [phase for phase in state.phases.values() if phase.context == state.focus]:
         blocks.append(heading("Phases"))
-    for phase in state.phases.values():
+    for phase in phases:
         label = f"{'  ' * phase.depth}{phase.state:<8}"
         blocks.append(Block(f"{phase.goal} ({counted(phase.steps, 'step')})", label=label))
     for fallback in state.fallbacks:
@@ -171,10 +183,10 @@ def conversation_blocks(state: RunState) -> list[Block]:
 
 def thought_blocks(state: RunState) -> list[Block]:
     blocks = []
-    for fired in state.policies:
+    for fired in state.context.policies:
         acquired = ", ".join(item.name or f"{item.field} {item.index}" for item in fired.acquired)
-        blocks += [heading(fired.policy.capitalize()), Block(fired.text or acquired)]
-    return [*blocks, heading("Reasoning"), Block(state.thought or "(none yet)")]
+        blocks += [heading(POLICY_NAMES[fired.policy].capitalize()), Block(fired.text or acquired)]
+    return [*blocks, heading("Reasoning"), Block(state.context.thought or "(none yet)")]
 
 
 def summary_blocks(state: RunState) -> list[Block]:

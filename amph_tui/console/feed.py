@@ -29,7 +29,7 @@ class Feed:
         self.was_live = False
         self.initial_state: RunState | None = None
         """The state to apply the first events to, if the link could load the run's past without delivering it."""
-        self._opener = opener
+        self.opener = opener
         self._backlog = 0
         self._queue: deque[Event] = deque()
         self._has_room = threading.Condition()
@@ -76,7 +76,7 @@ class Feed:
 
     def _follow(self) -> None:
         try:
-            link = self._opener()
+            link = self.opener()
             with self._has_room:
                 self.link, closed = link, self.closed
             self.was_live = link.live

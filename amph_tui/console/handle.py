@@ -9,8 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textual.screen import ModalScreen
 from textual.widget import Widget
 
+from amph_tui.config.folders import workspace_copy
 from amph_tui.config.options import GoalNeededError
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.feed import Feed
@@ -39,8 +41,12 @@ class RunHandle:
         self.pause_requested = False
         """Whether a pause has been sent that the run has not reached yet."""
         self.warnings_read = 0
+        self.output_size = self.output_read = 0
+        self.edited_sources: list[str] = []
+        """The agent's files that have changed since the run loaded them."""
         self.selected_step: int | None = None
         """The index in `shown.history` under the history's cursor. None while that follows the newest entry."""
+        self._viewed_before_pause: int | None = None
         self._answers: dict[str | int, asyncio.Future[Event]] = {}
         self._listeners: list[tuple[Widget, Callable[[], object]]] = []
 
@@ -49,7 +55,7 @@ class RunHandle:
         """The run as it is now."""
         from amph_tui.state.run_state import RunState
 
-        return RunState()
+        return RunState(viewed=0)
 
     @property
     def link(self) -> RunLink | None:
@@ -77,7 +83,13 @@ class RunHandle:
         if self.opening:
             return self.opening.workspace
         origin = self.state.origin
+        if origin.get("trial"):
+            return workspace_copy(self.state.run)
         return Path(str(origin.get("project") or self.app.client.project), str(origin.get("workspace", ".")))
+
+    @property
+    def has_new_output(self) -> bool:
+        return self.output_size > self.output_read
 
     @property
     def running_calls(self) -> list[CallView]:
@@ -130,7 +142,14 @@ class RunHandle:
     def show(self, past: RunState | None) -> None:
         """Show an earlier state in the panes. None goes back to the present."""
         self.past = past
+        if past:
+            past.viewed = self.state.viewed
         self._on_change()
+
+    def view(self, context: int) -> None:
+        """Have the panes, the editor and the inspector turn to another agent."""
+        self.state.viewed, self._viewed_before_pause = context, None
+        self.show(self.past)
 
     def set_pause_requested(self, asked: bool) -> None:
         self.pause_requested = asked
@@ -169,15 +188,29 @@ class RunHandle:
     def reduce(self, events: Sequence[Event]) -> None:
         if not self.begun and self.feed.initial_state:
             self.state = self.feed.initial_state
+            self.state.viewed = 0
         self.begun = True
         for event in events:
             self.state.apply(event)
             if event.type == "paused":
                 self.pause_requested = False
+            if event.type in ("paused", "resumed", "run_resumed"):
+                self._follow_pause()
             if event.id is not None and (answer := self._answers.get(event.id)) and not answer.done():
                 answer.set_result(event)
             elif event.id is None and event.time >= self.opened_at and (reason := _why_refused(event)):
                 self.app.notify(reason, severity="warning")
+
+    def _follow_pause(self) -> None:
+        """Turn to the agent that a pause is about, and back once the run goes on. An open dialog keeps its agent."""
+        state, before = self.state, self._viewed_before_pause
+        if isinstance(self.app.screen, ModalScreen):
+            return
+        if state.paused and state.paused.context is not None:
+            self._viewed_before_pause = state.viewed if before is None else before
+            state.viewed = state.paused.context
+        elif not state.paused and before is not None:
+            state.viewed, self._viewed_before_pause = before, None
 
     def end(self) -> None:
         self.begun = self.ended = True

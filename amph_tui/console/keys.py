@@ -19,16 +19,18 @@ class KeySpec(NamedTuple):
 
 
 RUN, CALLS, DEBUG, RUNS, MOVE, DIALOGS = "Run", "Held calls", "Debug", "Stored runs", "Move around", "Dialogs and text"
-FILES = "Files"
+FILES, AGENTS, EVALS = "Files", "Sub-agents", "Evals"
 
 KEYS = {
     "pause": KeySpec("space", "pause", "Pause or resume", RUN),
     "step": KeySpec("n", "step", "Step: one model call or batch of tool calls", RUN),
     "note": KeySpec("i", "note", "Leave a note, or answer the agent's question", RUN),
-    "rehearsal": KeySpec("r", "rehearsal", "Rehearsal mode on or off", RUN),
+    "rehearsal": KeySpec("r", "rehearsal mode", "Rehearsal mode on or off", RUN),
     "continue": KeySpec("c", "continue", "Resume an ended run, or give a follow-up goal", RUN),
     "go_on": KeySpec("C", "go on", "Go on after a change has stopped a resume", RUN),
     "end_call": KeySpec("X,ctrl+x", "end call", "End the running call, and tell the model", RUN),
+    "reload": KeySpec("L", "run again", "Load the agent's source and run it again", RUN),
+    "output": KeySpec("o", "output", "Read what the agent has printed", RUN),
     "warnings": KeySpec("w", "warnings", "Read the warnings", RUN),
     "stop": KeySpec("S", "stop", "Stop the run for good", RUN),
     "quit": KeySpec("q", "quit", "Quit, leaving the run resumable", RUN),
@@ -49,6 +51,8 @@ KEYS = {
     "undo": KeySpec("u", "undo", "Undo the last edit, or the last restore of files", DEBUG),
     "rethink": KeySpec("T", "rethink", "Rethink: drop the decision in hand", DEBUG),
     "model": KeySpec("M", "model", "Change the model, or type its key", DEBUG),
+    "agents": KeySpec("v", "agents", "See the tree of agents, and move into one", AGENTS),
+    "parent_agent": KeySpec("backspace", "parent", "Move back to the agent that ran this one", AGENTS),
     "files": KeySpec("F", "files", "See all that the run has changed in files", FILES),
     "rewind": KeySpec("U", "rewind files", "Put the files back to before the selected step", FILES),
     "fork": KeySpec("f", "fork", "Fork from the selected step", RUNS),
@@ -59,6 +63,11 @@ KEYS = {
     "runs": KeySpec("ctrl+r", "runs", "All runs, and the inbox", RUNS),
     "delete": KeySpec("D,delete", "delete", "Delete the selected run, on the runs screen", RUNS),
     "launcher": KeySpec("ctrl+n", "new run", "Start another run", RUNS),
+    "export": KeySpec("W", "export", "Export the run: web page, Markdown, JSON Lines", RUNS),
+    "totals": KeySpec("dollar_sign", "totals", "Totals by day and model, on the runs screen", RUNS),
+    "experiment": KeySpec("K", "test a fix", "Test an edit on forks, from the selected step", EVALS),
+    "save_case": KeySpec("plus", "save case", "Save the run as a case", EVALS),
+    "report": KeySpec("V", "report", "See the report of the run's eval", EVALS),
     "pane_goal": KeySpec("1", "goal", "Go to the goal and phases", MOVE),
     "pane_history": KeySpec("2", "history", "Go to the history", MOVE),
     "pane_skills": KeySpec("3", "skills", "Go to the skills", MOVE),
@@ -74,6 +83,8 @@ KEYS = {
     "theme": KeySpec("ctrl+t", "theme", "Change the theme", MOVE),
     "palette": KeySpec("ctrl+p", "commands", "Every command by name", MOVE),
     "help": KeySpec("question_mark,f1", "help", "Help", MOVE),
+    "next_lesson": KeySpec("full_stop", "next", "In the tour: the next caption", MOVE),
+    "previous_lesson": KeySpec("comma", "back", "In the tour: the previous caption", MOVE),
     "apply": KeySpec("ctrl+s", "apply", "Apply", DIALOGS),
     "cancel": KeySpec("escape", "cancel", "Cancel, or go back", DIALOGS),
     "external_editor": KeySpec("ctrl+o", "$EDITOR", "Open the text in $EDITOR", DIALOGS),
@@ -84,7 +95,10 @@ KEYS = {
     "copy": KeySpec("y", "copy", "Copy the text", DIALOGS),
     "save": KeySpec("s", "save", "Save the text to a file", DIALOGS),
 }
-_ADDED_LATER = {"go_on", "end_call", "all_edits", "files", "rewind"}
+_ADDED_LATER = {
+    *("go_on", "end_call", "all_edits", "files", "rewind", "agents", "parent_agent", "reload", "output"),
+    *("next_lesson", "previous_lesson", "export", "totals", "experiment", "save_case", "report"),
+}
 """Their default keys give way to a keymap that had taken those keys before."""
 
 
@@ -101,7 +115,7 @@ def key_names(key_id: str, keymap: Mapping[str, str]) -> list[str]:
 
 
 def readable(key: str) -> str:
-    return key if key == "enter" else format_key(key)
+    return key if key in ("enter", "backspace") else format_key(key)
 
 
 def check_keymap(wanted: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:

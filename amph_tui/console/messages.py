@@ -26,10 +26,17 @@ class ShowRun(Message):
     """False for an unrelated run, since flags such as --yes and --workspace were given for the one in view."""
     converses: bool = False
     """Show the input line at once, so that what is typed while the run loads is not taken for keys."""
+    guided: bool = False
+    """Show the tour's captions."""
 
 
 class ShowLauncher(Message):
     """Leave the run in view, and show the launcher."""
+
+
+@dataclass
+class ShowEval(Message):
+    eval: str
 
 
 @dataclass
@@ -44,6 +51,12 @@ class ShowText(Message):
 @dataclass
 class SelectStep(Message):
     index: int
+    context: int
+
+
+@dataclass
+class ShowAgent(Message):
+    context: int
 
 
 @dataclass

@@ -110,6 +110,13 @@ def run_folder() -> Path:
     return folder
 
 
+def workspace_folder() -> Path:
+    """The folder that the run's file and shell tools work on. In an eval, it is the run's own copy."""
+    if (run := current_run.get()) is None:
+        raise RuntimeError("workspace_folder() only works inside a run: call it from a tool or a hook.")
+    return run.seam.workspace()
+
+
 def _task_from(
     agent: Agent,
     /,
@@ -179,10 +186,12 @@ async def _run_on(seam: Seam, task: _Task) -> ev.RunFinished:
 
 @stored_as(TaskName.SUB_AGENT)
 async def _run_as_sub_agent(seam: SeamProtocol, task: _Task) -> None:
-    schema, drawn = context_schema(type(task.context)), generated_defaults(task.context)
+    goal, schema, drawn = str(task.context.goal), context_schema(type(task.context)), generated_defaults(task.context)
     opened = await seam.record_or_replay(
         PlaceKind.OPEN_CONTEXT,
-        lambda: ev.ContextOpened(context=len(seam.state.contexts), agent=task.name, context_schema=schema, drawn=drawn),
+        lambda: ev.ContextOpened(
+            context=len(seam.state.contexts), agent=task.name, goal=goal, context_schema=schema, drawn=drawn
+        ),
     )
     restore_defaults(task.context, opened.drawn)
     run = AgentRun(seam, task.agent, task.context, opened.context, current_run.get())
@@ -197,7 +206,8 @@ async def _run_as_sub_agent(seam: SeamProtocol, task: _Task) -> None:
     finally:
         if not seam.halting:
             kind = PlaceKind.FAIL_CONTEXT if failed else PlaceKind.CLOSE_CONTEXT
-            await seam.record_or_replay(kind, lambda: ev.ContextClosed(context=run.number, error=failed))
+            closed = ev.ContextClosed(context=run.number, error=failed, answer=None if failed else _answer(run))
+            await seam.record_or_replay(kind, lambda: closed)
 
 
 @contextmanager

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 from collections.abc import Mapping
 from numbers import Number
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
-from amph_tui.context.context import Context
 from amph_tui.fleet.goals import Goal
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import explain
 from amph_tui.loading.loader import load
 from amph_tui.loading.sources import find_agent
 from amph_tui.models.scripted import ScriptedLLM
-from amph_tui.sessions.assembling import make_agent
+from amph_tui.sessions.assembling import context_class, make_agent
+from amph_tui.sessions.field_values import adapter_for, from_text
 
 if TYPE_CHECKING:
     from amph_tui.sessions.sessions import Sessions
@@ -39,8 +37,7 @@ class FleetAgent:
         self.title: str = agent.name
         self.own_goal = str(keywords.get("goal") or "")
         self.needs_goal = loaded.needs_goal and not self.own_goal
-        self.context: type[Context] = type(keywords["context"]) if keywords.get("context") else agent.__context_class__
-        self._adapters: dict[str, TypeAdapter[Any] | None] = {}
+        self.context = context_class(loaded, agent)
         # The path differs between machines, so the file's name is used. The agent's name tells two `agent.py` apart.
         portable = f"{source.path.name}{f':{source.name}' if source.name else ''} ({self.title})"
         self.name = source.sample or (portable if sessions.store.url else self.spec)
@@ -64,21 +61,11 @@ class FleetAgent:
         return fields
 
     def _checked(self, name: str, value: Any, delimiter: str) -> Any:
-        if name not in self._adapters:
-            field = self.context.model_fields[name]
-            self._adapters[name] = None
-            with contextlib.suppress(PydanticUserError):  # Such a type can be validated only by the context itself.
-                constrained: Any = Annotated[(field.annotation, *field.metadata, name)]
-                self._adapters[name] = TypeAdapter(constrained)
-        if (adapter := self._adapters[name]) is None:
+        if (adapter := adapter_for(self.context, name)) is None:
             return value
-        try:
-            read = adapter.validate_python(value)
-        except ValidationError:
-            if not (delimiter and (parsed := _as_json(value)) is not None):
-                raise
-            adapter.validate_python(parsed)
+        if delimiter and (parsed := from_text(self.context, name, value)) is not value:
             return parsed
+        read = adapter.validate_python(value)
         # Locales that separate cells with semicolons use a point for thousands. 2.000 is ambiguous for any integer
         # field too.
         is_ambiguous = isinstance(read, int) or (delimiter == ";" and isinstance(read, Number))
@@ -86,10 +73,3 @@ class FleetAgent:
             number = value + "0" if value[-1] != "0" else f"{float(value):g}"
             raise ValueError(f"{value} can be read in two ways. Write {value.replace('.', '')}, or {number}")
         return value
-
-
-def _as_json(cell: str) -> Any:
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        return None

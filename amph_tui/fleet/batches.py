@@ -6,7 +6,7 @@ import contextlib
 import platform
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +23,7 @@ from amph_tui.fleet.jobs import Batch, Job, Jobs
 from amph_tui.fleet.worker import SLOTS, FleetWorker
 from amph_tui.formats.user_files import UserFileError, collecting_guesses, reporting_guesses
 from amph_tui.journal.leases import whoami
+from amph_tui.journal.listing import inputs_text
 from amph_tui.journal.store import RunBusyError, StoreError
 from amph_tui.protocol.commands import Stop
 from amph_tui.protocol.events import RunFinished
@@ -30,6 +31,7 @@ from amph_tui.runtime.config import HOW_TO_GIVE_A_PRICE
 from amph_tui.sessions.prices import unpriced_model
 
 if TYPE_CHECKING:
+    from amph_tui.sessions.local_run import LocalRun
     from amph_tui.sessions.sessions import Sessions
 
 _ENCODING_HINT = "Or name its encoding, as in --encoding cp1251"
@@ -63,43 +65,67 @@ def submit(
 
     `confirm_guess` is called if the file's encoding was guessed, and can raise to keep the goals from being queued.
     """
-    has_paths = bool(options.skills or options.mcp or options.workspace)
-    if has_paths and not own_fleet_worker:
-        raise LaunchError("--skills, --mcp and --workspace name files, so give them to `amph-tui worker` instead.")
-    for guess in sessions.settings.guesses:
-        warn(guess)
-    with reporting_guesses(warn):
-        agent = FleetAgent(sessions, options.agent or "")
-    try:
-        with collecting_guesses() as guesses, reporting_guesses(lambda guess: warn(f"{guess} {_ENCODING_HINT}.")):
-            goals = read_goals(file, warn, encoding=encoding, fields=custom_fields(agent.context))
+    agent = load_agent(sessions, options, own_fleet_worker=own_fleet_worker, warn=warn)
+    with reading_goals(warn, confirm_guess):
+        goals = read_goals(file, warn, encoding=encoding, fields=custom_fields(agent.context))
         columns = match_columns(goals, agent.context, agent.title, file)
         each = [
             replace(options, agent=agent.spec, goal=g.text, fields=agent.fields_of(g, columns, file)) for g in goals
         ]
+        if notice := carried_notice(columns, goals, agent.context):
+            warn(f"{file}: {notice}")
+    if own_fleet_worker:
+        try_launch(sessions, each[0], limits, warn)
+    carried = ({given: cell for given, cell in goal.fields.items() if columns[given] is None} for goal in goals)
+    specs = [JobSpec.of(sessions, one, cells) for one, cells in zip(each, carried, strict=True)]
+    # Paths are valid only on this machine, so a batch that has any is served only by its own fleet worker.
+    name, serves = f"b{sessions.store.new_run_id()[:7]}", None if has_paths(options) else agent.name
+    batch = new_batch(name, serves, limits, own_fleet_worker=own_fleet_worker)
+    queue(sessions, batch, specs, agent.title, agent.own_goal)
+    return batch
+
+
+def has_paths(options: RunOptions) -> bool:
+    return bool(options.skills or options.mcp or options.workspace)
+
+
+def load_agent(
+    sessions: Sessions, options: RunOptions, *, own_fleet_worker: bool, warn: Callable[[str], None]
+) -> FleetAgent:
+    if has_paths(options) and not own_fleet_worker:
+        raise LaunchError("--skills, --mcp and --workspace name files, so give them to `amph-tui worker` instead.")
+    for guess in sessions.settings.guesses:
+        warn(guess)
+    with reporting_guesses(warn):
+        return FleetAgent(sessions, options.agent or "")
+
+
+@contextlib.contextmanager
+def reading_goals(warn: Callable[[str], None], confirm_guess: Callable[[], None]) -> Iterator[None]:
+    try:
+        with collecting_guesses() as guesses, reporting_guesses(lambda guess: warn(f"{guess} {_ENCODING_HINT}.")):
+            yield
     except UserFileError as error:
         raise LaunchError(f"{error}. {_ENCODING_HINT}." if error.kind == "encoding" else str(error)) from None
-    if notice := carried_notice(columns, goals, agent.context):
-        warn(f"{file}: {notice}")
     if guesses:
         confirm_guess()
-    if own_fleet_worker:
-        has_cost_budget = limits.max_cost is not None or options.max_cost is not None
-        _try_launch(sessions, each[0], has_cost_budget, warn)
-    name = f"b{sessions.store.new_run_id()[:7]}"
-    # Paths are valid only on this machine, so a batch that has any is served only by its own fleet worker.
-    batch = Batch(name, name if has_paths else agent.name)
-    batch = limits.apply_to(replace(batch, concurrency=SLOTS, host=platform.node()) if own_fleet_worker else batch)
+
+
+def new_batch(name: str, serves: str | None, limits: Limits, *, own_fleet_worker: bool) -> Batch:
+    """`serves` is the agent's name in the fleet, or None if only the batch's own fleet worker may take its runs."""
+    batch = Batch(name, serves or name)
+    return limits.apply_to(replace(batch, concurrency=SLOTS, host=platform.node()) if own_fleet_worker else batch)
+
+
+def queue(sessions: Sessions, batch: Batch, specs: Sequence[JobSpec], agent: str, own_goal: str) -> None:
     runs: dict[str, None] = {}
-    while len(runs) < len(each):
+    while len(runs) < len(specs):
         runs[sessions.store.new_run_id()] = None
-    carried = ({given: cell for given, cell in goal.fields.items() if columns[given] is None} for goal in goals)
     jobs = [
-        Job(run, agent.title, one.goal or agent.own_goal, JobSpec.of(sessions, one, cells).dump())
-        for run, one, cells in zip(runs, each, carried, strict=True)
+        Job(run, agent, spec.options.goal or own_goal, spec.dump(), inputs_text(spec.options.fields))
+        for run, spec in zip(runs, specs, strict=True)
     ]
     Jobs(sessions.store).add(jobs, batch)
-    return batch
 
 
 def resume(sessions: Sessions, batch: Batch, limits: Limits, *, accept_changes: bool = False) -> Batch:
@@ -135,8 +161,9 @@ def fleet_worker_for(
 ) -> Iterator[FleetWorker]:
     jobs = Jobs(sessions.store)
     batch, job_spec = jobs.batch(name), JobSpec.parse(next(iter(jobs.job_specs_in(name).values())))
-    serves = {batch.id: RunOptions(agent=job_spec.options.agent)}
-    with FleetWorker(sessions, serves, batch.concurrency or SLOTS, takes_queued=takes_queued, warn=warn) as worker:
+    is_batch, slots = batch.kind == "batch", batch.concurrency or SLOTS
+    serves = {batch.id: RunOptions(agent=job_spec.options.agent if is_batch else None)}
+    with FleetWorker(sessions, serves, slots, takes_queued=takes_queued, shares_queue=is_batch, warn=warn) as worker:
         yield worker
     # A verdict that arrived while this fleet worker was exiting found it on the roster, and so started no other.
     if any(not (job.leased or job.queued) for job in jobs.active(batch=name, max_queued=0)):
@@ -157,12 +184,14 @@ def _stop_idle(sessions: Sessions, jobs: Jobs, run: str) -> bool:
     return True
 
 
-def _try_launch(sessions: Sessions, options: RunOptions, has_cost_budget: bool, warn: Callable[[str], None]) -> None:
+def try_launch(sessions: Sessions, options: RunOptions, limits: Limits, warn: Callable[[str], None]) -> LocalRun:
+    """Launch a run and drop it before it begins, so that a fault shows once, and not in every run."""
     with reporting_guesses(warn):
         link = sessions.start(options)
     link.close()
     shutil.rmtree(run_home(link.run), ignore_errors=True)
     for notice in link.model_notices:
         warn(notice)
-    if has_cost_budget and unpriced_model(link.models):
+    if (limits.max_cost is not None or options.max_cost is not None) and unpriced_model(link.models):
         warn(NO_PRICE)
+    return link

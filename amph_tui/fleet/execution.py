@@ -111,9 +111,18 @@ class JobExecution:
         if worker_options := self._worker_options:
             options = merge_options(options, worker_options)
         options.requires_price = bool(options.requires_price)  # A batch's runs only warn.
-        if not (past := sessions.store.events(run)):
+        past, fork = sessions.store.events(run), (options.trial or {}).get("fork")
+        if not past and fork:
+            link = sessions.fork(
+                fork["parent"], fork["at"], options, new_run=run, shared_budget_spent=self._budget_spent
+            )
+            self._past_seq = link.past_event_count + 1
+            return link
+        if not past:
             return sessions.start(options, run=run, shared_budget_spent=self._budget_spent)
         self._past_seq = past[-1].seq
+        if fork and isinstance(past[-1], ev.RunForked):  # It was made, but has not recorded its own options yet.
+            return sessions.resume(run, options, shared_budget_spent=self._budget_spent)
         controls = next((e.controls for e in reversed(past) if isinstance(e, ev.ControlsChanged)), None)
         resume_options = RunOptions(
             agent=options.agent if worker_options else None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,7 +71,8 @@ def merge_options(from_batch: RunOptions, worker_options: RunOptions) -> RunOpti
     )
     return replace(
         from_batch,
-        agent=worker_options.agent,
+        agent=worker_options.agent or from_batch.agent,
+        trial=_with_own_scorers(from_batch.trial, worker_options) if worker_options.agent else from_batch.trial,
         model=from_batch.model or worker_options.model,
         base_url=from_batch.base_url or (None if goes_elsewhere else worker_options.base_url),
         model_options=(*from_batch.model_options, *worker_options.model_options),
@@ -79,6 +81,16 @@ def merge_options(from_batch: RunOptions, worker_options: RunOptions) -> RunOpti
         mcp=from_batch.mcp or worker_options.mcp,
         workspace=from_batch.workspace or worker_options.workspace,
     )
+
+
+def _with_own_scorers(trial: dict[str, Any] | None, worker_options: RunOptions) -> dict[str, Any] | None:
+    """A fleet worker runs only the code that it was started with, so it must have a scorer of the same name."""
+    if not (trial and (wanted := [re.split(r"[/\\]", spec)[-1] for spec in trial.get("scorers", ())])):
+        return trial
+    own = {os.path.basename(spec): spec for spec in worker_options.scorers}
+    if missing := [name for name in wanted if name not in own]:
+        raise LaunchError(f"This worker lacks a scorer. Start it with: --scorer {missing[0]}")
+    return trial | {"scorers": [own[name] for name in wanted]}
 
 
 def _absolute(path: Path) -> Path:

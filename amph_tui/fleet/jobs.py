@@ -11,6 +11,7 @@ from amph_tui.journal.errors import UnknownRunError
 from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held
 from amph_tui.journal.listing import FINISH_COMMANDS, storable
 from amph_tui.journal.store import RUN_ID, Store, number_of
+from amph_tui.protocol.stored_names import EVAL
 
 _OPEN = "status NOT IN ('finished', 'stopped')"
 _HAS_COMMANDS = "EXISTS (SELECT 1 FROM amph_commands WHERE amph_commands.run = amph_runs.number AND done = 0)"
@@ -24,6 +25,7 @@ class Job:
     goal: str
     job_spec: str
     """A `JobSpec` as JSON. It is stored in the column `orders`."""
+    inputs: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Batch:
     max_cost: float | None = None
     host: str | None = None
     """The machine of the batch's own fleet worker, if it has one."""
+
+    @property
+    def kind(self) -> str:
+        """Also the name of the command that follows it."""
+        return "eval" if self.id.startswith(EVAL) else "batch"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +71,9 @@ class Jobs:
                     *(*astuple(batch), now),
                 )
             connection.change_many(
-                "INSERT INTO amph_runs (id, agent, goal, batch, started, updated, status) "
-                "VALUES (?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT (id) DO NOTHING",
-                [(job.run, storable(job.agent), storable(job.goal), batch and batch.id, now, now) for job in jobs],
+                "INSERT INTO amph_runs (id, agent, goal, inputs, batch, started, updated, status) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT (id) DO NOTHING",
+                [(j.run, *map(storable, (j.agent, j.goal, j.inputs)), batch and batch.id, now, now) for j in jobs],
             )
             connection.change_many(
                 "INSERT INTO amph_jobs (run, orders) SELECT number, ? FROM amph_runs WHERE id = ? "
@@ -157,16 +164,19 @@ class Jobs:
         cleared = "UPDATE amph_jobs SET setbacks = 0 WHERE run IN (SELECT number FROM amph_runs WHERE id = ?)"
         self._database.run(lambda connection: connection.change(cleared, run))
 
-    def batch(self, text: str) -> Batch:
-        """Find a batch by its id, a unique prefix of its id, or `last`."""
+    def batch(self, text: str, kind: str | None = None) -> Batch:
+        """Find a batch or an eval by its id, a unique prefix of its id, or `last`, which is the last of its `kind`."""
         listed = "SELECT id, agent, concurrency, max_tokens, max_cost, host FROM amph_batches"
         if text == "last":
-            rows = self._database.rows(f"{listed} ORDER BY created DESC LIMIT 1")
+            start = {"eval": EVAL, "batch": "b", None: ""}[kind]
+            rows = self._database.rows(f"{listed} WHERE id LIKE ? ORDER BY created DESC LIMIT 1", f"{start}%")
         else:
             starting = f"{listed} WHERE substr(id, 1, ?) = ? LIMIT 2"
             rows = self._database.rows(starting, len(text), text) if RUN_ID.fullmatch(text) else []
-        if len(rows) != 1:
-            raise UnknownRunError(f"{'Several batches start with' if rows else 'There is no batch'} {text!r}.")
+        if len(rows) > 1:
+            raise UnknownRunError(f"Several {'evals' if kind == 'eval' else 'batches'} start with {text!r}.")
+        if not rows or (kind == "eval" and Batch(*rows[0]).kind != kind):
+            raise UnknownRunError(f"There is no {kind or 'batch'} {text!r}.")
         return Batch(*rows[0])
 
     def batch_ids(self) -> set[str]:
@@ -185,7 +195,7 @@ class Jobs:
     def budget_spent(self, batch_id: str) -> str | None:
         """Return the reason why the batch may spend no more, or None if it may."""
         for max_tokens, max_cost, tokens, cost in self._database.rows(
-            """SELECT max_tokens, max_cost, sum(tokens), sum(cost) FROM amph_batches
+            """SELECT max_tokens, max_cost, sum(tokens - copied_tokens), sum(cost - copied_cost) FROM amph_batches
             JOIN amph_runs ON batch = amph_batches.id
             WHERE amph_batches.id = ? AND (max_tokens IS NOT NULL OR max_cost IS NOT NULL)
             GROUP BY max_tokens, max_cost""",

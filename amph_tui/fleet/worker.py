@@ -15,6 +15,7 @@ from amph_tui.fleet.jobs import ActiveJob, Jobs
 from amph_tui.fleet.parking import FLEET_WORKER_DELAYS
 from amph_tui.fleet.queue import RunQueue, queue_name
 from amph_tui.fleet.roster import Roster
+from amph_tui.fleet.thread_queue import ThreadQueue
 from amph_tui.journal.leases import this_process
 from amph_tui.journal.store import StoreError, UnknownRunError
 
@@ -41,11 +42,13 @@ class FleetWorker:
         slots: int = SLOTS,
         *,
         takes_queued: bool = True,
+        shares_queue: bool = True,
         report: Callable[[str], None] = print,
         warn: Callable[[str], None] = print,
     ) -> None:
         self._sessions, self._serves, self._slots = sessions, serves, slots
         self._takes_queued, self._report, self._warn = takes_queued, report, warn
+        self._shares_queue = shares_queue
         self._jobs, self._roster, self._process = Jobs(sessions.store), Roster(sessions.store), this_process()
         self._executions: set[JobExecution] = set()
         self._changed = threading.Condition()
@@ -55,7 +58,11 @@ class FleetWorker:
     def __enter__(self) -> Self:
         self._roster.register(self._process, self._serves)
         name = queue_name(self._serves, self._slots, takes_queued=self._takes_queued)
-        self._queue = RunQueue(self._sessions.store, self._process, name, self._slots, self._execute_job)
+        self._queue = (
+            RunQueue(self._sessions.store, self._process, name, self._slots, self._execute_job)
+            if self._shares_queue
+            else ThreadQueue(self._slots, self._execute_job)
+        )
         self._sweeper = threading.Thread(target=self._sweep, name="amph-sweep", daemon=True)
         self._sweeper.start()
         return self

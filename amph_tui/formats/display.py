@@ -15,6 +15,9 @@ HIDDEN = re.compile(
     "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
 )
 
+POLICY_NAMES = {"acquiring": "acquiring", "rehearsal": "prediction", "reflection": "reflection"}
+"""What people read for each policy. To them, rehearsal is the operator's mode that holds calls."""
+
 
 def escaped(text: str) -> str:
     """The text with every character that a terminal would obey or hide written as its escape."""
@@ -76,6 +79,11 @@ def signature(tool: str, arguments: Mapping[str, Any]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(cost: float, mark: str = "") -> str:
+    """`mark` is `~` for an estimate, and `≥` if some call had no price."""
+    return "cost unknown" if mark == "≥" and not cost else f"{mark}${cost:.{4 if 0 < cost < 0.1 else 2}f}"
 
 
 def duration(seconds: float) -> str:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from amph_tui.formats.attachments import as_typed
+from amph_tui.formats.display import dollars, one_line, value_line
 from amph_tui.journal.database import Connection, Row
 from amph_tui.journal.leases import LEASE_IS_CURRENT, is_held
+from amph_tui.protocol.stored_names import EVAL
 
 if TYPE_CHECKING:
     from amph_tui.protocol.events import ApprovalRequested, HumanAsked, OutcomeUnknown
@@ -16,7 +20,8 @@ UNDER_WAY = ("running", "waiting", "paused")
 
 RUN_COLUMNS = f"""amph_runs.id, agent, goal, model, status, answer, reason, steps, tokens, cost, cost_mark, started,
     updated, parent, imported, batch, owner, process, {LEASE_IS_CURRENT},
-    EXISTS (SELECT 1 FROM amph_jobs WHERE amph_jobs.run = amph_runs.number)"""
+    EXISTS (SELECT 1 FROM amph_jobs WHERE amph_jobs.run = amph_runs.number),
+    inputs, passed, copied_tokens, copied_cost"""
 
 FINISH_COMMANDS = "UPDATE amph_commands SET done = 1, body = '' WHERE run = ? AND done = 0"
 """A command may hold a secret, so its text is erased. Its id stays, so that a retried post does not queue it again."""
@@ -48,6 +53,28 @@ class RunInfo:
     """Who holds its lease now."""
     background: bool
     """It is detached or in a batch, so a command wakes it when it has parked."""
+    inputs: str = ""
+    """The fields that it was given, on one line."""
+    passed: bool | None = None
+    """Its score, if it belongs to an eval and has one."""
+    copied_tokens: int = 0
+    copied_cost: float = 0.0
+    """A fork's `tokens` and `cost` include this much that its parent spent."""
+
+    @property
+    def task(self) -> str:
+        """What it was asked to do, for a list."""
+        return " ".join(filter(None, [self.inputs, as_typed(self.goal)]))
+
+    @property
+    def outcome(self) -> str:
+        """Its answer, or else why it has none, for a list."""
+        text = self.answer if self.answer is not None else f"({self.reason})" if self.reason else ""
+        return {None: "", True: "✓ ", False: "✗ "}[self.passed] + text
+
+    @property
+    def in_eval(self) -> bool:
+        return (self.batch or "").startswith(EVAL)
 
     @property
     def live(self) -> bool:
@@ -55,20 +82,20 @@ class RunInfo:
 
     @property
     def cost_text(self) -> str:
-        if self.cost_mark == "≥" and not self.cost:
-            return "cost unknown"
-        return f"{self.cost_mark}${self.cost:.{4 if 0 < self.cost < 0.1 else 2}f}"
+        return dollars(self.cost, self.cost_mark)
 
     @classmethod
     def from_row(cls, row: Row) -> RunInfo:
         run, agent, goal, model, status, answer, reason, steps, tokens, cost, cost_mark = row[:11]
-        started, updated, parent, imported, batch, owner, process, current, background = row[11:]
+        started, updated, parent, imported, batch, owner, process, current, background = row[11:20]
+        inputs, passed, *copied = row[20:]
         if not is_held(current, process):
             owner = None
             status = "crashed" if status in UNDER_WAY else status
         return cls(
             run, agent, goal, model, status, answer, reason, steps, tokens, cost, cost_mark,
             started or 0.0, updated or 0.0, parent, bool(imported), batch, owner, bool(background),
+            inputs, None if passed is None else bool(passed), *copied,
         )  # fmt: skip
 
 
@@ -82,6 +109,10 @@ class InboxItem:
     """The `call` or `question` that a command names."""
     since: float
     event: ApprovalRequested | OutcomeUnknown | HumanAsked
+
+
+def inputs_text(fields: Mapping[str, Any]) -> str:
+    return one_line(" ".join(f"{name}={value_line(value)}" for name, value in fields.items()), 300)
 
 
 def key_range(number: int, after: int = 0) -> tuple[int, int]:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from amph_tui.formats.display import counted, escaped, signature, value_line, value_text
+from amph_tui.formats.display import POLICY_NAMES, counted, escaped, signature, value_line, value_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import NotePath, parse_path
 from amph_tui.protocol.records import ResultData
+from amph_tui.state.agent_tree import path_of, step_number, steps_taken
 from amph_tui.state.run_state import RunState
 
 MAX_BLOCK_LENGTH = 20_000
@@ -36,7 +37,7 @@ def _header(state: RunState) -> Iterator[str]:
         "Model": _span(state.model) if state.model else "none",
         "Status": state.finished.status if state.finished else f"not ended ({state.status})",
         "Started": datetime.fromtimestamp(state.started.time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC"),
-        "Took": f"{counted(state.steps, 'step')}, {state.elapsed():,.1f} s",
+        "Took": f"{steps_taken(state)}, {state.elapsed():,.1f} s",
         "Tokens": f"{spent.input_tokens:,} in, {spent.output_tokens:,} out" + " (estimated)" * spent.tokens_estimated,
         "Cost": spent.cost_text,
     }
@@ -51,7 +52,8 @@ def _header(state: RunState) -> Iterator[str]:
 def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
     match event:
         case ev.StepAdded(step=step):
-            yield f"#### Step {event.index}" + (f" of history {event.history}" if event.history else "")
+            owner = state.histories[event.history].context
+            yield f"#### Step {step_number(state, event.history, event.index)}{_of(state, owner)}"
             if step.content:
                 yield _block(step.content)
             for call in step.calls or ():
@@ -59,23 +61,31 @@ def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
             if step.result is not None:
                 yield from ("Result:", _block(step.result))
         case ev.PhaseEntered():
-            yield f"### Phase: {_span(value_line(event.goal, 300))}"
+            yield f"### Phase{_of(state, event.context)}: {_span(value_line(event.goal, 300))}"
+        case ev.ContextOpened():
+            yield f"### Agent {_span(path_of(state, event.context))}"
+            yield from ("Its goal:", _block(event.goal)) if event.goal else ()
+        case ev.ContextClosed():
+            spent, name = state.contexts[event.context].spending, _span(state.title_of(event.context))
+            yield f"{name} {'failed' if event.error else 'ended'}, after {spent.tokens:,} tokens ({spent.cost_text})."
         case ev.PhaseExited():
             yield f"The phase {_span(value_line(event.goal))} {'failed' if event.error else 'ended'}."
         case ev.PolicyFired(policy="acquiring"):
             items = ", ".join(_span(item.name or f"{item.field}[{item.index}]") for item in event.acquired)
-            yield f"The model acquired {items or 'nothing'}."
+            yield f"The model{_of(state, state.context_at(event.place))} acquired {items or 'nothing'}."
         case ev.PolicyFired():
-            yield from (f"The model's {event.policy}:", _block(event.text))
+            whose = _of(state, state.context_at(event.place))
+            yield from (f"The model's {POLICY_NAMES[event.policy]}{whose}:", _block(event.text))
         case ev.ContextEdited():
             for change in event.changes:
                 if isinstance(parse_path(change.field), NotePath) and change.value is not None:
                     yield from ("**The operator left a note:**", _block(change.value))
                 else:
                     verb = "changed" if event.undoes is None else "restored"
-                    yield from (f"**The operator {verb}** {_span(change.field)} to:", _block(change.value))
+                    field = f"{_span(change.field)}{_of(state, event.context)}"
+                    yield from (f"**The operator {verb}** {field} to:", _block(change.value))
         case ev.HumanAsked():
-            yield from ("**The agent asked:**", _block(event.prompt))
+            yield from (f"**{_span(event.agent) if event.agent else 'The agent'} asked:**", _block(event.prompt))
         case ev.HumanAnswered(text=None):
             yield "Nobody answered in time."
         case ev.HumanAnswered():
@@ -97,6 +107,9 @@ def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
             yield from ("### Follow-up goal", _block(event.goal))
         case ev.FilesChanged():
             yield "Files: " + ", ".join(f"{_span(file.label)} {file.kind}" for file in event.files)
+        case ev.Scored():
+            yield f"**Scored: {'passed' if event.passed else 'failed'}.**"
+            yield from (_block(str(check)) for check in event.checks if check.detail)
         case ev.RunForked():
             yield f"**Forked here** from {_span(event.parent)}."
         case ev.RunResumed():
@@ -114,15 +127,22 @@ def _call(call: ResultData, state: RunState) -> Iterator[str]:
         line += f", {verdict.verdict} by {_span(verdict.who) if verdict.who else _VERDICT_SOURCES[verdict.by]}"
     yield from (line, _block(signature(call.tool, call.arguments)))
     yield from ("Result:", _block(call.result)) if call.success else ("Error:", _block(call.error or ""))
+    if view and view.outcome and view.outcome.traceback:
+        yield from ("Traceback:", _block(view.outcome.traceback))
 
 
 def _waiting(state: RunState) -> Iterator[str]:
     if state.held or state.questions:
         yield "## Waiting for a person"
     for call in state.held:
+        yield from [f"A call{_of(state, call.context)}:"] if call.context else ()
         yield _block(signature(call.tool, call.arguments))
     for question in state.questions.values():
         yield _block(question.prompt)
+
+
+def _of(state: RunState, context: int) -> str:
+    return f" of {_span(state.title_of(context))}" if context else ""
 
 
 def _span(text: str) -> str:

@@ -2,16 +2,39 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from amph_tui.journal.database import Connection, Database
 from amph_tui.journal.errors import StoreError
+from amph_tui.journal.listing import inputs_text, key_range, storable
 
 
 @dataclass(frozen=True)
 class Migration:
     name: str
     statements: tuple[str, ...]
+    fill: Callable[[Connection], None] | None = None
+    """Gives new columns their values in the rows that are there."""
+
+
+def _fill_inputs_and_copied(connection: Connection) -> None:
+    for number, orders in connection.rows("SELECT run, orders FROM amph_jobs"):
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):  # none, or damaged
+            inputs = inputs_text(json.loads(orders)["options"]["fields"])
+            connection.change("UPDATE amph_runs SET inputs = ? WHERE number = ?", storable(inputs), number)
+    listed = "SELECT type, body FROM amph_events WHERE key BETWEEN ? AND ? AND type IN (?, ?) ORDER BY key"
+    for (number,) in connection.rows("SELECT number FROM amph_runs WHERE parent IS NOT NULL"):
+        spent = copied = (0, 0.0)
+        for kind, body in connection.rows(listed, *key_range(number), "model_replied", "run_forked"):
+            with contextlib.suppress(ValueError, TypeError, AttributeError):
+                usage = json.loads(body).get("usage", {})
+                tokens = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
+                spent = spent[0] + tokens, spent[1] + (usage.get("cost") or 0.0)
+            copied = spent if kind == "run_forked" else copied
+        connection.change("UPDATE amph_runs SET copied_tokens = ?, copied_cost = ? WHERE number = ?", *copied, number)
 
 
 MIGRATIONS = [
@@ -89,6 +112,16 @@ MIGRATIONS = [
             )""",
         ),
     ),
+    Migration(
+        "a run's inputs, its score, and what a fork has copied",
+        (
+            "ALTER TABLE amph_runs ADD COLUMN inputs TEXT NOT NULL DEFAULT ''",
+            "ALTER TABLE amph_runs ADD COLUMN passed INTEGER",
+            "ALTER TABLE amph_runs ADD COLUMN copied_tokens BIGINT NOT NULL DEFAULT 0",
+            "ALTER TABLE amph_runs ADD COLUMN copied_cost DOUBLE PRECISION NOT NULL DEFAULT 0",
+        ),
+        _fill_inputs_and_copied,
+    ),
 ]
 
 
@@ -121,6 +154,8 @@ def migrate(database: Database) -> None:
         for version, migration in enumerate(pending, start=len(MIGRATIONS) - len(pending) + 1):
             for statement in migration.statements:
                 connection.change(statement)
+            if migration.fill:
+                migration.fill(connection)
             connection.change("INSERT INTO amph_format VALUES (?, ?)", version, migration.name)
 
     database.transact(apply)

@@ -21,8 +21,11 @@ from amph_tui.journal.rows import collector_off, from_rows
 from amph_tui.journal.store import Store, number_of
 from amph_tui.protocol import events as ev
 from amph_tui.state.packing import Packed, Page
+from amph_tui.state.reducers import REDUCERS
+from amph_tui.state.reducers.agents import spend
 from amph_tui.state.reducers.calls import close_inside
 from amph_tui.state.reducers.contexts import add_step
+from amph_tui.state.reducers.thinking import start_cycle, start_thinking
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView, Checkpointed, RequestView, StepView
 
@@ -43,15 +46,20 @@ def skim(store: Store, run: str, left: int = LEFT_TO_REDUCE) -> RunState:
     number = database.run(lambda connection: number_of(connection, run))
     first = key_range(number)[0]
     found = database.rows(_LAST_CYCLE, first, first + store.last_seq(run) - left, "cycle_started")
+    decisions: dict[int, Row] = {}
     with collector_off():
         while found and (rows := database.rows(_ROWS, first + state.seq, found[0][0], _ROWS_A_PAGE)):
             if (last := rows[-1][0] & _SEQ) != state.seq + len(rows):
                 raise StoreError(f"Run {run} is damaged: events before number {last} are missing.")
-            _skim_page(state, run, rows)
+            _skim_page(state, run, rows, decisions)
+    # A decision leaves nothing once its cycle is over, but other agents may be in the middle of theirs.
+    for context, row in decisions.items():
+        if state.contexts[context].stage == "act":
+            REDUCERS[ev.Decided](state, from_rows(run, [row])[0])
     return state
 
 
-def _skim_page(state: RunState, run: str, rows: list[Row]) -> None:
+def _skim_page(state: RunState, run: str, rows: list[Row], decisions: dict[int, Row]) -> None:
     bulky = [row for row in rows if row[2] in _PACKED]
     page = Page(bulky, functools.partial(_read, run))
     page.compress_meanwhile()
@@ -61,11 +69,15 @@ def _skim_page(state: RunState, run: str, rows: list[Row]) -> None:
         payload = next(packed) if kind in _PACKED else None
         # A page's last row goes to the usual reducer. On the last page, that resets the fields which skimming skips.
         if (skim_event := _SKIMS.get(kind)) is None or state.unwound or row is rows[-1]:
-            state.apply(from_rows(run, [row])[0])
+            state.apply(event := from_rows(run, [row])[0])
+            if kind == "decided":
+                decisions.pop(state.context_at(event.place), None)
             continue
         state.seq, state.time = key & _SEQ, time
         try:
-            skim_event(state, from_json(body, cache_strings="keys"), payload)
+            skim_event(state, fields := from_json(body, cache_strings="keys"), payload)
+            if kind == "decided":
+                decisions[state.context_at(fields.get("place"))] = row
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise StoreError(f"Event {state.seq} of run {run} is damaged, so the run cannot be read.") from error
 
@@ -76,36 +88,34 @@ def _read(run: str, row: Row) -> object:
 
 
 def _cycle_started(state: RunState, event: Fields, packed: Any) -> None:
-    state.cycle = event["cycle"]
-    state.policies, state.repeats = [], []
-    if state.units:
-        state.units[-1].attempt = event.get("attempt", 1)
+    start_cycle(state, event.get("place"), event["cycle"], event.get("attempt", 1))
 
 
 def _model_requested(state: RunState, event: Fields, packed: Any) -> None:
-    base, request = event.get("base"), event["request"]
+    base, request, number = event.get("base"), event["request"], state.context_at(event.get("place"))
     depth = 0 if base is None else state.requests[base].depth + 1
-    state.requests[request] = RequestView(packed, state.cycle, depth, event.get("tokens", 0))
+    state.requests[request] = RequestView(packed, state.contexts[number].cycle, depth, event.get("tokens", 0), number)
     if event.get("purpose", "think") == "think":
-        state.last_think, state.model = request, event.get("model", "")
-        state.history.compressing = False
+        start_thinking(state, number, request, event.get("model", ""))
 
 
 def _model_replied(state: RunState, event: Fields, packed: Any) -> None:
-    state.requests[event["request"]].reply, state.retry = packed, None
-    state.spending.add(**event["usage"])
+    request = state.requests[event["request"]]
+    request.reply, state.retry = packed, None
+    spend(state, request.context, event["usage"])
 
 
 def _decided(state: RunState, event: Fields, packed: Any) -> None:
-    """A decision leaves nothing in the state once its cycle is over."""
+    state.contexts[state.context_at(event.get("place"))].stage = "act"
 
 
 def _calls_proposed(state: RunState, event: Fields, packed: Any) -> None:
+    context = state.context_at(place := event.get("place"))
     for data in event["calls"]:
         name, tool, arguments = data.get("call", ""), sys.intern(data["tool"]), data.get("arguments", {})
-        call = CallView(name, tool, arguments, event.get("kind", "tool"), state.cycle, event.get("place"))
-        if state.repeats:
-            call.repeated = (tool, arguments) in [(repeat.tool, repeat.arguments) for repeat in state.repeats]
+        call = CallView(name, tool, arguments, event.get("kind", "tool"), state.cycle, place, context)
+        if repeats := state.contexts[context].repeats:
+            call.repeated = (tool, arguments) in [(repeat.tool, repeat.arguments) for repeat in repeats]
         state.calls.append(call)
         state.calls_by_id[name] = call
         state.pending.move(name, "proposed", call.place)
@@ -128,8 +138,9 @@ def _tool_finished(state: RunState, event: Fields, packed: Any) -> None:
 
 
 def _step_added(state: RunState, event: Fields, packed: Any) -> None:
-    failed = False in [call.get("success") for call in event["step"].get("calls") or ()]
-    add_step(state, event.get("history", 0), StepView(event["index"], packed, state.seq, state.cycle, None, failed))
+    calls = event["step"].get("calls") or ()
+    step = StepView(event["index"], packed, state.seq, state.cycle, None, False in [c.get("success") for c in calls])
+    add_step(state, event.get("history", 0), step, event.get("place"), (call.get("call", "") for call in calls))
 
 
 _SKIMS: dict[str, Callable[[RunState, Fields, Any], None]] = {

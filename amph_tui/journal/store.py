@@ -127,6 +127,14 @@ class Store:
                 if len(rows) < _EVENTS_PER_READ:
                     return events
 
+    def events_of_type(self, run: str, kind: str, newest: int | None = None) -> list[Event]:
+        """In order, and at most the `newest` so many. Other events are not parsed."""
+        from amph_tui.journal.rows import from_rows
+
+        number = self.database.run(lambda connection: number_of(connection, run))
+        listed = "SELECT * FROM amph_events WHERE key BETWEEN ? AND ? AND type = ? ORDER BY key DESC LIMIT ?"
+        return from_rows(run, reversed(self.database.rows(listed, *key_range(number), kind, newest or 2**62)))
+
     def last_seq(self, run: str) -> int:
         return self.database.run(lambda connection: last_seq(connection, number_of(connection, run)))
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from amph_tui.journal.database import Connection
-from amph_tui.journal.listing import SEQ_BITS, UNDER_WAY, key_range, storable
+from amph_tui.journal.listing import SEQ_BITS, UNDER_WAY, inputs_text, key_range, storable
 from amph_tui.journal.rows import from_rows
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import ModelPath, parse_path
 from amph_tui.state.pending import PENDING_EVENTS, Entry, Pending
 
 COLUMNS = ("agent", "goal", "model", "parent", "status", "answer", "reason", "steps", "tokens", "cost", "cost_mark",
-           "started", "imported")  # fmt: skip
+           "started", "imported", "inputs", "passed", "copied_tokens", "copied_cost")  # fmt: skip
 _PROPOSALS_RECALLED = 200
 
 
@@ -89,6 +89,10 @@ class Summary:
                 row["model"] = event.model
             case "model_replied":
                 self._spend(event)
+            case "scored":
+                row["passed"] = int(event.passed)
+                if event.usage:
+                    self._spend(event)
             case "calls_proposed":
                 self.places.update((call.call, event.place) for call in event.calls)
             case "tool_finished":
@@ -105,17 +109,19 @@ class Summary:
                         row["model"] = change.value["name"]
             case "run_started":
                 row.update(agent=event.agent, goal=event.goal, model=event.model, started=event.time, reason="")
+                row["inputs"] = inputs_text(fields) if isinstance(fields := event.origin.get("fields"), dict) else ""
                 self.ended = False
             case "run_resumed":
                 row.update(model=event.model or row["model"], answer=None, reason="", imported=0)
                 self.paused = self.ended = self.awaiting = False
             case "run_forked":
-                row.update(parent=event.parent, started=event.time)
+                row.update(parent=event.parent, started=event.time, passed=None)
+                row.update(copied_tokens=row["tokens"], copied_cost=row["cost"])
             case "run_finished":
                 row.update(status=event.status, answer=event.answer, reason=event.reason)
                 self.paused, self.ended = False, True
 
-    def _spend(self, event: ev.ModelReplied) -> None:
+    def _spend(self, event: Any) -> None:
         row, usage = self.row, event.usage
         row["tokens"] += usage.input_tokens + usage.output_tokens
         row["cost"] += usage.cost or 0.0

@@ -6,7 +6,7 @@ import codecs
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,7 +21,15 @@ from amph_tui.protocol import events as ev
 from amph_tui.protocol.stored_names import FORMAT
 from amph_tui.state.run_state import RunState
 
-__all__ = ["BadExportError", "export_jsonl", "export_markdown", "import_run", "parse_export", "read_export"]
+__all__ = [
+    "BadExportError",
+    "export_as",
+    "export_jsonl",
+    "export_markdown",
+    "import_run",
+    "parse_export",
+    "read_export",
+]
 
 MAX_EXPORT_BYTES = 2**30
 _MAX_PROMPT_LINES = 5_000_000
@@ -51,6 +59,14 @@ def export_jsonl(events: Iterable[ev.Event]) -> Iterator[str]:
     for position, event in enumerate(events):
         line = escaped_json(ev.dump_event(event), _ESCAPED)
         yield line if position else f'{line[:-1]},"format":{version}}}'
+
+
+def export_as(form: str, events: Sequence[ev.Event]) -> Iterator[bytes]:
+    """A file's contents in the form `jsonl`, `md` or `html`."""
+    from amph_tui.journal.web_page import export_html
+
+    lines = export_jsonl(events) if form == "jsonl" else [(export_markdown if form == "md" else export_html)(events)]
+    return (line.rstrip("\n").encode(errors="backslashreplace") + b"\n" for line in lines)
 
 
 def read_export(path: Path) -> Export:

@@ -11,6 +11,7 @@ from typing import Literal
 from amph_tui.config.folders import bundled
 from amph_tui.config.settings_file import PROJECT_FILE
 from amph_tui.formats.user_files import collecting_guesses, read_text, read_toml
+from amph_tui.loading.declared_fields import declared_fields, launched_class
 from amph_tui.loading.python_source import READ_ERRORS, is_call_to, parse_source, top_level_assignments
 
 Kind = Literal["sample", "project"]
@@ -31,6 +32,8 @@ class AgentEntry:
     """False for a workflow, and for an agent that brings its own model."""
     converses: bool = False
     """Whether it has no goal of its own, so that it opens on an input line."""
+    fields: dict[str, str] | None = None
+    """Each field of its context that the file shows, with its value as one would type it. None if it has none."""
 
 
 def sample_files() -> dict[str, Path]:
@@ -112,17 +115,23 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     has_own_model = any(keyword.arg == "llm" for call in calls for keyword in call.keywords)
     about = ast.get_docstring(module) or next(filter(None, map(ast.get_docstring, agents)), "")
 
-    def entry(suffix: str, launch: ast.expr | None) -> AgentEntry:
+    summary = " ".join(about.partition("\n\n")[0].split())
+
+    def entry(suffix: str, launch: ast.expr | None, agent: str) -> AgentEntry:
+        fields = declared_fields(classes, agent, launch)
         goals = [keyword.value for keyword in getattr(launch, "keywords", []) if keyword.arg == "goal"]
         goal = _string_value(goals[0], values) if goals else ""
         needs_model = not (has_workflow or has_own_model)
-        return AgentEntry(spec + suffix, file.stem + suffix, about.partition("\n")[0], goal, kind, needs_model)
+        return AgentEntry(spec + suffix, file.stem + suffix, summary, goal, kind, needs_model, False, fields)
 
     if launches:
         alone = len(launches) == 1
         ordered = sorted(launches, key=lambda name: name != "launch")
-        return [entry("" if alone or name == "launch" else f":{name}", launches[name]) for name in ordered]
-    return [entry("" if len(agents) == 1 else f":{node.name}", None) for node in agents]
+        return [
+            entry("" if alone or name == "launch" else f":{name}", launches[name], launched_class(launches[name]))
+            for name in ordered
+        ]
+    return [entry("" if len(agents) == 1 else f":{node.name}", None, node.name) for node in agents]
 
 
 def _string_value(node: ast.expr, values: dict[str, ast.expr]) -> str:

@@ -70,6 +70,12 @@ def load(source: AgentSource, project: Path) -> LoadedAgent:
     return loaded
 
 
+def load_module(path: Path, project: Path) -> ModuleType:
+    """Run a file of the user's that need hold no agent."""
+    with _load_lock, running_user_code(AgentSource(path)):
+        return run_file(path, project)
+
+
 @contextmanager
 def running_user_code(source: AgentSource | None) -> Iterator[None]:
     """Convert any exception from the user's code into a `LaunchError` that shows only the user's frames."""

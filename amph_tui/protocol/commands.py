@@ -84,6 +84,8 @@ class Edit(Command):
     scope: Scope = "current"
     changes: list[Change] = Field(default_factory=list)
     dry_run: bool = False
+    context: int | None = None
+    """The agent to edit, and 0 for the top one. By default, the one that caused the pause or last began to work."""
 
     @model_validator(mode="after")
     def _is_not_empty(self) -> Self:

@@ -6,10 +6,14 @@ from typing import Any, Final, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FORMAT: Final = 3
+FORMAT: Final = 4
 """The format of the runs and exports that this release writes."""
 REASONING: Final = "reasoning"
 """The key of a step's metadata for the reasoning that a provider sent apart from the reply. It is only for people."""
+EVAL: Final = "ev"
+"""How the id of a batch begins that is an eval."""
+TRIAL_EDIT: Final = "trial"
+"""The id of the edit that a fork in an experiment begins with."""
 RESTORE_NOTE: Final = "restore-"
 """How the id of a note begins that tells the model of a restore."""
 
@@ -85,3 +89,8 @@ ERROR_MODULES: Final = {
 
 FINGERPRINT_PARTS: Final = ("instructions", "tools", "skills", "fields", "history")
 """A request's fingerprint has one hash for each of these, in this order."""
+
+
+def lane_of(place: str) -> str:
+    """The part of a place that names its asyncio task."""
+    return place.rpartition("/")[0]

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -63,11 +63,15 @@ def make_plan(checkpoints: Checkpoints, now: str, target: str) -> Plan:
     return plan
 
 
-def carry_out(checkpoints: Checkpoints, plan: Plan) -> None:
-    """Each file is replaced atomically. One that cannot be is added to `plan.left`, and the others go on."""
+def carry_out(checkpoints: Checkpoints, plan: Plan, copies: Mapping[Area, Path] | None = None) -> None:
+    """Each file is replaced atomically. One that cannot be is added to `plan.left`, and the others go on.
+
+    With `copies`, the files are written in those folders, and the originals stay as they are.
+    """
     then = checkpoints.load(plan.target)
     for area, entries in plan.entries.items():
-        root, writes = _root(checkpoints, then, area), [entry for entry in entries if entry.mode != ABSENT]
+        root = _root(checkpoints, then, area) if copies is None else copies[area]
+        writes = [entry for entry in entries if entry.mode != ABSENT]
         removals = [(entry, b"") for entry in entries if entry.mode == ABSENT]
         contents = zip(writes, checkpoints.store(then.workspace).blobs([entry.blob for entry in writes]), strict=True)
         for entry, data in itertools.chain(removals, contents):

@@ -9,7 +9,7 @@ from typing import Any
 
 from amph_tui.formats.values import own_copy
 from amph_tui.protocol import events as ev
-from amph_tui.runtime.failures import headline
+from amph_tui.runtime.failures import headline, traceback_of
 from amph_tui.runtime.operation import Operation
 from amph_tui.runtime.pending_calls import MAY_HAVE_HAPPENED, Outcome, PendingCall, rejection
 from amph_tui.runtime.replay.exceptions import record_exception
@@ -37,6 +37,7 @@ def record_finish(
         outcome_unknown=outcome.kind == "unknown",
         cancelled=cancelled,
         raised=record_exception(outcome.exception) if outcome.exception else None,
+        traceback=traceback_of(outcome.exception) if outcome.exception else "",
         seconds=round(time.monotonic() - began, 4),
     )
     outcome.value = own_copy(outcome.value)  # the tool may mutate its result later, and the history must not change

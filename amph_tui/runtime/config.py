@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
 from amph_tui.models.base import Model
 from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.controls import Controls
-from amph_tui.protocol.events import ApprovalRequested, Event
+from amph_tui.protocol.events import ApprovalRequested, Event, RunFinished
 from amph_tui.protocol.records import FileChange
 from amph_tui.protocol.rules import Rule
+from amph_tui.state.run_state import RunState
 
 ApproverAnswer = bool | str | dict[str, Any]
 Approver = Callable[[ApprovalRequested], ApproverAnswer | Awaitable[ApproverAnswer]]
@@ -82,6 +84,9 @@ class Services:
     checkpointer: Checkpointer | None = None
     survey: Callable[[], dict[str, str]] | None = None
     """Reads what the agent is told about where it works, as named texts."""
+    workspace: Callable[[], Path] = Path.cwd
+    score: Callable[[RunState, RunFinished], Coroutine[Any, Any, Event]] | None = None
+    """Scores the run once the agent is done. What it raises fails the run, and a resume scores it again."""
 
 
 HOW_TO_GIVE_A_PRICE = (

@@ -7,11 +7,13 @@ import traceback
 from pathlib import Path
 from typing import Any, cast
 
+from amph_tui.formats.display import one_line
 from amph_tui.formats.values import storable
 from amph_tui.models.base import ModelError
 from amph_tui.tools.spec import ToolError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
+_MOST_CAUSES, _MOST_FRAMES = 5, 40
 
 
 class RunError(RuntimeError):
@@ -40,6 +42,35 @@ def describe(error: BaseException) -> tuple[str, str]:
     if isinstance(error, SyntaxError):
         lines += traceback.format_exception_only(error)[:-1]
     return headline(error), storable("".join(lines).rstrip())
+
+
+def traceback_of(error: BaseException) -> str:
+    """The traceback of a tool's error and of those that caused it, from the user's first frame on.
+
+    Empty if none of it is in the user's code or in a library, as when one of our own tools refuses something.
+    """
+    parts: list[str] = []
+    cause: BaseException | None = error
+    while cause and len(parts) < _MOST_CAUSES:
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        frames = [each for each in traceback.extract_tb(cause.__traceback__) if not _is_plumbing(each.filename)]
+        if not isinstance(cause, ToolError) or any(_is_users(each.filename) for each in frames):
+            shown = "".join(traceback.format_list(frames[-_MOST_FRAMES:]))
+            parts += [f"{shown}{one_line(headline(cause), 500)}"] if frames else []
+        cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+        if not parts:
+            break
+    return storable("\n\nThat led to:\n".join(reversed(parts)))
+
+
+def _is_plumbing(filename: str) -> bool:
+    path, standard = Path(filename), Path(sysconfig.get_path("stdlib"))
+    if path.is_relative_to(_PACKAGE):
+        return "sample_agents" not in path.parts
+    return any(
+        path.is_relative_to(standard / name) for name in ("asyncio", "concurrent", "contextlib.py", "threading.py")
+    )
 
 
 def _is_users(filename: str) -> bool:

@@ -108,6 +108,7 @@ class SeamProtocol(Protocol):
     def folder(self) -> Path:
         """The folder that belongs to this run."""
 
+    def workspace(self) -> Path: ...
     def redact(self, text: str) -> str: ...
 
     # Joining the run.

@@ -129,7 +129,7 @@ class ModelCalls:
         if not (call.pause_on_outage and error.retryable and can_wait):
             return False
         self._recorder.record(failed)
-        pausing.pause(ev.Paused(cause="model", reason=str(error)))
+        pausing.pause(ev.Paused(cause="model", reason=str(error)), operation.context)
         await pausing.admit(operation, unless=lambda: not may_park and not pausing.operator_is_present)
         return may_park or pausing.operator_is_present or not pausing.paused
 
@@ -215,7 +215,7 @@ class ModelCalls:
 
     def _requested(self, purpose: Purpose, model: Model, target: PromptTarget, prompt: Prompt) -> ev.ModelRequested:
         state, style = self._recorder.state, prompt.style or target.style
-        base = state.last_think
+        base = state.delta_base
         if purpose == "direct" and (last := state.requests.get(len(state.requests))) and last.asked.purpose == purpose:
             base = last.asked.request
         if base is not None and state.requests[base].depth >= FULL_REQUEST_INTERVAL and purpose != "compress":

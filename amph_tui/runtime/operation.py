@@ -81,6 +81,16 @@ class Operation:
         """The id of the call, question or request in progress, for the event that records a cancellation."""
         self._began = 0.0
 
+    @property
+    def context(self) -> int:
+        """The number of the agent whose operation this is."""
+        return self._operations.recorder.state.context_at(self.place)
+
+    @property
+    def sub_agent(self) -> str:
+        """That agent's title, or nothing if it is the top one."""
+        return self._operations.recorder.state.sub_agent(self.context)
+
     def __enter__(self) -> Self:
         self._operations.lifecycle.raise_if_halted()
         self._operations.open.append(self)

@@ -38,7 +38,7 @@ from amph_tui.runtime.exchanges import Exchange, ModelCall
 from amph_tui.runtime.failures import StoppedError, describe
 from amph_tui.runtime.file_watch import FileWatch
 from amph_tui.runtime.inputs import RecordedInputs
-from amph_tui.runtime.interface import LiveContext, active_seam
+from amph_tui.runtime.interface import LiveContext, active_seam, detached_context
 from amph_tui.runtime.lifecycle import Lifecycle
 from amph_tui.runtime.live_contexts import LiveContexts
 from amph_tui.runtime.model_calls import ModelCalls
@@ -60,7 +60,7 @@ class Seam:
     def __init__(self, config: RunConfig, services: Services, past: Sequence[ev.Event] = ()) -> None:
         self.error: BaseException | None = None
         """What the agent's code raised, if that ended the run."""
-        self._config, self._survey = config, services.survey
+        self._config, self._services = config, services
         self._origin = dict(config.origin)
         self._early_warnings: list[str] = []
         self.offered_tools = OfferedTools(self.decide_or_replay, self.redact)
@@ -148,6 +148,9 @@ class Seam:
             self._replay.compare_end(finished.answer, fields)
             if self._config.checking:  # running out of attempts as the recorded run did is a match too
                 finished = ev.RunFinished(status="finished", answer=finished.answer)
+            elif (score := self._services.score) and not self.state.scored:
+                self.sync()
+                self._recorder.record(await loop.create_task(score(self.state, finished), context=detached_context()))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             finished = self._ending_for(error)
         finally:
@@ -196,6 +199,9 @@ class Seam:
         if "folder" not in self._origin:
             self._origin["folder"] = tempfile.mkdtemp(prefix="amph-run-")
         return Path(self._origin["folder"])
+
+    def workspace(self) -> Path:
+        return self._services.workspace()
 
     def redact(self, text: str) -> str:
         return self._recorder.redactor.redact(text)
@@ -259,7 +265,9 @@ class Seam:
         return await self._grants.more_attempts(unit)
 
     def pause(self, reason: str) -> None:
-        self._pausing.pause(ev.Paused(cause="breakpoint", reason=reason))
+        self._pausing.pause(
+            ev.Paused(cause="breakpoint", reason=reason), self.state.context_at(f"{current_lane().name}/")
+        )
 
     def raise_if_halted(self) -> None:
         self._lifecycle.raise_if_halted()
@@ -268,7 +276,7 @@ class Seam:
         return await self._follow_ups.next_goal(answer, reason)
 
     async def surroundings(self) -> dict[str, str]:
-        if not ((survey := self._survey) or self.state.surroundings):
+        if not ((survey := self._services.survey) or self.state.surroundings):
             return {}
         read = await self.decide_or_replay(
             PlaceKind.SURVEY, lambda: ev.SurroundingsRead(sections=survey()) if survey else None

@@ -193,8 +193,10 @@ class ToolCalls:
 
     async def _ask(self, operation: Operation, call: PendingCall, cut_off: str) -> Outcome | None:
         """Ask a person whether to repeat a call that may have happened. None if they say yes."""
-        arguments = to_json_or_text(call.arguments)
-        operation.record(ev.OutcomeUnknown(call=call.id, tool=call.tool, arguments=arguments, reason=cut_off))
+        arguments, agent = to_json_or_text(call.arguments), operation.sub_agent
+        operation.record(
+            ev.OutcomeUnknown(call=call.id, tool=call.tool, arguments=arguments, agent=agent, reason=cut_off)
+        )
         verdict = await self._approvals.may_repeat(operation, call)
         if verdict and verdict.verdict != "rejected":
             return None

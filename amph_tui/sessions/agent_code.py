@@ -23,10 +23,13 @@ from amph_tui.runtime.inputs import typed_inputs
 _CALENDAR = {*calendar.day_name, *calendar.day_abbr, *calendar.month_name, *calendar.month_abbr, "AM", "PM"}
 
 
+def source_files(loaded: LoadedAgent) -> list[Path]:
+    return _python_files(loaded) or ([loaded.source.path] if loaded.source else [])
+
+
 def code_hash(loaded: LoadedAgent) -> str | None:
-    files = _python_files(loaded) or ([loaded.source.path] if loaded.source else [])
     try:
-        hashes = sorted(hashlib.blake2s(file.read_bytes()).digest() for file in files)
+        hashes = sorted(hashlib.blake2s(file.read_bytes()).digest() for file in source_files(loaded))
     except OSError:
         return None
     return hashlib.blake2s(b"".join(hashes), digest_size=8).hexdigest() if hashes else None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from amph_tui.context.context import CognitiveContext
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import choose_mode, fresh_keywords, has_workflow, make_context
@@ -41,6 +42,11 @@ def make_agent(loaded: LoadedAgent, choose: ModelChooser) -> Agent:
             agent = maker if isinstance(maker, AmphibiousAutoma) else _checked(maker())
         agent.llm = choose(launch.llm or agent.llm, _needs_model(type(agent)))
         return agent
+
+
+def context_class(loaded: LoadedAgent, agent: Agent) -> type[CognitiveContext]:
+    given = loaded.launch.keywords.get("context")
+    return type(given) if given else agent.__context_class__
 
 
 def make_keywords(

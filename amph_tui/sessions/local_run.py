@@ -55,6 +55,8 @@ class LocalRun:
         """The agent's model and its workers' own, as they were at the launch."""
         self.model_notices: Sequence[str] = ()
         """The launch's warnings about them, for a caller that does not follow the run."""
+        self.tools: Sequence[str] | None = None
+        """The names of the tools that the agent begins with. None if servers will add to them."""
         self.cleanup = contextlib.ExitStack()
         self.closing = threading.Event()
         self.seam = Seam(config, services, past)

@@ -16,6 +16,7 @@ from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agen
 from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.events import Event, RunResumed, RunStarted
 from amph_tui.protocol.stored_names import FORMAT
+from amph_tui.protocol.trials import Trial
 
 
 class Origin(BaseModel):
@@ -28,6 +29,8 @@ class Origin(BaseModel):
     script: bool = False
     code: str | None = None
     """A hash of the agent's files, by which a replay tells changed code from changed data."""
+    sources: dict[str, str] = {}
+    """A hash of each of those files, by which the console tells which one has been edited."""
     folder: str = ""
     workspace: str = "."
     goal: str | None = None
@@ -52,6 +55,8 @@ class Origin(BaseModel):
     mcp_tools: list[str] = []
     conversation: bool = False
     no_checkpoints: bool = False
+    trial: Trial | None = None
+    """Set for a run of an eval, which is scored, and which works on its own copy of `workspace`."""
 
     @classmethod
     def of(cls, recorded: dict[str, Any]) -> Origin:
@@ -59,6 +64,10 @@ class Origin(BaseModel):
             return cls.model_validate(recorded)
         except ValidationError as error:
             raise LaunchError(f"The run's record of how it was launched is damaged: {explain(error)}") from None
+
+    @property
+    def workspace_path(self) -> Path:
+        return Path(os.path.abspath(Path(self.project, self.workspace)))
 
     def name_agent(self, source: AgentSource | None) -> None:
         self.agent, self.script = None, False
@@ -108,7 +117,7 @@ def recorded_origin(events: Sequence[Event], here: Path, imported: bool) -> Orig
     if imported or not os.path.isdir(origin.project):
         origin.project = str(here)
     if imported:
-        origin.workspace, origin.mcp, origin.base_url = ".", [], None
+        origin.workspace, origin.mcp, origin.base_url, origin.trial = ".", [], None, None
         origin.skills = dict.fromkeys(origin.skills)
         origin.model_options = [table.harmless() for table in origin.model_options]
         origin.settings_options = [table.harmless() for table in origin.settings_options]

@@ -33,15 +33,18 @@ from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.events import RunFinished, RunForked
 from amph_tui.rewind.folder_index import Limits
 from amph_tui.runtime.config import HOW_TO_GIVE_A_PRICE, RunConfig, Services
-from amph_tui.sessions import checkpointing, restoring, telemetry, terminal
-from amph_tui.sessions.agent_code import code_hash, edited_inputs
-from amph_tui.sessions.assembling import add_tools, make_agent, make_keywords, tool_names, worker_models
+from amph_tui.scoring.scorer import Scorer
+from amph_tui.sessions import checkpointing, restoring, telemetry, terminal, trials
+from amph_tui.sessions.agent_code import code_hash, edited_inputs, source_files
+from amph_tui.sessions.assembling import add_tools, context_class, make_agent, make_keywords, tool_names, worker_models
 from amph_tui.sessions.downloads import consent_to_download, local_repo_for
+from amph_tui.sessions.field_values import read_fields
 from amph_tui.sessions.local_run import LocalRun
 from amph_tui.sessions.model_selection import ModelSelection
 from amph_tui.sessions.origin import Origin, format_of
 from amph_tui.sessions.prices import unpriced_model
 from amph_tui.sessions.request import LaunchRequest
+from amph_tui.sessions.source_watch import file_hash
 from amph_tui.state.model_in_use import EDITS_OVERRULED
 
 if TYPE_CHECKING:
@@ -63,16 +66,21 @@ def prepare(
         asks = "; ".join(settings.withheld)
         warnings.append(f"This folder is not trusted, so it may not {asks}. To agree, run: amph-tui trust")
     _apply_options(origin, options, request.run)
-    if not request.past:
+    if not request.past and options.images:
         origin.images = _markers(options.images)
     origin.code = code_hash(request.loaded)
+    origin.sources = {origin.relative(file): file_hash(file) for file in source_files(request.loaded)}
     controls, rules = _controls(request), None if request.is_tour else _rules(project)
-    workspace = Path(os.path.abspath(project / origin.workspace))
+    workspace = origin.workspace_path
     if not workspace.is_dir():
         raise LaunchError(f"The workspace {workspace} is not a folder.")
     servers = _servers(request, settings, warnings)
+    copy = trials.copy_for(request.run, origin)
+    if copy and (request.loaded.launch.toolkits or servers or origin.workspace != "."):
+        workspace = copy.folder()
     selection = ModelSelection(request, settings)
     agent = make_agent(request.loaded, selection.choose)
+    origin.fields |= read_fields(context_class(request.loaded, agent), options.typed_fields, agent.name)
     if request.loaded.needs_goal and not (origin.goal or request.loaded.launch.keywords.get("goal")):
         raise GoalNeededError(
             origin.agent or "", options, workspace, agent.llm.name if agent.llm else None, origin.base_url
@@ -88,9 +96,11 @@ def prepare(
     keywords = make_keywords(request.loaded, agent, origin, workspace, _skills(request, settings, warnings), warnings)
     folders = checkpointing.folders_of(keywords["context"].tools)
     works_on_files, taker = bool(folders or servers or origin.workspace != "."), None
+    own_workspace = copy.folder if copy else lambda: workspace
     if not (origin.no_checkpoints or request.is_tour):
         limits = Limits() if works_on_files else checkpointing.JUST_IN_CASE
-        taker = checkpointing.taker_for(request.run, checkpointing.covered_folder(workspace, folders, warnings), limits)
+        covered = checkpointing.covered_folder(copy.path if copy else workspace, folders, warnings)
+        taker = checkpointing.taker_for(request.run, covered, limits) if covered.is_dir() else None
     secrets = model_choice.secrets(*models)
     terminal.log_to(log_path(request.run), secrets)
     is_new = not request.past or getattr(request.past[-1], "limit", None) == "price"  # a refused run has not begun
@@ -104,6 +114,9 @@ def prepare(
 
     def read_surroundings() -> dict[str, str]:
         return survey(workspace, link.seam.warn)
+
+    def redact(text: str) -> str:
+        return link.seam.redact(text)
 
     config = RunConfig(
         run=request.run,
@@ -130,6 +143,8 @@ def prepare(
         shared_budget_spent=shared_budget_spent,
         checkpointer=taker,
         survey=read_surroundings if request.loaded.launch.toolkits and format_of(request.past) >= 3 else None,
+        workspace=own_workspace,
+        score=Scorer(origin.trial, project, own_workspace, redact).score if origin.trial else None,
     )
 
     async def work(link: LocalRun) -> RunFinished:
@@ -137,6 +152,8 @@ def prepare(
             link.seam.warn(warning)
         async with contextlib.AsyncExitStack() as stack:
             stack.enter_context(local_is(local_repo))
+            stack.enter_context(trials.relocating_tools(link.run, origin))
+            stack.enter_context(terminal.own_log(log_path(link.run), secrets))
             stack.enter_context(reporting_guesses(_from_any_thread(link.seam.warn)))
             recorded, live = [*origin.mcp_tools, *restoring.joined_tool_names(request.past)], []
             if servers:
@@ -155,6 +172,9 @@ def prepare(
 
     link = LocalRun(writer, config, services, request.past, work)
     link.models, link.model_notices = models, model_notices
+    link.tools = tool_names(keywords) if not servers else None
+    if origin.trial:
+        trials.stand_in_for_operator(link, origin.trial)
     if taker:
         link.cleanup.callback(taker.close)
     if tracer:
@@ -177,8 +197,6 @@ def _apply_options(origin: Origin, options: RunOptions, run: str) -> None:
     origin.no_checkpoints |= options.no_checkpoints
     if options.goal and options.goal.strip():
         origin.goal = options.goal
-    if options.workspace:
-        origin.workspace = origin.relative(options.workspace)
     origin.mcp = list(dict.fromkeys([*origin.mcp, *map(origin.relative, options.mcp)]))
 
 

@@ -58,7 +58,11 @@ class Rewinder:
         self._changed = [file for changed in state.file_changes.values() for file in changed.files]
         self._lists_all = all(changed.count == len(changed.files) for changed in state.file_changes.values())
         self._told = {edit.event.id for edit in state.edits}
-        self._state = state
+        self._state, self.run = state, state.run
+
+    @property
+    def changed_the_workspace(self) -> bool:
+        return not self._lists_all or any(file.area == "workspace" for file in self._changed)
 
     def restores(self) -> list[Restore]:
         with _explained():
@@ -135,6 +139,18 @@ class Rewinder:
                 self.checkpoints.copy_from(theirs.checkpoints, [restore.before, restore.after or restore.before])
                 self._log.write(replace(restore, number=len(self._log.read()) + 1))
         return preview
+
+    def restore_into(self, step: int, workspace: Path, its_copy: Path | None, run_folder: Path) -> None:
+        """Put back, in copies of the workspace and of the run's folder, the files as they were before a step."""
+        if not self._changed:
+            return
+        preview = self.before_step(step)
+        roots: dict[Area, Path] = {"run_folder": Path(os.path.realpath(run_folder))}
+        if its_copy and (covered := Path(preview.workspace)).is_relative_to(workspace):
+            roots["workspace"] = its_copy / covered.relative_to(workspace)
+        preview.plan.entries = {area: entries for area, entries in preview.plan.entries.items() if area in roots}
+        with _explained():
+            carry_out(self.checkpoints, preview.plan, roots)
 
     def _timeline(self) -> list[Span]:
         restores = (Span(each.time, each.before, each.after or each.before) for each in self.restores())

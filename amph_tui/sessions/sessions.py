@@ -25,7 +25,7 @@ BudgetCheck = Callable[[], str | None]
 class Sessions:
     """Its methods may block, and they raise `LaunchError`. The store and the engine are imported on first use."""
 
-    def __init__(self, project: Path, settings: Settings | None = None) -> None:
+    def __init__(self, project: Path, settings: Settings | None = None, store: Store | None = None) -> None:
         self.project = Path(os.path.abspath(project))
         self.settings = settings or load_settings(self.project)
         self.owned: list[LocalRun] = []
@@ -36,7 +36,7 @@ class Sessions:
         """The `Launch` of each run that a script started with `watch`. A resume or fork in this process reuses it."""
         self.has_console = False
         """Whether a person can type the next goal, so that a conversation waits for it."""
-        self._store: Store | None = None
+        self._store = store
         self._store_lock = threading.Lock()
 
     @property
@@ -59,6 +59,11 @@ class Sessions:
             starter = self._starter(shared_budget_spent)
             return self._own(starter.start(options, run or self.store.new_run_id(), launch))
 
+    def again(self, run: str, options: RunOptions) -> LocalRun:
+        """Start a new run with the goal, fields and model of this one, from the agent's current source."""
+        with translate_store_errors():
+            return self._own(self._starter().again(self.store.resolve(run), options))
+
     def resume(
         self,
         run: str,
@@ -70,10 +75,19 @@ class Sessions:
         with translate_store_errors():
             return self._own(self._starter(shared_budget_spent).resume(self.store.resolve(run), options, follow_up))
 
-    def fork(self, run: str, at: int, options: RunOptions) -> LocalRun:
+    def fork(
+        self,
+        run: str,
+        at: int,
+        options: RunOptions,
+        *,
+        new_run: str | None = None,
+        shared_budget_spent: BudgetCheck = lambda: None,
+    ) -> LocalRun:
         """Make a new run with the steps before `at`. It waits there if `options.paused` is set."""
         with translate_store_errors():
-            return self._own(self._starter().fork(self.store.resolve(run), at, options))
+            starter = self._starter(shared_budget_spent)
+            return self._own(starter.fork(self.store.resolve(run), at, options, new_run or self.store.new_run_id()))
 
     def close(self) -> None:
         """Interrupt the runs in this process, and wait until each is recorded as resumable."""

@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,12 +25,14 @@ from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import FollowUp
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.paths import ModelPath, parse_path
-from amph_tui.sessions import restoring, terminal
+from amph_tui.runtime.images import RunImages
+from amph_tui.sessions import restoring, terminal, trials
 from amph_tui.sessions.local_run import LocalRun
 from amph_tui.sessions.origin import Origin, format_of, recorded_origin
 from amph_tui.sessions.preparing import prepare
 from amph_tui.sessions.request import LaunchRequest
 from amph_tui.sessions.rewinding import Rewinder
+from amph_tui.state.model_in_use import switched_model
 from amph_tui.state.run_state import RunState
 
 if TYPE_CHECKING:
@@ -56,11 +58,28 @@ class RunStarter:
         source = _main_script() if launch else find_agent(options.agent or "", self.project)
         origin = Origin(project=str(self.project))
         origin.name_agent(source)
+        trials.take_trial(origin, options)
         with self._claimed(run) as writer:
             if writer.seq:
                 raise LaunchError(f"Run {run} has already begun. Go on with: amph-tui resume {run}")
             loaded = self._load(run, origin, source, launch)
             return self._prepare(writer, LaunchRequest(run, loaded, origin, options))
+
+    def again(self, earlier: str, options: RunOptions) -> LocalRun:
+        """A new run from today's source, launched as an earlier one was, on the model that that one ended with."""
+        events, run = self.store.events(earlier), self.store.new_run_id()
+        with self._claimed(run) as writer:
+            request = self._request_from_past(run, earlier, (), events, options, from_source=True)
+            origin = request.origin
+            if not request.imported and (switch := switched_model(RunState.of(events))):
+                origin.model, origin.base_url, origin.model_by_flag = switch["name"], switch["base_url"] or None, True
+            skills = (Path(origin.project, file).parent for file in origin.skills.values() if file)
+            request.options = replace(options, skills=tuple(folder for folder in skills if folder.is_dir()))
+            origin.mcp_tools = []
+            images = RunImages(events)  # Holding them keeps them where the new run finds those of its goal.
+            link = self._prepare(writer, request)
+            link.cleanup.callback(lambda: images)
+            return link
 
     def resume(self, run: str, options: RunOptions, follow_up: str | None) -> LocalRun:
         with self._claimed(run) as writer:
@@ -80,38 +99,43 @@ class RunStarter:
             link.send(FollowUp(goal=follow_up))
         return link
 
-    def fork(self, parent: str, at: int, options: RunOptions) -> LocalRun:
+    def fork(self, parent: str, at: int, options: RunOptions, run: str) -> LocalRun:
         from amph_tui.state.forking import fork_events
 
         if options.skip_finished and options.restore_files:
             raise LaunchError("--restore-files undoes the calls that --skip-finished would count as done. Choose one.")
         if options.skip_finished:
             self._refuse_if_continued(parent)
-        events, run = self.store.events(parent), self.store.new_run_id()
+        events = self.store.events(parent)
         try:
             past = fork_events(events, at, run, skip_finished=options.skip_finished)
         except ValueError as error:
             raise LaunchError(str(error)) from None
         rewinder = Rewinder(RunState.of(events))
         with self._claimed(run) as writer:
+            if writer.seq:
+                raise LaunchError(f"Run {run} has already begun. Go on with: amph-tui resume {run}")
+            if files_folder(parent).is_dir():
+                try:
+                    shutil.copytree(files_folder(parent), files_folder(run), symlinks=True, dirs_exist_ok=True)
+                except OSError as error:
+                    raise LaunchError(f"The folder of run {parent} could not be copied: {error}") from None
+            if copy := trials.copy_for(run, self._origin_from_past(parent, events, options)):
+                trials.copy_for_fork(copy, rewinder, at, past)
             request = self._request_from_past(run, parent, past, events, options)
-            if options.restore_files:
+            if options.restore_files and not copy:
                 _require_same_workspace(rewinder.before_step(at).workspace, options)
             # The fork counts as the user's own run, so it must not keep an untrusted base URL or servers.
             if request.imported:
                 for event in past:
                     if isinstance(event, ev.RunStarted | ev.RunResumed):
                         event.origin = request.origin.model_dump(exclude_defaults=True)
-            if files_folder(parent).is_dir():
-                try:
-                    shutil.copytree(files_folder(parent), files_folder(run), symlinks=True)
-                except OSError as error:
-                    raise LaunchError(f"The folder of run {parent} could not be copied: {error}") from None
             link = self._prepare(writer, request)
             try:
                 writer.append(past)
-                rewinder.hand_down(run)
-                if options.restore_files:
+                if not copy:  # The parent's checkpoints are of another folder.
+                    rewinder.hand_down(run)
+                if options.restore_files and not copy:
                     for label, why in rewinder.restore_for_fork(run, at).plan.left.items():
                         link.seam.warn(f"{label} was not put back: {why}.")
             except BaseException:
@@ -129,6 +153,11 @@ class RunStarter:
                     f"Go on with that one: amph-tui resume {child}",
                 )
 
+    def _origin_from_past(self, parent: str, events: Sequence[ev.Event], options: RunOptions) -> Origin:
+        origin = recorded_origin(events, self.project, self.store.info(parent).imported)
+        trials.take_trial(origin, options)
+        return origin
+
     def _request_from_past(
         self,
         run: str,
@@ -136,24 +165,27 @@ class RunStarter:
         past: Sequence[ev.Event],
         all_events: Sequence[ev.Event],
         options: RunOptions,
+        *,
+        from_source: bool = False,
     ) -> LaunchRequest:
         imported = self.store.info(parent).imported
-        origin = recorded_origin(all_events, self.project, imported)
+        origin = self._origin_from_past(parent, all_events, options)
+        if origin.trial and run != parent and not options.trial:
+            origin.trial.fork, origin.trial.changes = None, []
         if imported:
             restoring.keep_redacted(past)
         if imported and _switches_address(past) and not options.model:
             raise LaunchError(
                 "This imported run switches to a model at an address of its own. Choose one with --model."
             )
-        launch = None if options.agent else self.launches.get(parent)
+        launch = None if options.agent or from_source else self.launches.get(parent)
         if options.agent:
             source: AgentSource | None = find_agent(options.agent, self.project)
         else:
             source = _main_script() if launch else origin.locate(self.project, imported)
         origin.name_agent(source)
-        controls = next(
-            (event.controls for event in reversed(all_events) if isinstance(event, ev.ControlsChanged)), Controls()
-        )
+        recorded = (event.controls for event in reversed(all_events) if isinstance(event, ev.ControlsChanged))
+        controls = Controls() if options.trial else next(recorded, Controls())
         with in_format(format_of(past)):
             loaded = self._load(run, origin, source, launch)
         return LaunchRequest(run, loaded, origin, options, past, controls, imported)
@@ -162,7 +194,8 @@ class RunStarter:
         project = Path(request.origin.project)
         settings = self.settings if project == self.project else load_settings(project)
         request.has_console = self.has_console
-        with in_format(format_of(request.past)), collecting_guesses() as guesses:
+        relocating = trials.relocating_tools(request.run, request.origin)
+        with in_format(format_of(request.past)), collecting_guesses() as guesses, relocating:
             link = prepare(request, writer, settings, self.agreed_downloads, self.shared_budget_spent)
         for guess in dict.fromkeys([*settings.guesses, *guesses]):
             link.seam.warn(guess)
@@ -175,7 +208,7 @@ class RunStarter:
         assert source is not None
         if terminal.runs_one_agent():
             os.chdir(origin.project)  # The agent's relative paths must resolve as they did when the run began.
-        with collecting_guesses() as guesses:
+        with collecting_guesses() as guesses, trials.relocating_tools(run, origin):
             loaded = load(source, Path(origin.project))
         loaded.warnings += guesses
         return loaded

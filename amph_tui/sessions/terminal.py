@@ -6,9 +6,11 @@ This is done on file descriptors, so that it holds for child processes and C lib
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -30,19 +32,64 @@ class Terminal:
 _log_pipe: LogPipe | None = None
 _diverted: tuple[TextIO, TextIO] | None = None
 _shared_log: Path | None = None
+_keeps_log: ContextVar[bool] = ContextVar("keeps_log", default=False)
+_own_log: ContextVar[TextIO | None] = ContextVar("own_log", default=None)
 
 
 def runs_one_agent() -> bool:
     """Return whether this process runs one agent at a time, so that a launch may change its working directory."""
-    return _log_pipe is not None and _shared_log is None
+    return _log_pipe is not None and _shared_log is None and not _keeps_log.get()
 
 
 def log_to(path: Path, secrets: Sequence[str] = ()) -> None:
     if _log_pipe and _diverted:
         _log_pipe.hide(secrets)
+        if _keeps_log.get():
+            return
         with contextlib.suppress(OSError):
             _log_pipe.lead_to(_shared_log or path)
         sys.stdout, sys.stderr = _diverted
+
+
+@contextlib.contextmanager
+def keeping_log() -> Iterator[None]:
+    """A launch inside this block is only a trial, and leaves the log and the working directory to the run in view."""
+    token = _keeps_log.set(True)
+    try:
+        yield
+    finally:
+        _keeps_log.reset(token)
+
+
+@contextlib.contextmanager
+def own_log(path: Path, secrets: Sequence[str]) -> Iterator[None]:
+    """Where runs share a log, copy to this one's own log what its tasks and their threads print."""
+    if _shared_log is None:
+        yield
+        return
+    pipe = LogPipe()
+    pipe.hide(secrets)
+    with contextlib.suppress(OSError):
+        pipe.lead_to(path)
+    copy = _open(pipe.sink, "w", "utf-8")
+    token = _own_log.set(copy)
+    try:
+        yield
+    finally:
+        _own_log.reset(token)
+        copy.close()
+        pipe.close()
+
+
+class _Output(io.TextIOWrapper):
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(open(descriptor, "wb", closefd=False), "utf-8", "backslashreplace", line_buffering=True)  # noqa: SIM115
+
+    def write(self, text: str) -> int:
+        if copy := _own_log.get():
+            with contextlib.suppress(ValueError):  # A tool's thread has outlived its run.
+                copy.write(text)
+        return super().write(text)
 
 
 def hide_in_log(secret: str) -> None:
@@ -80,7 +127,7 @@ def redirected(*, screen: bool = False) -> Iterator[Terminal]:
             os.dup2(nothing.fileno(), 0)
     os.dup2(log_pipe.sink, 1)
     os.dup2(log_pipe.sink, 2)
-    _diverted = (_open(1, "w", "utf-8"), _open(2, "w", "utf-8"))
+    _diverted = (_Output(1), _Output(2))
     # Textual replaces these two while it runs. It restores them before it prints a crash, which must reach the
     # terminal.
     sys.stdout, sys.stderr = (real.output, real.errors) if screen else _diverted

@@ -11,7 +11,7 @@ from amph_tui.protocol import events as ev
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import CallView
 
-_AFTER_A_STEP = {ev.CycleStarted, ev.UnitStarted, ev.UnitFinished, ev.OutOfAttempts, ev.RunFinished}
+_AFTER_A_STEP = {ev.CycleStarted, ev.UnitStarted, ev.UnitFinished, ev.OutOfAttempts, ev.Scored, ev.RunFinished}
 
 
 def is_cut(event: ev.Event, *, adds_a_step: bool) -> bool:

@@ -75,6 +75,8 @@ def _branch(original: RunState) -> RunState:
     state = _copy_with_containers(original)
     state.spending = copy.copy(state.spending)
     state.contexts = {number: _copy_with_containers(view) for number, view in state.contexts.items()}
+    for context in state.contexts.values():
+        context.spending = copy.copy(context.spending)
     state.histories = {number: _copy_with_containers(view) for number, view in state.histories.items()}
     state.edits = [copy.copy(edit) for edit in state.edits]
     state.units = [copy.copy(unit) for unit in state.units]
@@ -86,8 +88,9 @@ def _branch(original: RunState) -> RunState:
     state.pending = state.pending.copy()
     for call in state.open_calls.values():
         _copy_call(state, call)
-    if state.last_think is not None:
-        _copy_request(state, state.last_think)
+    for number in (0, *state.open_contexts):
+        if (request := state.contexts[number].last_think) is not None:
+            _copy_request(state, request)
     return state
 
 
@@ -97,15 +100,16 @@ def _apply(state: RunState, event: Any) -> None:
         if event.call not in state.pending.calls:
             _copy_call(state, state.calls_by_id[event.call])
     elif kind is ev.ModelReplied or kind is ev.ModelFailed:
-        if event.request != state.last_think and event.request in state.requests:
+        if event.request != state.delta_base and event.request in state.requests:
             _copy_request(state, event.request)
     elif kind is ev.StepChanged:
         _copy_steps(state.histories[event.history], [event.index])
     elif kind is ev.PolicyFired:
-        _copy_steps(state.history, [item.index for item in event.acquired])
+        history = state.history_of(state.contexts[state.context_at(event.place)])
+        _copy_steps(history, [item.index for item in event.acquired])
     elif kind is ev.ContextEdited:
         paths = [parse_path(change.field) for change in event.changes]
-        history = state.histories[state.contexts[event.context].history or 0]
+        history = state.history_of(state.contexts[event.context])
         _copy_steps(history, [path.index for path in paths if isinstance(path, StepPath)])
     state.apply(event)
 

@@ -8,6 +8,7 @@ from typing import Literal
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.records import Status
+from amph_tui.protocol.stored_names import lane_of
 from amph_tui.state.pending import Pending
 from amph_tui.state.views import (
     CallView,
@@ -34,6 +35,7 @@ class RunData:
     forked: ev.RunForked | None = None
     finished: ev.RunFinished | None = None
     """None while a process is running the agent, and after that process has died."""
+    scored: ev.Scored | None = None
     model: str | None = None
     mode: str = "agent"
     origin: dict[str, object] = field(default_factory=dict)
@@ -58,8 +60,11 @@ class RunData:
 
     contexts: dict[int, ContextView] = field(default_factory=lambda: {0: ContextView()})
     histories: dict[int, HistoryView] = field(default_factory=lambda: {0: HistoryView()})
-    active: int = 0
-    """The context that is being worked on. Edits go to it."""
+    open_contexts: list[int] = field(default_factory=list)
+    """The sub-agents that are at work, in the order in which they last began something."""
+    contexts_in_call: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    viewed: int | None = field(default=None, compare=False)
+    """Set by a screen to the agent that it shows. No reducer reads it."""
     steps: int = 0
     """The number of steps in all histories together."""
     phases: dict[int, PhaseView] = field(default_factory=dict)
@@ -69,19 +74,14 @@ class RunData:
     """The phases, units and contexts that the latest error has closed. If it fails the run, a resume reopens them."""
 
     cycle: int = 0
-    stage: Literal["observe", "think", "act"] | None = None
-    policies: list[ev.PolicyFired] = field(default_factory=list)
-    """The policies that fired in this cycle."""
-    thought: str = ""
-    """The reasoning of the step to come, as far as it has streamed."""
-    decision: ev.Decided | None = None
-    repeats: list[ev.CallRepeated] = field(default_factory=list)
+    """The latest cycle of any agent."""
     retry: ev.ModelRetrying | None = None
     wants_key: str = ""
     """The provider or the server whose key failed the latest model call."""
     progress: ev.Progressed | None = None
     requests: dict[int, RequestView] = field(default_factory=dict)
-    last_think: int | None = None
+    delta_base: int | None = None
+    """The latest think request of any agent, against which the next request is stored."""
 
     calls: list[CallView] = field(default_factory=list)
     calls_by_id: dict[str, CallView] = field(default_factory=dict)
@@ -90,20 +90,62 @@ class RunData:
     pending: Pending = field(default_factory=Pending)
 
     @property
+    def focus(self) -> int:
+        """The agent that `context`, `history`, `unit` and `last_think` describe."""
+        if self.viewed is not None and self.viewed in self.contexts:
+            return self.viewed
+        if self.paused and self.paused.context is not None and self.paused.context in (0, *self.open_contexts):
+            return self.paused.context
+        return self.open_contexts[-1] if self.open_contexts else 0
+
+    @property
     def context(self) -> ContextView:
-        return self.contexts[self.active]
+        return self.contexts[self.focus]
 
     @property
     def history(self) -> HistoryView:
-        return self.histories[self.context.history or 0]
+        return self.history_of(self.context)
+
+    @property
+    def unit(self) -> UnitView | None:
+        focus = self.focus
+        return next((unit for unit in reversed(self.units) if unit.started.context == focus), None)
+
+    @property
+    def last_think(self) -> int | None:
+        return self.context.last_think
 
     @property
     def goal(self) -> str:
         return self.contexts[0].run_goal
 
-    @property
-    def unit(self) -> UnitView | None:
+    def history_of(self, context: ContextView) -> HistoryView:
+        return self.histories[context.history or 0]
+
+    def context_at(self, place: str | None) -> int:
+        """The agent whose code is at this place: the last to have begun in its lane, or in the nearest one above."""
+        if not (self.open_contexts and place):
+            return 0
+        begun = [(unit.started.place, unit.started.seq, unit.started.context) for unit in self.units]
+        begun += [(self.contexts[number].place, self.contexts[number].seq, number) for number in self.open_contexts]
+        around = [(len(lane), seq, n) for at, seq, n in begun if place.startswith(lane := f"{lane_of(at or '')}/")]
+        return max(around, default=(0,))[-1]
+
+    def unit_at(self, place: str | None) -> UnitView | None:
+        if len(self.units) > 1:
+            lane = lane_of(place or "")
+            for unit in reversed(self.units):
+                if lane_of(unit.started.place or "") == lane:
+                    return unit
         return self.units[-1] if self.units else None
+
+    def title_of(self, context: int) -> str:
+        """An agent's name. A sub-agent's has the number of its context too, since a run may have many of one kind."""
+        return f"{self.contexts[context].agent} #{context}" if context else self.contexts[0].agent
+
+    def sub_agent(self, context: int) -> str:
+        """A sub-agent's title, and nothing for the top agent."""
+        return self.title_of(context) if context else ""
 
     @property
     def open_calls(self) -> dict[str, CallView]:
@@ -123,7 +165,7 @@ class RunData:
     def rehearsing(self) -> bool:
         if self.controls.rehearse is not None:
             return self.controls.rehearse
-        return self.unit is not None and self.unit.started.rehearsal
+        return bool(self.units) and self.units[-1].started.rehearsal
 
     @property
     def still_sent_whole(self) -> range:

@@ -56,6 +56,6 @@ class RunState(RunData):
         lines = [] if at is None else lines
         for delta in reversed(chain):
             lines = apply_delta(lines, delta)
-        if request is not None and request == self.last_think:
+        if request is not None and self.requests[request].asked.purpose == "think":
             self._latest_lines = (request, lines)
         return lines

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from amph_tui.context.tiers import HistoryShape, Tiers
+from amph_tui.formats.display import dollars
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallKind, Disclosure, Item, StepData
 from amph_tui.protocol.rules import Rule
@@ -31,12 +32,21 @@ class StepView:
     """Whether the model has ever asked to see it in full."""
 
 
+class StepPosition(NamedTuple):
+    history: int
+    step: int
+
+
 @dataclass(slots=True)
 class HistoryView:
     shape: HistoryShape = field(default_factory=HistoryShape)
     steps: list[StepView] = field(default_factory=list)
     compressing: bool = False
     summary_edited: bool = False
+    context: int = 0
+    """The agent that had it first."""
+    under: StepPosition | None = None
+    """The step of another history during which it began. None for the run's own."""
 
     @property
     def tiers(self) -> Tiers:
@@ -44,7 +54,53 @@ class HistoryView:
 
 
 @dataclass(slots=True)
+class Spending:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float = 0.0
+    tokens_estimated: bool = False
+    cost_estimated: bool = False
+    cost_unknown: bool = False
+    """Some call had no price, so `cost` is a lower bound."""
+
+    def add(
+        self,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        cost: float | None = None,
+        tokens_estimated: bool = False,
+        cost_estimated: bool = False,
+        cached_tokens: int = 0,
+        **rest: object,
+    ) -> None:
+        """Takes the fields of a `Usage`."""
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.cached_tokens += cached_tokens
+        self.cost += cost or 0.0
+        self.tokens_estimated |= tokens_estimated
+        self.cost_estimated |= cost_estimated
+        self.cost_unknown |= cost is None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cached_share(self) -> float:
+        """The share of the input that providers served from their caches."""
+        return self.cached_tokens / self.input_tokens if self.input_tokens else 0.0
+
+    @property
+    def cost_text(self) -> str:
+        return dollars(self.cost, "≥" if self.cost_unknown else "~" if self.cost_estimated else "")
+
+
+@dataclass(slots=True)
 class ContextView:
+    """An agent: what it knows, where it stands in the tree of agents, and where it is in its cycle."""
+
     agent: str = ""
     schema: dict[str, Any] = field(default_factory=dict)
     """JSON Schema of the plain fields. A hidden field has `"display": false`."""
@@ -62,8 +118,33 @@ class ContextView:
     disclosed: list[Disclosure] = field(default_factory=list)
     disclosed_in: dict[tuple[str, int], int] = field(default_factory=dict)
     """The cycle in which each (field, index) was disclosed; its keys are what is disclosed now."""
+    once_disclosed: set[tuple[str, int]] = field(default_factory=set)
+    """Also what the end of a phase has hidden again."""
     history: int | None = None
+
     place: str = ""
+    seq: int = 0
+    """Of the event that opened it."""
+    call: str | None = None
+    """The call that runs it, unless its parent's own code does."""
+    calls_before: int = 0
+    under: StepPosition | None = None
+    """The parent's step that ran it."""
+    state: Literal["running", "done", "failed"] = "running"
+    answer: str | None = None
+    steps: int = 0
+    spending: Spending = field(default_factory=Spending)
+    """Its own and that of the agents below it. Not kept for the top agent, whose spending is the run's."""
+
+    cycle: int = 0
+    stage: Literal["observe", "think", "act"] | None = None
+    policies: list[ev.PolicyFired] = field(default_factory=list)
+    """The policies that fired in this cycle."""
+    thought: str = ""
+    """The reasoning of the step to come, as far as it has streamed."""
+    decision: ev.Decided | None = None
+    repeats: list[ev.CallRepeated] = field(default_factory=list)
+    last_think: int | None = None
 
     @property
     def goal(self) -> str:
@@ -111,6 +192,7 @@ class CallView:
     cycle: int
     place: str | None
     """Where the call's group was proposed."""
+    context: int = 0
     state: CallState = "proposed"
     request: ev.ApprovalRequested | None = None
     verdict: ev.ApprovalResolved | None = None
@@ -134,57 +216,11 @@ class RequestView:
     depth: int
     """How many deltas lie between this request and one that is stored whole."""
     tokens: int
+    context: int = 0
     reply: ev.ModelReplied | None = None
     failure: ev.ModelFailed | None = None
     outcome: ev.PolicyFired | ev.ReplyRefused | ev.DecisionDropped | None = None
     """Why the reply was not acted on, if it was not."""
-
-
-@dataclass(slots=True)
-class Spending:
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
-    cost: float = 0.0
-    tokens_estimated: bool = False
-    cost_estimated: bool = False
-    cost_unknown: bool = False
-    """Some call had no price, so `cost` is a lower bound."""
-
-    def add(
-        self,
-        input_tokens: int = 0,
-        output_tokens: int = 0,
-        cost: float | None = None,
-        tokens_estimated: bool = False,
-        cost_estimated: bool = False,
-        cached_tokens: int = 0,
-        **rest: object,
-    ) -> None:
-        """Takes the fields of a `Usage`."""
-        self.input_tokens += input_tokens
-        self.output_tokens += output_tokens
-        self.cached_tokens += cached_tokens
-        self.cost += cost or 0.0
-        self.tokens_estimated |= tokens_estimated
-        self.cost_estimated |= cost_estimated
-        self.cost_unknown |= cost is None
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    @property
-    def cached_share(self) -> float:
-        """The share of the input that providers served from their caches."""
-        return self.cached_tokens / self.input_tokens if self.input_tokens else 0.0
-
-    @property
-    def cost_text(self) -> str:
-        if self.cost_unknown and not self.cost:
-            return "cost unknown"
-        mark = "≥" if self.cost_unknown else "~" if self.cost_estimated else ""
-        return f"{mark}${self.cost:.{4 if 0 < self.cost < 0.1 else 2}f}"
 
 
 @dataclass(slots=True)

@@ -69,7 +69,8 @@ async def undo(run: RunHandle) -> None:
             "a note" if isinstance(parse_path(one.field), NotePath) else one.field for one in reversed(answer.changes)
         )
         fields = ", ".join(dict.fromkeys(names))
-        run.app.notify(f"Undid the edit of {fields}. {resume_hint(run)}".strip())
+        whose = f" in {run.state.title_of(answer.context)}" if answer.context else ""
+        run.app.notify(f"Undid the edit of {fields}{whose}. {resume_hint(run)}".strip())
     elif isinstance(answer, ev.CommandRefused):
         run.app.notify(answer.reason, severity="warning")
 
@@ -90,8 +91,8 @@ async def grant(run: RunHandle) -> None:
 
     if not run.needs_live():
         return
-    unit, breakpoints = run.state.unit, run.state.controls.breakpoints
-    if unit and unit.out_of_attempts:
+    breakpoints = run.state.controls.breakpoints
+    if unit := next((unit for unit in reversed(run.state.units) if unit.out_of_attempts), None):
         about = f"{unit.name} has used all {unit.max_attempts:,} of its attempts. How many more?"
         run.app.push_screen(AskLine("Grant more attempts", about, placeholder="1", submit=submit))
     elif "attempts:*" in breakpoints:

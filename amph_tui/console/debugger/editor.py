@@ -28,16 +28,22 @@ from amph_tui.console.widgets.rows import RowKey, Rows
 from amph_tui.formats.display import counted
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Change, Edit, Pause
+from amph_tui.state.agent_tree import path_of
 
 QUIET_SECONDS = 0.4
 """How long typing must stop before a preview is requested. Every preview is written to the journal."""
 
-_cancelled_drafts: WeakKeyDictionary[RunHandle, Draft] = WeakKeyDictionary()
+_cancelled_drafts: WeakKeyDictionary[RunHandle, dict[int, Draft]] = WeakKeyDictionary()
+"""For each run, by the agent that they were for."""
 
 
 def open_editor(run: RunHandle, start: RowKey = GOAL) -> None:
     """Pause the run, and open the editor on the page `start`."""
     if not run.needs_live():
+        return
+    if run.state.context.state != "running":
+        title, back = run.state.title_of(run.state.focus), run.app.key_name("parent_agent")
+        run.app.notify(f"{title} has ended. {back} goes to the agent that ran it.", severity="warning")
         return
     if not run.state.paused:  # A second pause would hide the reason for the first.
         run.send(Pause())
@@ -66,7 +72,8 @@ class Editor(Dialog[None]):
 
     def __init__(self, run: RunHandle, start: RowKey) -> None:
         super().__init__("Edit the context", full=True)
-        self.run, self.draft = run, Draft()
+        self.run, self.draft, self._agent = run, Draft(), run.state.focus
+        self._cancelled = _cancelled_drafts.setdefault(run, {})
         self._field_error: tuple[DraftEntry | None, str] = (None, "")
         self._last_location, self._last_progress = self._location(), self._progress()
         self._typed_at = 0.0
@@ -106,11 +113,17 @@ class Editor(Dialog[None]):
     def _draw(self) -> None:
         state = "ended" if not self.run.live else "paused" if self.run.state.paused else "pausing"
         changes = f"{counted(len(self.draft), 'change')}, not yet applied" if self.draft else ""
-        self.set_title(f"Edit the context · {state}", "applying at the next boundary…" if self.sending else changes)
+        tree = self.run.state
+        whose = f" of {path_of(tree, tree.focus)}" if len(tree.contexts) > 1 else ""
+        if below := [number for number in tree.open_contexts if tree.contexts[number].parent == tree.focus]:
+            changes = changes or f"to edit {tree.title_of(below[0])} instead: esc, then {self.app.key_name('agents')}"
+        self.set_title(
+            f"Edit the context{whose} · {state}", "applying at the next boundary…" if self.sending else changes
+        )
         room = self.size.height - 3
         self.form.styles.max_height = 3 if self.preview.has_focus else max(3, (room - max(7, room * 2 // 5)) // 3 * 3)
         hints: list[Hint] = ["apply"]
-        if self.run in _cancelled_drafts:
+        if self._agent in self._cancelled:
             hints.append("restore")
         if self.menu.has_focus:
             hints += [("enter", "edit"), ("space", "switch"), ("search", "find a step")]
@@ -123,11 +136,18 @@ class Editor(Dialog[None]):
 
     def _location(self) -> tuple[object, ...]:
         state = self.run.state
-        return state.active, state.context.history, [phase.number for phase in state.open_phases]
+        return state.context.history, [phase.number for phase in state.open_phases if phase.context == state.focus]
 
     def _progress(self) -> tuple[object, ...]:
         state = self.run.state
-        return self._location(), state.steps, state.cycle, len(state.edits), len(state.policies), state.history.shape
+        return (
+            self._location(),
+            state.steps,
+            state.cycle,
+            len(state.edits),
+            len(state.context.policies),
+            state.history.shape,
+        )
 
     def _run_changed(self) -> None:
         """Follow changes to the context: calls in flight finish after a pause, and another console may edit too."""
@@ -189,7 +209,7 @@ class Editor(Dialog[None]):
             self._previewed = dict(self.draft.entries)
             if self.sending or (changes := self._changes()) is None:
                 continue
-            answer = await self.run.ask(Edit(changes=changes, dry_run=True))
+            answer = await self.run.ask(Edit(changes=changes, dry_run=True, context=self._agent))
             if self._previewed != self.draft.entries:
                 self._preview_wanted.set()
             elif isinstance(answer, ev.EditPreviewed):
@@ -233,14 +253,17 @@ class Editor(Dialog[None]):
         models = [change.value["name"] for change in changes or () if change.field == MODEL]
         answer = None
         if changes and (not models or await confirm_download(run.app, models[0])):
-            answer = await run.ask(Edit(changes=changes))
+            answer = await run.ask(Edit(changes=changes, context=self._agent))
         self.sending = False
         if isinstance(answer, ev.ContextEdited):
-            if _cancelled_drafts.get(run) is self.draft:
-                del _cancelled_drafts[run]
+            if self._cancelled.get(self._agent) is self.draft:
+                del self._cancelled[self._agent]
             self.close()
             undo = run.app.key_name("undo")
-            run.app.notify(f"Applied {counted(len(answer.changes), 'change')}; {undo} undoes. {resume_hint(run)}")
+            whose = f" to {run.state.title_of(self._agent)}" if len(run.state.contexts) > 1 else ""
+            run.app.notify(
+                f"Applied {counted(len(answer.changes), 'change')}{whose}; {undo} undoes. {resume_hint(run)}"
+            )
         elif self not in run.app.screen_stack:
             run.app.notify(f"The edit was refused. {getattr(answer, 'reason', '')}", severity="warning")
         else:
@@ -259,7 +282,7 @@ class Editor(Dialog[None]):
         self.form.update_draft()
         key, notice = self.run.app.key_name, "Nothing was changed."
         if self.draft:
-            _cancelled_drafts[self.run] = self.draft
+            self._cancelled[self._agent] = self.draft
             notice = f"Not applied; {key('edit')} then {key('restore')} restores it."
         if self.sending:
             notice = "Sent; it lands at the next boundary."
@@ -267,7 +290,7 @@ class Editor(Dialog[None]):
         self.run.app.notify(f"{notice} {resume_hint(self.run)}")
 
     async def action_restore(self) -> None:
-        if kept := _cancelled_drafts.pop(self.run, None):
+        if kept := self._cancelled.pop(self._agent, None):
             self.form.update_draft()
             self.draft.entries = kept.entries | self.draft.entries
             first = next(iter(kept.entries.values()))

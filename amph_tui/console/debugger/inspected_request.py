@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from textual.content import Content
 
@@ -12,7 +14,7 @@ from amph_tui.console.debugger.caching import shared_start
 from amph_tui.console.debugger.prompt_text import by_name, diff_blocks, label_of
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.text_view import Block, heading
-from amph_tui.formats.display import duration
+from amph_tui.formats.display import POLICY_NAMES, duration
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.prompts import SCHEMA_ROLE, TOOLS_ROLE, Section, to_messages
 from amph_tui.state.run_state import RunState
@@ -42,20 +44,28 @@ class InspectedRequest:
 
     @property
     def previous(self) -> RequestView | None:
-        """The previous request with the same purpose, so that thinking is never compared with a compression."""
-        number = self.request.asked.request if self.request else len(self.state.requests) + 1
-        purpose = self.request.asked.purpose if self.request else "think"
-        earlier = (self.state.requests[before] for before in range(number - 1, 0, -1))
-        return next((request for request in earlier if request.asked.purpose == purpose), None)
+        """The same agent's previous request with the same purpose, so that like is compared with like."""
+        return next(self._alike(range(self._number - 1, 0, -1)), None)
 
     @property
     def rounds(self) -> list[RequestView]:
         """Every request in the same cycle with the same purpose."""
-        requests, cycle = self.state.requests, self.request.cycle if self.request else self.state.cycle
-        numbers = range(1, len(requests) + 1)
-        first, stop = (bisect_left(numbers, at, key=lambda n: requests[n].cycle) for at in (cycle, cycle + 1))
+        cycle, number = self.request.cycle if self.request else self.state.context.cycle, self._number
+        before = takewhile(lambda request: request.cycle == cycle, self._alike(range(number - 1, 0, -1)))
+        after = takewhile(
+            lambda request: request.cycle == cycle, self._alike(range(number, len(self.state.requests) + 1))
+        )
+        return [*reversed(list(before)), *after]
+
+    @property
+    def _number(self) -> int:
+        return self.request.asked.request if self.request else len(self.state.requests) + 1
+
+    def _alike(self, numbers: range) -> Iterator[RequestView]:
+        context = self.request.context if self.request else self.state.focus
         purpose = self.request.asked.purpose if self.request else "think"
-        return [requests[number] for number in numbers[first:stop] if requests[number].asked.purpose == purpose]
+        requests = (self.state.requests[number] for number in numbers)
+        return (request for request in requests if request.context == context and request.asked.purpose == purpose)
 
     def facts(self) -> Content:
         """Three lines: which call this is; its time, tokens and cost; and how the provider's cache served it."""
@@ -64,7 +74,7 @@ class InspectedRequest:
         size = f"prompt ~{self.tokens:,}" + (f" of {window:,}" if window else " tokens")
         if self.request is None:
             first, second = [self.state.model or "no model"], "Not sent yet: the context as it stands."
-            if self.state.stage != "think":
+            if self.state.context.stage != "think":
                 second = "Not sent yet. Results and observations may still add to it."
             if not self.state.context.instructions and self.state.last_think is None:
                 second = "No unit has begun to think, so its instructions are still to come."
@@ -133,12 +143,11 @@ class InspectedRequest:
 
 
 def request_behind(state: RunState, seq: int) -> int | None:
-    """The number of the last think request that was made before the event `seq`."""
+    """The number of the last think request that the agent in view made before the event `seq`."""
     numbers = range(1, len(state.requests) + 1)
     made = bisect_left(numbers, seq, key=lambda number: state.requests[number].asked.seq)
-    return next(
-        (number for number in reversed(numbers[:made]) if state.requests[number].asked.purpose == "think"), None
-    )
+    its_own = (state.requests[n].asked for n in reversed(numbers[:made]) if state.requests[n].context == state.focus)
+    return next((asked.request for asked in its_own if asked.purpose == "think"), None)
 
 
 def _parsed(text: str) -> object:
@@ -161,7 +170,7 @@ def _outcome(request: RequestView) -> str:
     match request.outcome:
         case ev.PolicyFired(policy=policy, text=text, acquired=acquired):
             names = ", ".join(item.name or f"{item.field} {item.index}" for item in acquired)
-            return f"{policy.capitalize()} fired: {' '.join(filter(None, (names, text)))}"
+            return f"{POLICY_NAMES[policy].capitalize()} fired: {' '.join(filter(None, (names, text)))}"
         case ev.ReplyRefused(fault=fault):
             return f"The reply could not be used: {fault}"
         case ev.DecisionDropped(reason=reason):

@@ -26,6 +26,7 @@ from amph_tui.formats.display import counted
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Edit
 from amph_tui.protocol.prompts import SCHEMA_ROLE, to_text
+from amph_tui.state.agent_tree import path_of
 
 WHOLE, CHANGES, REPLY, ROUNDS, SENT = ("prompt",), ("changes",), ("reply",), ("rounds",), ("request",)
 
@@ -76,8 +77,13 @@ class Inspector(Dialog[None]):
             return request_behind(state, run.past.seq + 1) or 1
         last = state.requests[state.last_think].asked.seq if state.last_think else 0
         edited = bool(state.edits) and state.edits[-1].event.seq > last
-        between_calls = state.paused and state.paused.cause != "model" and not state.decision and state.stage != "think"
-        if run.live and (edited or between_calls):
+        between_calls = (
+            state.paused
+            and state.paused.cause != "model"
+            and not state.context.decision
+            and state.context.stage != "think"
+        )
+        if run.live and state.context.state == "running" and (edited or between_calls):
             return len(state.requests) + 1
         return state.last_think or max(1, len(state.requests))
 
@@ -94,7 +100,14 @@ class Inspector(Dialog[None]):
 
     def _progress(self) -> tuple[object, ...]:
         state = self.state
-        return len(state.requests), state.steps, state.stage, len(state.edits), state.spending.tokens, self.run.live
+        return (
+            len(state.requests),
+            state.steps,
+            state.context.stage,
+            len(state.edits),
+            state.spending.tokens,
+            self.run.live,
+        )
 
     def _run_changed(self) -> None:
         """Stay on the same call number, so a preview of the next call is replaced by the call once it is made."""
@@ -115,7 +128,7 @@ class Inspector(Dialog[None]):
         self._show_text(keep_position=keep_position)
 
     async def _ask_for_the_next(self) -> None:
-        answer = await self.run.ask(Edit(dry_run=True))
+        answer = await self.run.ask(Edit(dry_run=True, context=self.state.focus))
         self._asking, self._seen = False, self._progress()
         if isinstance(answer, ev.EditPreviewed):
             self._next = InspectedRequest(self.state, self.state.previewed(answer.base, answer.delta))
@@ -128,7 +141,9 @@ class Inspector(Dialog[None]):
         requests = self.state.requests
         self._sizes += [requests[number + 1].tokens for number in range(len(self._sizes), len(requests))]
         which = f"call {self.number:,} of {len(requests):,}" if self.number in requests else "the next call"
-        self.set_title(f"Prompt · {which}")
+        asker = requests[self.number].context if self.number in requests else self.state.focus
+        whose = f" of {path_of(self.state, asker)}" if len(self.state.contexts) > 1 else ""
+        self.set_title(f"Prompt{whose} · {which}")
         self._facts.update(self.call.facts() if self.call else "")
         self.plot.show(self._sizes + ([self._next.tokens] if self._next else []), self.number - 1)
         self.menu.rebuild()
@@ -246,4 +261,6 @@ class Inspector(Dialog[None]):
         from amph_tui.console.debugger.editor import open_editor
 
         key = self.menu.cursor or WHOLE
+        if self.call and self.call.request:
+            self.run.view(self.call.request.context)
         open_editor(self.run, page_for_section(self.state, key[1] if key[0] == "section" else ""))

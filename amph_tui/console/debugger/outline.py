@@ -12,6 +12,7 @@ from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.menu import title_row
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.protocol.paths import EditPath, ItemPath, SkillPath, StepPath, ToolPath
+from amph_tui.state.agent_tree import step_number
 from amph_tui.state.run_state import RunState
 
 _TIER_COLORS = {"working": "$tier-working", "short_term": "$tier-short"}
@@ -43,7 +44,10 @@ def outline(state: RunState, draft: Draft, invalid: RowKey | None) -> Rows:
         data, shape = history.steps[index].data, history.shape
         out = switch(StepPath(index, "omitted"), index in shape.omitted)
         pinned = switch(StepPath(index, "pinned"), index in shape.pinned)
-        number = (f"{index} ", _TIER_COLORS.get(history.tiers.of(index), "$tier-long"))
+        number = (
+            f"{step_number(state, context.history or 0, index)} ",
+            _TIER_COLORS.get(history.tiers.of(index), "$tier-long"),
+        )
         text = safe_line(data.content or ", ".join(call.tool for call in data.calls or ()), "$muted" * out)
         return row(("step", index), Content.assemble(number, text), "out" if out else "pin" * pinned)
 

@@ -94,8 +94,8 @@ def page_of(state: RunState, key: RowKey) -> EditorPage:
 
 def _goal_and_fields(state: RunState) -> Iterator[FormField]:
     context = state.context
-    overridden = {name for phase in state.open_phases if phase.context == state.active for name in phase.overrides}
-    whose = "the run" if state.active == 0 else context.agent
+    overridden = {name for phase in state.open_phases if phase.context == state.focus for name in phase.overrides}
+    whose = "the run" if state.focus == 0 else state.title_of(state.focus)
     if "goal" in overridden:
         yield FormField(
             FieldPath("goal"), "Goal of this phase", context.goal, note="ends with the phase", scope="current"

@@ -25,6 +25,7 @@ from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.text_box import TextBox
 from amph_tui.console.widgets.text_view import Block, TextView
+from amph_tui.state.agent_tree import step_name, step_number
 
 _SLICE_SECONDS = 0.01
 
@@ -104,11 +105,16 @@ class Search(Dialog[None]):
     def _label(self, hit: SearchHit) -> str:
         if hit.kind == "call":
             return f"call {hit.where}"
-        return f"step {hit.where[1]:,}" if hit.kind == "step" else hit.kind
+        return f"step {step_number(self.state, *hit.where)}" if hit.kind == "step" else hit.kind
 
     def _in_view(self, hit: SearchHit) -> bool:
         """Whether it is a step of the history that the panes show."""
         return hit.kind == "step" and self.state.histories[hit.where[0]] is self.run.shown.history
+
+    def _owner(self, hit: SearchHit) -> int | None:
+        """The agent that has this step's history, unless that ended with a phase."""
+        owner = self.state.histories[hit.where[0]].context
+        return owner if self.state.contexts[owner].history == hit.where[0] and not self.run.past else None
 
     def _blocks(self, hit: SearchHit) -> list[Block]:
         state = self.state
@@ -120,7 +126,7 @@ class Search(Dialog[None]):
             case "step":
                 data = state.histories[hit.where[0]].steps[hit.where[1]].data
                 return [
-                    Block("A step of another history.", "$muted"),
+                    Block(f"This is {step_name(state, *hit.where)}.", "$muted"),
                     Block(pretty(data.model_dump(exclude_none=True))),
                 ]
             case "summary":
@@ -150,7 +156,10 @@ class Search(Dialog[None]):
             self.app.post_message(SelectCall(hit.where))
         elif self._in_view(hit):
             self.close()
-            self.app.post_message(SelectStep(hit.where[1]))
+            self.app.post_message(SelectStep(hit.where[1], self.state.focus))
+        elif hit.kind == "step" and (owner := self._owner(hit)) is not None:
+            self.close()
+            self.app.post_message(SelectStep(hit.where[1], owner))
         else:
             self.app.push_screen(Viewer(self._label(hit).capitalize(), self._blocks(hit), find=self._searched))
 

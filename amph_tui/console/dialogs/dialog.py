@@ -37,7 +37,7 @@ class Dialog(ModalScreen[Result | None]):
     Dialog.-full > #frame > Hints { margin-top: 0; }
     """
     SCOPED_CSS = False
-    BINDINGS = [bind("cancel")]
+    BINDINGS = [bind("cancel"), bind("help", "app.help")]
     app = getters.app(BaseApp)
 
     def __init__(self, title: str, hints: Sequence[Hint] = ("cancel",), *, full: bool = False) -> None:

@@ -21,7 +21,7 @@ class FullCard(Viewer):
     def __init__(self, run: RunHandle, call: CallView) -> None:
         why = [Block(call.request.why, label="Held because: ")] if call.request and call.request.why else []
         blocks = [*why, *remarks(call), heading("What will run"), *details.held_blocks(call)]
-        super().__init__(title_of(call), blocks, file=f"{call.call}.txt")
+        super().__init__(title_of(call, run.state.sub_agent(call.context)), blocks, file=f"{call.call}.txt")
         self.run, self.call, self._state = run, call, call.state
         # The user may have set approve = "y".
         taken = {key for action in _VERDICTS for key in key_names(action, run.app.keymap)}

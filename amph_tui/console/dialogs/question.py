@@ -18,11 +18,12 @@ class Question(AskText):
     """
 
     def __init__(self, run: RunHandle, asked: HumanAsked) -> None:
-        super().__init__("The agent asks", verb="answer", submit=self._answer)
+        title = f"{asked.agent or 'The agent'} asks"
+        super().__init__(title, verb="answer", submit=self._answer)
         self.run, self._asked, self._shown_at = run, asked, run.app.clock()
         self.hints.show([("enter", "answer"), ("ctrl+j", "new line"), ("cancel", "look around first")])
         if asked.timeout:
-            self.set_title("The agent asks", f"it waits {asked.timeout:g} s")
+            self.set_title(title, f"it waits {asked.timeout:g} s")
 
     def body(self) -> ComposeResult:
         yield TextView(self._asked.prompt or "(The agent gave no question.)", share=0.45)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.keys import bind
 from amph_tui.console.widgets.text_view import Block, TextView
 from amph_tui.formats.display import counted
+from amph_tui.journal.errors import StoreError
 
 _CLIPBOARD_LIMIT = 70_000  # Many terminals silently drop more.
 
@@ -27,12 +28,16 @@ def copy_text(app: App[Any], text: str) -> None:
 
 
 def save_text(app: App[Any], text: str, name: str = "text.txt") -> None:
-    """Ask for a path and write the text there. An existing file is never replaced."""
+    save_bytes(app, lambda: _encoded(text), name)
+
+
+def save_bytes(app: App[Any], make: Callable[[], bytes], name: str) -> None:
+    """Ask for a path, and write there what `make` returns in a thread. An existing file is never replaced."""
 
     def write(where: str) -> Path:
-        path = Path(where.strip()).expanduser()
+        path, data = Path(where.strip()).expanduser(), make()
         with path.open("xb") as file:
-            file.write(_encoded(text))
+            file.write(data)
         return path.resolve()
 
     async def submit(where: str) -> str | None:
@@ -42,7 +47,7 @@ def save_text(app: App[Any], text: str, name: str = "text.txt") -> None:
             app.notify(f"Saved to {await asyncio.to_thread(write, where)}")
         except FileExistsError:
             return f"{where.strip()} exists already. Choose another name."
-        except (OSError, ValueError, RuntimeError) as error:
+        except (OSError, ValueError, RuntimeError, StoreError) as error:
             return f"Cannot write {where.strip()}: {getattr(error, 'strerror', None) or error}"
         return None
 

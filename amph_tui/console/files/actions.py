@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from bisect import bisect_left
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 
@@ -18,6 +17,7 @@ from amph_tui.protocol import commands
 from amph_tui.protocol.events import FilesChanged
 from amph_tui.protocol.records import FileChange
 from amph_tui.sessions.rewinding import RestorePreview, Rewinder
+from amph_tui.state.agent_tree import top_step
 from amph_tui.state.file_history import changes_of
 
 _LISTED = 500
@@ -115,7 +115,7 @@ def _chosen_step(run: RunHandle) -> int:
     """The selected step of the run's own history, or else the last that changed files."""
     shown, steps = run.shown, run.state.histories[0].steps
     if (selected := run.selected_step) is not None and selected < len(shown.history.steps):
-        return bisect_left(steps, shown.history.steps[selected].seq, key=lambda step: step.seq)
+        return top_step(shown, shown.context.history or 0, selected)
     if run.past or not run.state.file_changes:
         return len(shown.histories[0].steps)
     return next((step.index for step in reversed(steps) if changes_of(run.state, step)), len(steps))

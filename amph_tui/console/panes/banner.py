@@ -11,7 +11,7 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.panes.latest_prompt import reply_under_way
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.painting import clip
-from amph_tui.formats.display import counted
+from amph_tui.state.agent_tree import so_far
 
 
 class Banner(Static):
@@ -30,14 +30,14 @@ class Banner(Static):
     def _message(self) -> Content:
         run, state, key = self.run, self.run.state, self.run.app.key_name
         if run.past:
-            return _line("◀", "$accent", f"The run as it was after {counted(run.past.steps, 'step')}.", "esc returns")
+            return _line("◀", "$accent", f"The run as it was after {so_far(run.past)}.", "esc returns")
         if opening := run.opening:
             model = f"On {opening.model}" if opening.model else "With no model"
             return _line(
                 "●", "$primary", f"{model}, in {opening.workspace}", f"esc, then {key('model')} changes the model"
             )
         if run.ended:
-            return Content()
+            return self._about_the_source()
         if progress := state.progress:
             if progress.fraction is None:
                 return _line("●", "$primary", progress.message)
@@ -58,16 +58,25 @@ class Banner(Static):
                 "journal": f"{key('pause')} tries again",
                 "fork": f"{key('edit')} edits, {key('pause')} goes on",
             }
-            remedy = f"{key('grant')} grants more" if state.unit and state.unit.out_of_attempts else ""
+            remedy = f"{key('grant')} grants more" if any(unit.out_of_attempts for unit in state.units) else ""
             color = "$error" if state.paused.cause in ("model", "journal") else "$warning"
             return _line("‖", color, state.paused.reason, remedies.get(state.paused.cause, remedy))
         if state.paused and not state.held and any(call.state == "approved" for call in state.open_calls.values()):
             return _line("‖", "$warning", "The approved call waits while the run is paused.", f"{key('pause')} resumes")
         if state.paused and reply_under_way(state):
             return _line("‖", "$warning", "The reply under way goes on. Nothing starts after it.")
+        if state.paused and state.open_contexts and not run.edited_sources:
+            at_work = ", ".join(map(state.title_of, state.open_contexts[:5]))
+            return _line("‖", "$warning", f"Paused while in {at_work}.", f"{key('agents')} moves into an agent")
         if len(state.warnings) > run.warnings_read:
             return _line("!", "$warning", state.warnings[-1].text[:150], f"{key('warnings')} reads and clears")
-        return Content()
+        return self._about_the_source()
+
+    def _about_the_source(self) -> Content:
+        if not (names := self.run.edited_sources):
+            return Content()
+        what = f"{', '.join(names[:3])} {'has' if len(names) == 1 else 'have'} changed since this run loaded"
+        return _line("✎", "$accent", f"{what}.", f"{self.run.app.key_name('reload')} runs it again")
 
 
 def _line(sign: str, color: str, text: str, advice: str = "") -> Content:

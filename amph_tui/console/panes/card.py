@@ -69,7 +69,8 @@ class Card(Vertical):
             self._seen_at = self.run.app.clock()
         position = next(number for number, other in enumerate(held, start=1) if other is call)
         self.set_class(call.state == "unknown", "-unknown")
-        self.border_title = safe_line(title_of(call) + (f" · {position} of {len(held)}" if len(held) > 1 else ""))
+        title = title_of(call, self.run.state.sub_agent(call.context))
+        self.border_title = safe_line(title + (f" · {position} of {len(held)}" if len(held) > 1 else ""))
         lines = []
         for block in remarks(call):
             first, *rest = wrapped(block.label + block.text, self.app.size.width - 4, 2, block.style)

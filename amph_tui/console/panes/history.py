@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -10,11 +11,12 @@ from textual.content import Content
 from amph_tui.console import details
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
-from amph_tui.console.messages import ShowText
+from amph_tui.console.messages import SelectCall, SelectStep, ShowAgent, ShowText
 from amph_tui.console.panes.latest_prompt import LatestPrompt
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.steps import StepRows
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
+from amph_tui.state.agent_tree import step_name, step_prefix
 from amph_tui.state.file_history import changes_of
 
 if TYPE_CHECKING:
@@ -29,13 +31,19 @@ _EXPANDED_STEPS = 8
 class HistoryPane(Pane):
     TITLE = "Cognitive history"
     FOLLOWS = True
+    HINTS = ("detail", "collapse", "expand", "maximize")
     BINDINGS = [bind("collapse", "set_expanded(False)"), bind("expand", "set_expanded(True)")]
 
     def __init__(self, run: RunHandle, prompt: LatestPrompt, *, id: str) -> None:
         super().__init__(run, id=id)
         self._prompt = prompt
         self._open_tiers = {"short_term", "working"}
-        self._expanded: dict[int, bool] = {}
+        self._chosen: defaultdict[int, dict[int, bool]] = defaultdict(dict)
+
+    @property
+    def _expanded(self) -> dict[int, bool]:
+        """The steps of the history in view that the operator has folded or unfolded."""
+        return self._chosen[self.run.shown.context.history or 0]
 
     @property
     def selected_step(self) -> int | None:
@@ -58,7 +66,7 @@ class HistoryPane(Pane):
             self._open_tiers.add("long_term")  # The selected step has aged into this tier, and must stay visible.
         steps = StepRows(state, width, self._expanded)
         summary = steps.summary(2 if height >= 14 else 1) if height >= 9 or not self.following else []
-        upcoming = steps.upcoming(max(1, min(8, height // 3)))
+        upcoming = steps.upcoming(max(1, min(8, height // 3)), height - len(ranges) - len(summary))
         room = height - len(ranges) - len(summary) - len(upcoming)
         reserve = min(len(tiers.short_term), 3)
         steps.expand_newest(tiers.working[-_EXPANDED_STEPS:], room - len(tiers.working) - reserve)
@@ -81,7 +89,9 @@ class HistoryPane(Pane):
         return rows
 
     def _heading(self, state: RunState, tier: str, indexes: range, left_out: int, tokens: int) -> Row:
-        span = f"steps {indexes[0]:,}-{indexes[-1]:,}" if len(indexes) > 1 else f"step {indexes.start:,}"
+        prefix = step_prefix(state, state.context.history or 0)
+        first, last = f"{prefix}{indexes.start:,}", f"{prefix}{indexes.stop - 1:,}"
+        span = f"steps {first}-{last}" if len(indexes) > 1 else f"step {first}"
         notes, sent = [span if indexes else "empty"], state.still_sent_whole
         if tier == "long_term" and state.history.compressing:
             notes.append("compressing…")
@@ -105,9 +115,15 @@ class HistoryPane(Pane):
         match key:
             case ("tier", tier):
                 self.action_set_expanded(tier not in self._open_tiers)
-            case ("step", index):
-                step = state.history.steps[index]
-                blocks, title, file = details.step_blocks(state, step), f"Step {index:,}", f"step-{index}.txt"
+            case ("agent", number) | ("inner", number, None):
+                self.app.post_message(ShowAgent(number))
+            case ("inner", number, index):
+                self.app.post_message(SelectStep(index, number))
+            case ("running", call):
+                self.app.post_message(SelectCall(call))
+            case ("step", index) | ("rest", index, _):
+                step, name = state.history.steps[index], step_name(state, state.context.history or 0, index)
+                blocks, title, file = details.step_blocks(state, step), f"S{name[1:]}", f"{name}.txt"
                 if changes := changes_of(state, step):
                     from amph_tui.console.files.actions import show_with_diff
 
@@ -130,6 +146,8 @@ class HistoryPane(Pane):
                 self._open_tiers = self._open_tiers | {tier} if expanded else self._open_tiers - {tier}
             case ("step", index):
                 self._expanded[index] = expanded
+            case ("agent", number) if expanded:
+                self.app.post_message(ShowAgent(number))
         self.rebuild()
 
     def on_click(self, event: events.Click) -> None:

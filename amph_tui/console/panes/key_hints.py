@@ -6,6 +6,13 @@ from amph_tui.console.widgets.hints import Hint
 
 
 def useful_keys(run: RunHandle) -> list[Hint]:
+    hints, shown = _for_the_status(run), run.shown
+    if shown.focus:
+        return [*hints[:1], ("parent_agent", "up"), *hints[1:4], "agents", *hints[4:]]
+    return [*hints[:3], "agents", *hints[3:]] if len(shown.contexts) > 1 else hints
+
+
+def _for_the_status(run: RunHandle) -> list[Hint]:
     state, status = run.state, run.status
     if run.past:
         return ["earlier", "later", "fork", "prompt", ("cancel", "back to the present")]
@@ -18,9 +25,11 @@ def useful_keys(run: RunHandle) -> list[Hint]:
         pause = ("pause", "resume" if state.paused or run.pause_requested else "pause")
         note = ("note", "answer" if state.questions else "note")
         first: list[Hint] = [pause, *(["end_call"] if _has_a_slow_call(run) else []), "step", "edit", note]
+        if state.forked and state.paused and state.edits and state.edits[-1].event.seq > state.forked.seq:
+            first.insert(1, "experiment")
         return [*first, *files, "rehearsal", "prompt", "breakpoints", "search", "maximize", "palette"]
     if not state.started:
-        return ["launcher"]
+        return [("reload", "try again"), "launcher"]
     continue_label = {"finished": "follow up", "failed": "retry", "stopped": ""}.get(status, "resume")
     first = [("continue", continue_label)] if continue_label else []
     if state.finished and state.finished.fork_at is not None:
@@ -29,7 +38,9 @@ def useful_keys(run: RunHandle) -> list[Hint]:
         first.insert(0, ("model", "type a key"))
     elif status == "failed" and state.model:
         first.append(("model", "change model"))
-    return [*first, *files, "fork", "timeline", "prompt", "launcher", "search", "diff", "maximize", "palette"]
+    if state.origin.get("trial"):
+        first = [*(first if not state.scored else ()), "report", "experiment"]
+    return [*first, "reload", *files, "fork", "timeline", "prompt", "launcher", "search", "diff", "export", "palette"]
 
 
 def typing_keys(run: RunHandle) -> list[Hint]:

@@ -17,6 +17,7 @@ from amph_tui.console.messages import ShowText
 from amph_tui.console.text import safe_line, visible
 from amph_tui.console.widgets.status import STATUSES
 from amph_tui.console.widgets.text_view import Block, TextView, heading
+from amph_tui.state.agent_tree import where_it_failed
 
 if TYPE_CHECKING:
     from amph_tui.protocol.events import RunFinished
@@ -68,6 +69,13 @@ class RunOutcome(VerticalScroll):
         if error:
             self._title = "The run could not be opened" if not run.state.started else "The run was lost from view"
         self._blocks = _error_blocks(error) if error else _ending_blocks(run.state, finished, status, run.app.key_name)
+        self._score = _score_blocks(run.state) if not error else []
+        if self._score and run.state.scored and not run.state.scored.passed:
+            self._title, status = f"{self._title}, which fails its case", "failed"
+            self.set_classes("-failed")
+        if error and not run.state.started:
+            again = f"Fix the cause, then press {run.app.key_name('reload')} to try again."
+            self._blocks.insert(1, Block(again, "$accent"))
         self.border_title = f"{STATUSES[status][0]} {self._title}"
         self._keys = "  ".join(f"{run.app.key_name(key)} {KEYS[key].label}" for key in ("maximize", "copy", "save"))
 
@@ -83,12 +91,12 @@ class RunOutcome(VerticalScroll):
 
     def compose(self) -> ComposeResult:
         answer = self._answer or ""
+        if self._score:
+            yield _unfocusable(self._score)
         if answer and len(answer) <= _MARKDOWN_CHARACTERS and answer.count("\n") <= _MARKDOWN_LINES:
             yield _markdown(answer)
         else:
-            view = TextView(self._blocks)
-            view.can_focus = False
-            yield view
+            yield _unfocusable(self._blocks)
 
     def action_detail(self) -> None:
         self.app.post_message(ShowText(self._title, self._blocks, "answer.md"))
@@ -102,6 +110,20 @@ class RunOutcome(VerticalScroll):
         from amph_tui.console.dialogs.viewer import save_text
 
         save_text(self.app, TextView(self._blocks).text, "answer.md")
+
+
+def _unfocusable(blocks: list[Block]) -> TextView:
+    view = TextView(blocks)
+    view.can_focus = False
+    return view
+
+
+def _score_blocks(state: RunState) -> list[Block]:
+    if (scored := state.scored) is None:
+        return []
+    said = [check for check in scored.checks if not check.passed or check.by == "model"]
+    lines = [Block(f"{'✓' if it.passed else '✗'} {it}", "$success" if it.passed else "$error") for it in said]
+    return lines or [Block("✓ It did all that the case expects.", "$success")]
 
 
 def _markdown(answer: str) -> Widget:
@@ -129,6 +151,8 @@ def _ending_blocks(
         return [Block(finished.answer)]
     reason = (finished.reason if finished else "") or _ENDINGS[status][1]
     blocks = [Block(reason, "$error" if status in ("failed", "crashed") else "")] if reason else []
+    if status == "failed" and finished and finished.fork_at is None and (where := where_it_failed(state)):
+        blocks.insert(0, Block(where, "bold", label="In "))
     if finished and finished.fork_at is not None:
         from amph_tui.state.way_on import what_it_does
 
@@ -146,6 +170,6 @@ def _ending_blocks(
         blocks.append(Block(", ".join(waiting), label="Waits for you: "))
     if finished and finished.answer:
         blocks += [heading("The answer so far"), Block(finished.answer)]
-    elif state.history.steps and status != "failed":
-        blocks.append(Block(state.history.steps[-1].data.content or "(no reasoning)", label="Last step: "))
+    elif (steps := state.history_of(state.contexts[0]).steps) and status != "failed":
+        blocks.append(Block(steps[-1].data.content or "(no reasoning)", label="Last step: "))
     return blocks

@@ -9,6 +9,7 @@ from textual.content import Content
 from textual.geometry import Size
 
 from amph_tui.console.handle import RunHandle
+from amph_tui.console.keys import KEYS
 from amph_tui.console.messages import ShowText
 from amph_tui.console.widgets.rows import RowList, Rows
 from amph_tui.console.widgets.text_view import Block
@@ -19,13 +20,16 @@ if TYPE_CHECKING:
 
 class Pane(RowList):
     TITLE = ""
+    HINTS: tuple[str, ...] = ("detail", "maximize")
+    """The ids of the keys that its bottom border shows while it has the focus."""
 
     def __init__(self, run: RunHandle, *, id: str) -> None:
         super().__init__(id=id)
         self.run = run
-        self.border_title = self.TITLE
-        self._tallest = 1
-        self._captions = (Content(self.TITLE), Content())
+        self._key = Content.styled(f"{run.app.key_name(f'pane_{id}')} ", "bold $primary")
+        self.border_title = self._key + self.TITLE
+        self._tallest, self._agent = 1, 0
+        self._captions = (Content(), Content())
 
     def rows_of(self, state: RunState, width: int) -> Rows:
         raise NotImplementedError
@@ -35,10 +39,28 @@ class Pane(RowList):
         away = self.FOLLOWS and not self.following
         return Content(self.TITLE), Content(f"{self.run.app.key_name('bottom')} follows the newest" if away else "")
 
+    def _hints(self, width: int) -> Content:
+        key = self.run.app.key_name
+        hints = [Content.assemble((key(id), "bold $primary"), f" {KEYS[id].label}") for id in self.HINTS]
+        while hints and Content("  ").join(hints).cell_length > width - 4:
+            hints.pop()
+        return Content("  ").join(hints if self.has_focus else ())
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        if self.run.begun and (agent := self.run.shown.focus) != self._agent:
+            self._agent, self.rows, self.cursor, self.following = agent, Rows(), None, self.FOLLOWS
+        super().rebuild()
+
     def build(self, width: int) -> Rows:
         if not self.run.begun:
             return Rows()
-        rows, captions = self.rows_of(self.run.shown, width), self.captions(self.run.shown, width)
+        state = self.run.shown
+        rows, (title, below) = self.rows_of(state, width), self.captions(state, width)
+        captions = (self._key + title, below or self._hints(width))
         if not all(new.is_same(old) for new, old in zip(captions, self._captions, strict=True)):
             self._captions = captions
             self.border_title, self.border_subtitle = captions[0], captions[1] or None

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
 
 _BUILT_IN = ("tools", "skills", "cognitive_history")
+_EARLIER = Content.styled("earlier", "$muted")
 
 
 class SkillsPane(Pane):
@@ -64,6 +65,8 @@ def _item(state: RunState, field: str, width: int, index: int) -> Row:
     gap = "  " if item.name else ""
     if allowed is not None and item.name not in allowed:
         return Row(key, safe_line(f"– {item.name}", "$muted"), Content.styled("not offered", "$muted"))
+    if cycle is None and (field, index) in state.context.once_disclosed:
+        return Row(key, Content.assemble(("◐ ", "$accent"), safe_line(item.name), gap, about), _EARLIER)
     if cycle is None:
         sign = "○ " if field == "skills" or field in state.context.layered else "• "
         return Row(key, Content.assemble((sign, "$muted"), safe_line(item.name), gap, about))

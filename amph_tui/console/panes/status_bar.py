@@ -10,6 +10,7 @@ from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.painting import clip, spread
 from amph_tui.console.widgets.status import status_label
 from amph_tui.formats.display import stopwatch
+from amph_tui.state.agent_tree import path_of
 
 _ALWAYS = 9
 
@@ -34,33 +35,35 @@ class StatusBar(Widget):
     def render(self) -> Content:
         return self._line
 
+    def _agent_name(self, width: int) -> Content:
+        run, state = self.run, self.run.shown
+        top = state.started.agent if state.started else run.opening.agent if run.opening else "amph-tui"
+        if not state.focus:
+            return clip(safe_line(top, "bold"), width // 4)
+        above = clip(safe_line(path_of(state, state.context.parent or 0), "$muted"), width // 6)
+        return above + " › " + clip(safe_line(state.title_of(state.focus), "bold $secondary"), width // 4)
+
     def _compose_line(self, width: int) -> Content:
         if not self.run.begun:
             return Content.assemble(("amph-tui   ", "bold"), status_label("starting"))
         run, state = self.run, self.run.shown
         spent, ticking = state.spending, run.ticking and not run.past
-        scripted = state.model == "scripted"
-        mode = "--yes" if state.controls.yes else "REHEARSAL" if state.rehearsing and not state.finished else ""
-        model = safe_line(state.model or "", "$accent" if scripted else "$secondary")
+        name = state.requests[state.last_think].asked.model if state.focus and state.last_think else state.model
+        scripted = name == "scripted"
+        rehearsal = "REHEARSAL MODE"
+        mode = "--yes" if state.controls.yes else rehearsal if state.rehearsing and not state.finished else ""
+        model = safe_line(name or "", "$accent" if scripted else "$secondary")
         if width <= 100 or model.cell_length > 32:
             model = clip(model[model.plain.rfind("/") + 1 :], width // 4)
         # Each part has a priority. On a narrow terminal, the parts with the lowest are left out.
         left = [
-            (
-                _ALWAYS,
-                clip(
-                    safe_line(
-                        state.started.agent if state.started else run.opening.agent if run.opening else "amph-tui",
-                        "bold",
-                    ),
-                    width // 4,
-                ),
-            ),
+            (_ALWAYS, self._agent_name(width)),
             (_ALWAYS, status_label("past" if run.past else run.status)),
             (_ALWAYS, status_label("paused") if state.paused and state.status == "waiting" else Content()),
             (3, Content.styled(f"cycle {state.cycle:,}" if state.cycle else "", "$muted")),
             (_ALWAYS, Content.styled(f" {mode} " if mode else "", "bold reverse $accent")),
             (8, Content.styled(f"! {len(state.warnings)}" if state.warnings else "", "bold $warning")),
+            (7, Content.styled(f"{run.app.key_name('output')} output" * run.has_new_output, "$accent")),
             (1, safe_line(f"fork of {state.forked.parent}" if state.forked else "", "$muted")),
         ]
         right = [

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 
 from amph_tui.console.panes.latest_prompt import reply_under_way
 from amph_tui.console.text import call_line, gist, safe_line
+from amph_tui.console.widgets.agent_rows import CALLS_SHOWN, DOING, agent_rows, step_text
 from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.formats.attachments import as_typed
-from amph_tui.formats.display import counted
-from amph_tui.protocol.stored_names import REASONING
+from amph_tui.formats.display import POLICY_NAMES, counted
+from amph_tui.state.agent_tree import step_prefix
 from amph_tui.state.file_history import changes_of
 
 if TYPE_CHECKING:
-    from amph_tui.protocol.records import AppliedChange
+    from amph_tui.protocol.records import AppliedChange, CallData
     from amph_tui.state.run_state import RunState
-    from amph_tui.state.views import EditView, StepView
+    from amph_tui.state.views import CallView, EditView, StepView
 
-_CALLS_SHOWN = 6
+_AGENTS_LISTED = 200
+"""Of the sub-agents that no call ran, the latest this many are listed between the steps."""
+_ROWS_OF_AN_AGENT = 4
 
 
 class StepRows:
@@ -29,6 +34,7 @@ class StepRows:
         """`chosen` says, for each step that the user has expanded or collapsed, whether it is expanded."""
         self._state, self._width, self._steps = state, width, state.history.steps
         self._chosen, self._sent_whole = chosen, state.still_sent_whole
+        self._prefix = step_prefix(state, state.context.history or 0)
         self._digits = len(str(len(self._steps)))
         self._expanded = {i: self._in_full(i) for i, wanted in chosen.items() if wanted and i < len(self._steps)}
         self._between = _conversation(state) if not state.context.history else {}
@@ -36,6 +42,14 @@ class StepRows:
         for edit in state.edits:
             if (edit.history or 0) == (state.context.history or 0):
                 self._between.setdefault(edit.before_step, []).append(_edit(edit))
+        here = (state.focus, None, state.context.history or 0)
+        started_by_code = [
+            (number, agent.under.step, _ROWS_OF_AN_AGENT if agent.state == "running" else 1)
+            for number, agent in state.contexts.items()
+            if agent.under and (agent.parent, agent.call, agent.under.history) == here
+        ]
+        for number, step, most in started_by_code[-_AGENTS_LISTED:]:
+            self._between.setdefault(step, []).extend(agent_rows(state, number, 2, width, most))
 
     def expand_newest(self, indexes: range, spare: int) -> None:
         for index in reversed(indexes):
@@ -60,7 +74,7 @@ class StepRows:
     def add(self, rows: Rows, indexes: range, *, faded: bool) -> None:
         def collapsed(index: int) -> Row:
             step = self._steps[index]
-            text = safe_line(_step_text(step), "strike $muted" if self._omitted(index) else "$muted" if faded else "")
+            text = safe_line(step_text(step), "strike $muted" if self._omitted(index) else "$muted" if faded else "")
             return Row(("step", index), self._lead(index, "▸") + text, self._marks(step))
 
         start = indexes.start
@@ -78,43 +92,73 @@ class StepRows:
         lines = wrapped(history.shape.compressed_summary, self._width - 4 - mark.cell_length, most, "italic $muted")
         return paragraph(("summary",), Content.styled("  ≡ ", "$tier-long"), lines, mark)
 
-    def upcoming(self, most: int) -> list[Row]:
-        """What has happened since the last step: edits, policy rounds, and the reasoning as it streams."""
-        state, number = self._state, len(self._steps)
-        rows = list(self._between.get(number, ()))
-        if state.stage is None or (state.finished and not state.thought):
-            return rows
-        for fired in state.policies if most > 2 or not state.thought else ():
-            text = fired.text or ", ".join(item.name or f"{item.field} {item.index}" for item in fired.acquired)
-            left = Content.assemble((f"  ◆ {fired.policy} ", "$accent"), safe_line(text, "$muted"))
-            rows.append(Row(("policy", fired.policy), left))
-        lead = Content.styled(f"  ● {number:>{self._digits}} ", "$primary")
-        width = self._width - lead.cell_length - 1
-        streaming = reply_under_way(state) is not None
-        calls = self._pending_calls()[: max(1, most - 1)]
-        lines = []
-        if state.thought.strip():
-            lines = wrapped(state.thought, width, max(1, most - len(calls)), tail=streaming)
-            lines[-1] += Content.styled("▌" if streaming else "", "$primary")
-        elif not calls:
-            doing = {"observe": "observing…", "think": "thinking…", "act": "acting…"}[state.stage]
-            idle = (state.status != "running" or state.progress) and not streaming
-            lines = [Content.styled("waiting" if idle else doing, "$muted")]
-        return rows + paragraph(("thought",), lead, lines + calls)
+    def upcoming(self, most: int, room: int) -> list[Row]:
+        """What has happened since the last step: edits, policy rounds, the reasoning as it streams, and sub-agents.
 
-    def _pending_calls(self) -> list[Content]:
+        The agent's own part takes about `most` rows, and all of it about `room`.
+        """
+        state, context = self._state, self._state.context
+        rows = list(self._between.get(len(self._steps), ()))
+        calls = [call for call in state.open_calls.values() if call.context == state.focus]
+        if not (context.stage or self._agents_of(calls)) or (state.finished and not (context.thought or calls)):
+            return rows
+        for fired in context.policies if most > 2 or not context.thought else ():
+            text = fired.text or ", ".join(item.name or f"{item.field} {item.index}" for item in fired.acquired)
+            left = Content.assemble((f"  ◆ {POLICY_NAMES[fired.policy]} ", "$accent"), safe_line(text, "$muted"))
+            rows.append(Row(("policy", fired.policy), left))
+        lead = Content.styled(f"  ● {self._number(len(self._steps))} ", "$primary")
+        streaming = reply_under_way(state) is not None
+        if with_agents := self._calls_with_agents(calls):
+            most, pending = 1, []
+        else:
+            pending = self._pending_calls(calls)[: max(1, most - 1)]
+        lines = []
+        if context.thought.strip():
+            width = self._width - lead.cell_length - 1
+            lines = wrapped(context.thought, width, max(1, most - len(pending)), tail=streaming)
+            lines[-1] += Content.styled("▌" if streaming else "", "$primary")
+        elif not pending:
+            idle = (state.status != "running" or state.progress) and not streaming
+            lines = [Content.styled("waiting" if idle else DOING[context.stage or "act"], "$muted")]
+        rows += paragraph(("thought",), lead, lines + pending)
+        share = (room - len(rows)) // max(1, len(with_agents)) - 1
+        for call in with_agents:
+            line = Content.styled(" " * lead.cell_length + "→ ", "$primary") + call_line(call.tool, call.arguments)
+            rows += [Row(("running", call.call), line), *self._agents_under(call.call, lead.cell_length, share)]
+        return rows
+
+    def _pending_calls(self, open_calls: list[CallView]) -> list[Content]:
         """The calls that the pending decision will run, unless the approval card shows them."""
-        state = self._state
-        if state.held and state.thought.strip():
+        state, decision = self._state, self._state.context.decision
+        if any(call.context == state.focus for call in state.held) and state.context.thought.strip():
             return []
-        calls = state.open_calls.values() or (state.decision.calls if state.decision else ())
-        upcoming = [call_line(call.tool, call.arguments) for call in calls]
-        if state.paused and state.decision and state.decision.finish:
+        upcoming = [call_line(call.tool, call.arguments) for call in open_calls or (decision.calls if decision else ())]
+        if state.paused and decision and decision.finish:
             upcoming.append(Content("finish"))
         return [Content.styled("→ ", "$primary") + line for line in upcoming]
 
+    def _calls_with_agents(self, open_calls: list[CallView]) -> list[CallView]:
+        """The calls of the step to come that run agents, with those of its calls that have already ended."""
+        state = self._state
+        if not state.contexts_in_call:
+            return []
+        groups = {call.place for call in open_calls}
+        latest = (state.calls_by_id[call] for call in islice(reversed(state.contexts_in_call), _AGENTS_LISTED))
+        return [call for call in latest if call.place in groups][::-1]
+
+    def _agents_of(self, calls: Iterable[CallView | CallData]) -> list[int]:
+        return [number for call in calls for number in self._state.contexts_in_call.get(call.call, ())]
+
+    def _agents_under(self, call: str, indent: int, most: int) -> list[Row]:
+        numbers = self._state.contexts_in_call.get(call, ())[-_AGENTS_LISTED:]
+        share = min(_ROWS_OF_AN_AGENT + 2, most // max(1, len(numbers)))
+        return [row for number in numbers for row in agent_rows(self._state, number, indent, self._width, share)]
+
+    def _number(self, index: int) -> str:
+        return f"{self._prefix}{index}".rjust(len(self._prefix) + self._digits)
+
     def _lead(self, index: int, arrow: str) -> Content:
-        return Content.styled(f"  {arrow} {index:>{self._digits}} ", "$muted")
+        return Content.styled(f"  {arrow} {self._number(index)} ", "$muted")
 
     def _omitted(self, index: int) -> bool:
         return index in self._state.history.shape.omitted
@@ -122,7 +166,9 @@ class StepRows:
     def _marks(self, step: StepView) -> Content:
         open_now = ("cognitive_history", step.index) in self._state.context.disclosed_in
         changed = sum(each.count for each in changes_of(self._state, step))
+        agents = len(self._agents_of(step.data.calls or ())) if self._state.contexts_in_call else 0
         marks = [
+            ("↳", counted(agents, "agent"), "$secondary", agents),
             ("✗", "", "$error", any(not call.success for call in step.data.calls or ())),
             ("±", counted(changed, "file"), "$secondary", changed),
             ("◆", "acquired", "$accent" if open_now else "$muted", step.acquired or open_now),
@@ -142,26 +188,27 @@ class StepRows:
         marks = self._marks(step)
         width = self._width - lead.cell_length
         style = "strike $muted" if self._omitted(index) else ""
-        lines = wrapped(_step_text(step), max(8, width - marks.cell_length - bool(marks)), 3, style)
+        lines = wrapped(step_text(step), max(8, width - marks.cell_length - bool(marks)), 3, style)
         calls = step.data.calls or []
-        for call in calls[:_CALLS_SHOWN]:
+        nested: dict[int, list[Row]] = {}
+        for call in calls[:CALLS_SHOWN]:
             sign = ("✓ ", "$success") if call.success else ("✗ ", "$error")
             result = safe_line(gist(call.result), "$muted") if call.success else safe_line(call.error, "$error")
             called = clip(call_line(call.tool, call.arguments), max(width * 3 // 5, width - result.cell_length - 5))
             lines.append(Content.assemble(sign, called, (" → ", "$muted"), result))
-        if len(calls) > _CALLS_SHOWN:
-            lines.append(Content.styled(f"… {len(calls) - _CALLS_SHOWN:,} more", "$muted"))
+            nested[len(lines)] = self._agents_under(call.call, lead.cell_length, _ROWS_OF_AN_AGENT * 2)
+        if len(calls) > CALLS_SHOWN:
+            lines.append(Content.styled(f"… {len(calls) - CALLS_SHOWN:,} more", "$muted"))
         if files := [file.label for each in changes_of(self._state, step) for file in each.files[:20]]:
             lines.append(safe_line(f"± {', '.join(files)}", "$secondary"))
         if step.data.result is not None:
             lines.append(safe_line(f"→ {gist(step.data.result)}", "$muted"))
-        return paragraph(("step", index), lead, lines, marks, expanded=True)
-
-
-def _step_text(step: StepView) -> str:
-    tools = ", ".join(call.tool for call in (step.data.calls or [])[:_CALLS_SHOWN])
-    said = step.data.content if step.data.content[:200].strip() else step.data.metadata.get(REASONING)
-    return str(said or tools or "(no reasoning)")
+        rows: list[Row] = []
+        for number, row in enumerate(paragraph(("step", index), lead, lines, marks, expanded=True), start=1):
+            is_after_an_agent = bool(nested.get(number - 1))
+            rows.append(row._replace(key=("rest", index, number), continues=False) if is_after_an_agent else row)
+            rows += nested.get(number, ())
+        return rows
 
 
 def _conversation(state: RunState) -> dict[int, list[Row]]:

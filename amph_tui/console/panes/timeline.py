@@ -19,6 +19,7 @@ from amph_tui.console.widgets.text_box import whole_number
 from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.rows import collector_off
+from amph_tui.state.agent_tree import so_far, step_number, steps_in_order
 from amph_tui.state.past_states import PastStates
 
 if TYPE_CHECKING:
@@ -131,7 +132,9 @@ class Timeline(Widget, can_focus=True):
     def render(self) -> Content:
         position, total, key = self.position, self.run.state.steps, self.run.app.key_name
         label = f"now, {counted(total, 'step')}" if position > total else f"after {position:,} of {total:,}"
-        label = ("reading…" if self._wanted is not None else label).ljust(2 * len(f"{total:,}") + 12)
+        if is_nested := len(self.run.state.histories) > 1:
+            label = f"after {so_far(self.run.past)}" if self.run.past else "now"
+        label = ("reading…" if self._wanted is not None else label).ljust(2 * len(f"{total:,}") + 12 + 5 * is_nested)
         keys = [(f"{key('earlier')} {key('later')}", "move"), (key("timeline"), "hide")]
         if self.has_focus:
             keys = [(f"{key('earlier')} {key('later')}", "move"), (key("detail"), "go to")]
@@ -174,10 +177,12 @@ class Timeline(Widget, can_focus=True):
         from amph_tui.console.dialogs.ask import AskText
 
         async def submit(text: str) -> str | None:
-            steps = self.run.state.histories[0].steps
-            if (index := whole_number(text)) is None or index >= len(steps):
+            state, wanted = self.run.state, str(whole_number(text) or text.strip())
+            steps = state.histories[0].steps
+            found = (step for number, step in steps_in_order(state) if step_number(state, number, step.index) == wanted)
+            if (step := next(found, None)) is None:
                 return f"Give a step from 0 to {len(steps) - 1:,}." if steps else "The run has no steps yet."
-            self.go(steps_until(self.run.state, steps[index].seq))
+            self.go(steps_until(state, step.seq))
             return None
 
         about = "The panes show the run just after that step."

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 
 from amph_tui.console import details
+from amph_tui.console.messages import ShowAgent
 from amph_tui.console.panes.pane import Pane
 from amph_tui.console.text import call_line, gist, safe_line
+from amph_tui.console.widgets.agent_rows import agent_figures, agent_name
 from amph_tui.console.widgets.paragraphs import placeholder_rows
 from amph_tui.console.widgets.rows import Row, RowKey, Rows
 from amph_tui.formats.display import counted, duration, stopwatch
+from amph_tui.state.agent_tree import Branch, calls_in_order
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -36,41 +40,92 @@ class ToolLog(Pane):
     TITLE = "Tool log"
     FOLLOWS = True
 
-    def select_call(self, call: str) -> None:
-        for index, view in enumerate(self.run.shown.calls):
-            if view.call == call:
-                self.select(("call", 2 * index))
+    _tree: Sequence[Branch] = ()
+    """The entries, each of two rows, once there are sub-agents. Until then they are just the calls."""
+    _tree_of: object = None
+
+    def select_call(self, call: str) -> bool:
+        """False if the call is not of the agent in view, or of one below it."""
+        state = self.run.shown
+        for entry in range(self._count(state)):
+            if (branch := self._entry(entry)).kind == "call" and state.calls[branch.number].call == call:
+                self.select(("entry", 2 * entry))
                 self.focus()
+                return True
+        return False
 
     def captions(self, state: RunState, width: int) -> tuple[Content, Content]:
-        title = f"Tool log · {counted(len(state.calls), 'call')}" if state.calls else self.TITLE
+        calls = sum(branch.kind == "call" for branch in self._tree) if self._tree_of else len(state.calls)
+        title = f"Tool log · {counted(calls, 'call')}" if calls else self.TITLE
         return Content(title), super().captions(state, width)[1]
+
+    def _count(self, state: RunState) -> int:
+        return len(self._tree) if self._tree_of else len(state.calls)
+
+    def _entry(self, entry: int) -> Branch:
+        return self._tree[entry] if self._tree_of else Branch(0, "call", entry)
+
+    def _update_tree(self, state: RunState) -> None:
+        """A sub-agent's call may be put in above the cursor, which must stay on its entry."""
+        shape = (len(state.calls), len(state.contexts), state.focus) if len(state.contexts) > 1 else None
+        if shape != self._tree_of:
+            selected = self._entry(self.cursor[1] // 2) if self.cursor and self.cursor[0] == "entry" else None
+            self._tree, self._tree_of = calls_in_order(state, state.focus) if shape else (), shape
+            if selected and selected in self._tree:
+                self.cursor = ("entry", 2 * self._tree.index(selected))
 
     def rows_of(self, state: RunState, width: int) -> Rows:
         now = self.run.app.clock() if self.run.live and not self.run.past else None
+        self._update_tree(state)
+        tree, count = self._tree, self._count(state)
 
         def row(number: int) -> Row:
-            call = state.calls[number // 2]
-            if number % 2:
-                return Row(("call", number), Content("  ") + _outcome(call), _allowed(call, width), continues=True)
-            sign, style, _ = _SIGNS[call.state]
-            left = Content.assemble((f"{sign} ", style), call_line(call.tool, call.arguments))
-            return Row(("call", number), left, _progress(call, now))
+            depth, kind, which = tree[number // 2] if tree else (0, "call", number // 2)
+            indent, is_second = Content(" " * min(2 * depth, width // 3)), bool(number % 2)
+            room = width - indent.cell_length
+            if kind == "agent":
+                left, right = _agent_line(state, which, room, is_second=is_second)
+            elif is_second:
+                left, right = Content("  ") + _outcome(state.calls[which]), _allowed(state.calls[which], width)
+            else:
+                call = state.calls[which]
+                sign, style, _ = _SIGNS[call.state]
+                left = Content.assemble((f"{sign} ", style), call_line(call.tool, call.arguments))
+                right = _progress(call, now)
+            return Row(("entry", number), indent + left, right, continues=is_second)
 
         rows, start = Rows(), 0
-        for index in range(max(0, len(state.calls) - _RECENT), len(state.calls)):
-            if earlier := _streamed(state.calls[index], max(2, min(6, self.size.height // 3)))[:-1]:
-                rows.span("call", range(start, 2 * index + 1), row)
+        for entry in range(max(0, count - _RECENT), count):
+            depth, kind, which = self._entry(entry)
+            if kind == "call" and (
+                earlier := _streamed(state.calls[which], max(2, min(6, self.size.height // 3)))[:-1]
+            ):
+                rows.span("entry", range(start, 2 * entry + 1), row)
                 for number, line in enumerate(earlier):
-                    rows.add(Row(("output", index, number), Content("  ") + _output(line), continues=True))
-                start = 2 * index + 1
-        rows.span("call", range(start, 2 * len(state.calls)), row)
+                    rows.add(
+                        Row(("output", entry, number), Content("  " * (depth + 1)) + _output(line), continues=True)
+                    )
+                start = 2 * entry + 1
+        rows.span("entry", range(start, 2 * count), row)
         return rows if rows else placeholder_rows("No calls yet." if state.started else "")
 
     def open(self, key: RowKey) -> None:
-        if key[0] == "call":
-            call = self.run.shown.calls[key[1] // 2]
-            self.read(f"{call.tool} · call {call.call}", details.call_blocks(call), f"{call.call}.txt")
+        if key[0] != "entry":
+            return
+        state, (_, kind, which) = self.run.shown, self._entry(key[1] // 2)
+        if kind == "agent":
+            self.app.post_message(ShowAgent(which))
+        else:
+            call = state.calls[which]
+            whose = f" of {state.title_of(call.context)}" if call.context else ""
+            self.read(f"{call.tool} · call {call.call}{whose}", details.call_blocks(call), f"{call.call}.txt")
+
+
+def _agent_line(state: RunState, number: int, room: int, *, is_second: bool) -> tuple[Content, Content]:
+    if is_second:
+        return Content("  ") + safe_line(state.contexts[number].run_goal, "$muted"), Content()
+    name = Content.styled("↳ ", "$secondary") + agent_name(state, number)
+    return name, agent_figures(state, number, room - name.cell_length - 1)
 
 
 def _progress(call: CallView, now: float | None) -> Content:

@@ -16,9 +16,10 @@ from amph_tui.console.base_app import BaseApp
 from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.consent import describe_code, open_link
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.messages import ShowRun
+from amph_tui.console.messages import ShowEval, ShowRun
 from amph_tui.console.steering.lifecycle import leave
 from amph_tui.console.widgets.text_view import Block
+from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
 
@@ -41,6 +42,46 @@ async def fork(run: RunHandle) -> None:
 async def diff(run: RunHandle) -> None:
     if run.state.started:
         await report_errors(run.app, compare_run(run.app, run.state.run))
+
+
+async def export(run: RunHandle) -> None:
+    from amph_tui.console.dialogs.viewer import save_bytes
+    from amph_tui.journal.transfer import export_as
+
+    choices = [
+        Choice("html", "h", "A web page", "one file for a colleague; it needs no network"),
+        Choice("md", "m", "Markdown", "to read"),
+        Choice("jsonl", "j", "JSON Lines", "complete, for import and check"),
+    ]
+    app, name = run.app, run.state.run
+    if run.state.started and (form := await app.push_screen_wait(Choose(f"Export {name}", "", choices))):
+        save_bytes(app, lambda: b"".join(export_as(form, app.client.store.events(name))), f"run-{name}.{form}")
+
+
+async def experiment(run: RunHandle) -> None:
+    from amph_tui.console.runs.experiment import ExperimentDialog
+
+    if run.state.started:
+        run.app.push_screen(ExperimentDialog(run))
+
+
+def save_case(run: RunHandle) -> None:
+    from amph_tui.console.runs.save_case import SaveCase
+
+    if run.state.started:
+        run.app.push_screen(SaveCase(run))
+
+
+async def report(run: RunHandle) -> None:
+    async def show() -> None:
+        info = await asyncio.to_thread(run.app.client.info, run.state.run)
+        if info.batch and info.in_eval:
+            run.app.post_message(ShowEval(info.batch))
+        else:
+            run.app.notify(f"This run is not part of an eval. {run.app.key_name('runs')} lists the evals.")
+
+    if run.state.started:
+        await report_errors(run.app, show())
 
 
 def show_diff(app: BaseApp, a: str, b: str, *, alone: bool = False) -> None:
@@ -107,7 +148,7 @@ async def compare_run(app: BaseApp, run: str) -> None:
 
 
 def _described(run: RunInfo) -> list[Block]:
-    text = f"{run.agent}, {run.status} after {counted(run.steps, 'step')}: {run.goal[:200]}"
+    text = f"{run.agent}, {run.status} after {counted(run.steps, 'step')}: {as_typed(run.goal)[:200]}"
     return [Block(text, "$muted"), Block("")]
 
 

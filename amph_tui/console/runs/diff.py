@@ -131,14 +131,14 @@ def _divider(name: str, width: int) -> Row:
 
 
 def _alike(first: StepLine | None, last: StepLine | None) -> Content:
-    start, stop = (step.number if step else 0 for step in (first, last))
-    return Content.styled(f"= step {start:,} alike" if start == stop else f"= steps {start:,}-{stop:,} alike", "$muted")
+    start, stop = (step.number if step else "0" for step in (first, last))
+    return Content.styled(f"= step {start} alike" if start == stop else f"= steps {start}-{stop} alike", "$muted")
 
 
 def _lines(step: StepLine | None) -> list[str]:
     if step is None:
         return []
-    lines = [step.content or "(no reasoning)"]
+    lines = [f"{step.agent}: " * bool(step.agent) + (step.content or "(no reasoning)")]
     for call in step.calls[:_CALLS_SHOWN]:
         lines.append(call_line(call.tool, call.arguments).plain)
         lines.append(f"→ {gist(call.result)}" if call.success else f"✗ {call.error}")
@@ -148,7 +148,7 @@ def _lines(step: StepLine | None) -> list[str]:
 
 
 def _pair(number: int, a: StepLine | None, b: StepLine | None, width: int) -> list[Row]:
-    margin = len(str(number)) + 3
+    margin = max(len(step.number) for step in (a, b) if step) + 3
     rows = []
     for at, (old, new) in enumerate(zip_longest(_lines(a), _lines(b), fillvalue="")):
         leads = [

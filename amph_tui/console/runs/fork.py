@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from bisect import bisect_left
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -23,6 +22,7 @@ from amph_tui.console.widgets.painting import clip
 from amph_tui.console.widgets.text_box import TextBox, whole_number
 from amph_tui.console.widgets.tick_box import TickBox
 from amph_tui.sessions.rewinding import Rewinder
+from amph_tui.state.agent_tree import top_step
 from amph_tui.state.forking import tools_run_since
 from amph_tui.state.way_on import tally
 
@@ -31,7 +31,9 @@ def suggested_step(run: RunHandle) -> int:
     """The first step that a fork would redo. Forks count only the steps of the top agent's history."""
     steps, finished = run.shown.histories[0].steps, run.state.finished
     if (selected := run.selected_step) is not None and selected < len(run.shown.history.steps):
-        return bisect_left(steps, run.shown.history.steps[selected].seq, key=lambda step: step.seq)
+        return top_step(run.shown, run.shown.context.history or 0, selected)
+    if under := run.shown.context.under:
+        return top_step(run.shown, *under)
     if not run.past and finished and finished.fork_at is not None:
         return finished.fork_at
     is_over = not run.past and finished and finished.status in ("finished", "exhausted")

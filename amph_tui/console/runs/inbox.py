@@ -125,7 +125,7 @@ def _columns(entry: InboxEntry, width: int, now: float) -> tuple[Content, Conten
         cell(Content.styled(word, f"bold {color}"), 14),
         cell(safe_line(item.run.id, "$muted"), 8),
         " ",
-        cell(safe_line(item.run.agent), 20 if width >= 100 else 14),
+        cell(safe_line(item.event.agent or item.run.agent), 20 if width >= 100 else 14),
         " ",
         what.stylize("strike $muted") if entry.settled else what,
     )

@@ -23,6 +23,7 @@ from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.held_call import TOO_SOON, remarks, title_of
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.text_view import Block, TextView
+from amph_tui.formats.attachments import as_typed
 from amph_tui.protocol import commands
 from amph_tui.protocol.events import CommandRefused
 
@@ -166,8 +167,9 @@ class AnswerQuestion(AskText):
 
 
 def _title(entry: InboxEntry) -> str:
-    run = entry.item.run
-    return f"{title_of(entry.call) if entry.call else 'The agent asks'} · {run.agent[:30]} {run.id}"
+    run, agent = entry.item.run, entry.item.event.agent
+    what = title_of(entry.call, agent) if entry.call else f"{agent or 'The agent'} asks"
+    return f"{what} · {run.agent[:30]} {run.id}"
 
 
 def _prompt(entry: InboxEntry) -> str:
@@ -179,4 +181,4 @@ def _blocks(entry: InboxEntry) -> list[Block]:
         return [Block(entry.settled, "bold")]
     run, call = entry.item.run, entry.call
     blocks = [*details.held_blocks(call), *remarks(call)] if call else [Block(_prompt(entry))]
-    return [*blocks, Block(run.goal, "$muted", label="Goal: ")] if run.goal else blocks
+    return [*blocks, Block(as_typed(run.goal), "$muted", label="Goal: ")] if run.goal else blocks

@@ -17,6 +17,7 @@ from amph_tui.config.options import LaunchError
 from amph_tui.console.dialogs.dialog import Dialog
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
+from amph_tui.console.messages import ShowEval, ShowText
 from amph_tui.console.runs import actions
 from amph_tui.console.runs.inbox import Inbox
 from amph_tui.console.runs.inbox_card import InboxCard
@@ -24,10 +25,11 @@ from amph_tui.console.runs.run_list import RunList
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.hints import Hint
 from amph_tui.console.widgets.picker import Picker
-from amph_tui.formats.attachments import as_typed
-from amph_tui.formats.display import counted
+from amph_tui.console.widgets.text_view import Block
+from amph_tui.formats.display import counted, one_line
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import InboxItem, RunInfo
+from amph_tui.journal.overview import RunGroup, Totals, totals_rows
 
 POLL_SECONDS = 1.0
 _GROUPS = {"waiting": "waiting", "parked": "waiting", "paused": "waiting", "running": "live", "queued": "queued"}
@@ -51,6 +53,7 @@ class RunsScreen(Dialog[None]):
         bind("continue", "resume"),
         bind("diff", "compare"),
         bind("delete"),
+        bind("totals"),
         bind("search", "filter"),
         bind("pane_goal", "go_to('Inbox')"),
         bind("pane_history", "go_to('RunList')"),
@@ -62,7 +65,7 @@ class RunsScreen(Dialog[None]):
         """`in_view` is the run on the screen below, if there is one."""
         super().__init__("Runs", full=True)
         self._in_view = in_view
-        self.inbox, self.card, self.list, self._about = Inbox(), InboxCard(), RunList(), Static(id="about")
+        self.inbox, self.card, self.list, self._about = Inbox(), InboxCard(), RunList(groups=True), Static(id="about")
         self._poll_now = asyncio.Event()
         self._about_text = Content()
         self._action_running = False
@@ -71,7 +74,6 @@ class RunsScreen(Dialog[None]):
         yield from (self.inbox, self.card, self.list, self._about)
 
     def on_mount(self) -> None:
-        self.list.border_title = "All runs"
         self.run_worker(self._poll())
 
     async def _poll(self) -> None:
@@ -93,8 +95,10 @@ class RunsScreen(Dialog[None]):
         if self.list.runs is None and items:
             self.inbox.focus()
         groups = Counter(map(_group, runs))
-        self.list.border_title = " · ".join(["All runs", *(f"{groups[g]:,} {g}" for g in _ORDER if groups[g])])
         self.list.fill(runs)
+        totals = Totals.of(self.list.listed)
+        title = " · ".join(["Runs", *(f"{groups[g]:,} {g}" for g in _ORDER if groups[g])])
+        self.set_title(title, f"{totals.tokens:,} tokens, {totals.cost_text}" if runs else "")
         self.inbox.fill(items)
 
     def on_inbox_card_entry_changed(self) -> None:
@@ -120,9 +124,10 @@ class RunsScreen(Dialog[None]):
     def _draw(self) -> None:
         """The card shows only while the inbox has the focus, and a verdict applies only to the card."""
         self.card.show(self.inbox.selected if self._in_inbox else None)
-        run = self.list.selected
+        run, entry = self.list.selected, self.list.entry
         self._about.display = not self.card.display
-        if not (text := _about(run) if run else Content()).is_same(self._about_text):
+        text = _about_group(entry) if isinstance(entry, RunGroup) else _about(run) if run else Content()
+        if not text.is_same(self._about_text):
             self._about_text = text
             self._about.update(text)
         hints: list[Hint] = [("tab", "inbox")]
@@ -131,7 +136,11 @@ class RunsScreen(Dialog[None]):
             hints.append(("pane_history", "all runs"))
         elif run:
             resume: list[Hint] = [("continue", "resume")] if actions.can_resume(run) else []
-            hints = ["detail", *resume, "diff", "delete", ("search", "filter"), *hints]
+            hints = ["detail", *resume, "diff", "delete", ("search", "filter"), "totals", *hints]
+        elif isinstance(entry, RunGroup):
+            opens: list[Hint] = [("detail", "report")] if entry.kind == "eval" else []
+            fold = "collapse" if self.list.is_unfolded(entry) else "expand"
+            hints = [*opens, fold, ("search", "filter"), "totals", *hints]
         self.hints.show([*hints, ("cancel", "back")])
 
     def action_go_to(self, name: str) -> None:
@@ -147,7 +156,20 @@ class RunsScreen(Dialog[None]):
     def action_read(self) -> None:
         self.card.read()
 
+    def action_totals(self) -> None:
+        rows = [["DAY", "MODEL", "RUNS", "TOKENS", "COST"], *totals_rows(self.list.listed)]
+        lines = [
+            f"{day:<10}  {one_line(model, 26):<26}{n:>7}{tokens:>14}{cost:>14}" for day, model, n, tokens, cost in rows
+        ]
+        blocks = [Block(lines[0], "$muted"), *map(Block, lines[1:-1]), Block(lines[-1], "bold")]
+        self.app.post_message(ShowText("Totals of the listed runs", blocks, "totals.txt"))
+
     def on_picker_opened(self) -> None:
+        if isinstance(group := self.list.entry, RunGroup) and not self._in_inbox:
+            if group.kind == "eval":
+                self.app.post_message(ShowEval(group.id))
+            else:
+                self.list.action_unfold(not self.list.is_unfolded(group))
         if (run := self._run) is None:
             return
         if self._in_view and self._in_view.live and self._in_view.state.run == run.id:
@@ -182,12 +204,19 @@ class RunsScreen(Dialog[None]):
             self.app.run_action_worker(run_action())
 
 
+def _about_group(group: RunGroup) -> Content:
+    totals = Totals.of(group.runs)
+    facts = [group.runs[0].agent, group.model, f"{totals.tokens:,} tok", totals.cost_text]
+    title = safe_line(f"{group.kind.capitalize()} {group.id}: {group.result}")
+    return title + "\n" + safe_line(" · ".join(filter(None, facts)), "$muted")
+
+
 def _about(run: RunInfo) -> Content:
-    facts = [run.model, counted(run.steps, "step"), f"{run.tokens:,} tok", run.cost_text]
-    facts += [run.parent and f"fork of {run.parent}", run.batch and f"batch {run.batch}"]
+    facts = [run.agent, run.model, counted(run.steps, "step"), f"{run.tokens:,} tok", run.cost_text]
+    facts += [run.parent and f"fork of {run.parent}", run.batch and f"in {run.batch}"]
     facts += ["imported" if run.imported else "", run.owner and f"with {run.owner}"]
     ending = ("Answer  ", run.answer) if run.answer and run.status == "finished" else ("Why     ", run.reason)
-    lines = [("Goal    ", as_typed(run.goal)), ending, ("", " · ".join(filter(None, facts)))]
+    lines = [("Goal    ", run.task), ending, ("", " · ".join(filter(None, facts)))]
     return Content("\n").join(
         Content.styled(label, "$muted") + safe_line(text, "" if label else "$muted") for label, text in lines if text
     )

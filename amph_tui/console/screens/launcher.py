@@ -13,27 +13,30 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from amph_tui.config.folders import data_folder
 from amph_tui.config.model_choice import looks_like_a_key
 from amph_tui.config.options import GoalNeededError, LaunchError, RunOptions
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.keys import bind
 from amph_tui.console.messages import ShowRun, ShowText
 from amph_tui.console.runs.columns import age
+from amph_tui.console.screens.fields_box import FieldsBox
 from amph_tui.console.screens.model_box import ModelBox
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.hints import Hints
 from amph_tui.console.widgets.painting import clip
+from amph_tui.console.widgets.paragraphs import paragraph, wrapped
 from amph_tui.console.widgets.picker import Picker
 from amph_tui.console.widgets.rows import Row, Rows
 from amph_tui.console.widgets.status import status_label
 from amph_tui.console.widgets.text_box import TextBox
-from amph_tui.formats.attachments import as_typed
 from amph_tui.loading.catalog import AgentEntry, list_agents
 
 if TYPE_CHECKING:
     from amph_tui.journal.listing import RunInfo
 
-_TOUR = AgentEntry("tour", "tour", "A minute's tour with scripted replies: no key, no download.", "", "sample", False)
+_TOUR = AgentEntry("tour", "tour", "A guided tour with scripted replies: no key, no download.", "", "sample", False)
+_DESCRIPTION_ROWS = 20
 
 
 class LauncherList(Picker):
@@ -47,6 +50,28 @@ class LauncherList(Picker):
         self.refresh(layout=True)
 
 
+class AgentList(Picker):
+    KEEPS_CURSOR = True
+
+    def __init__(self) -> None:
+        super().__init__(id="agents")
+        self.border_title = "Agent"
+        self.agents: list[AgentEntry] = []
+
+    def build(self, width: int) -> Rows:
+        column = min(28, max((len(agent.name) for agent in self.agents), default=0)) + 2
+        rows = Rows()
+        for number, agent in enumerate(self.agents):
+            mark = Content.styled("yours" if agent.kind == "project" else "", "$secondary")
+            lines = wrapped(agent.description, width - column - 6 * bool(mark), _DESCRIPTION_ROWS, "$muted")
+            name = _column(safe_line(agent.name, "bold"), column)
+            rows.add(*paragraph(("row", number), name, lines or [Content()], mark))
+        return rows
+
+    def on_resize(self) -> None:
+        self.call_later(self.reveal, self.cursor or ("row", 0))
+
+
 class Launcher(Screen[None]):
     CSS_PATH = "launcher.tcss"
     AUTO_FOCUS = "#agents"
@@ -58,8 +83,7 @@ class Launcher(Screen[None]):
         super().__init__()
         self._agents: list[AgentEntry] = []
         self._runs: list[RunInfo] = []
-        self._agent_list = LauncherList("Agent", id="agents")
-        self._agent_list.KEEPS_CURSOR = True
+        self._agent_list, self._fields = AgentList(), FieldsBox()
         self._run_list = LauncherList("Recent runs", id="recent")
         self._goal = TextBox(title="Goal", placeholder="What should the agent do?", enter_submits=True, id="goal")
         self._model = ModelBox()
@@ -76,17 +100,18 @@ class Launcher(Screen[None]):
             ("amph-tui", "bold $primary"), ("   Watch an agent think. Stop it, change it.", "$muted")
         )
         yield Static(name, id="name")
-        with Vertical(id="middle"), Vertical(id="form"):
-            yield from (self._agent_list, self._goal, self._model, self._advice, self._run_list)
+        with Vertical(id="form"):
+            yield from (self._agent_list, self._goal, self._fields, self._model, self._advice, self._run_list)
         yield Hints([("enter", "start"), ("tab", "next field"), "model", "runs", "theme", "help", "quit"], keep=2)
 
     def on_mount(self) -> None:
         client = self.app.client
         self._agents = list(list_agents(client.project))
-        # It must be in view on a terminal of 24 rows.
-        self._agents.insert(sum(agent.kind == "project" for agent in self._agents) + 1, _TOUR)
-        column = min(28, max(len(agent.name) for agent in self._agents)) + 2
-        self._agent_list.fill([_agent_row(agent, column) for agent in self._agents])
+        tour = sum(agent.kind == "project" for agent in self._agents)
+        is_first_launch = not (data_folder() / "runs").exists()
+        self._agents.insert(tour + (not is_first_launch), _TOUR)
+        self._agent_list.agents, self._agent_list.cursor = self._agents, ("row", tour if is_first_launch else 0)
+        self._agent_list.rebuild()
         self._fill_defaults()
         self.app.set_terminal_title("")
 
@@ -116,6 +141,7 @@ class Launcher(Screen[None]):
             self._goal.text = self._agent.goal
             self._goal.move_cursor(self._goal.document.end)
             self._default_goal = self._goal.text
+        self._fields.offer(self._agent.spec, self._agent.fields)
         self._model.offer_default(self._agent.needs_model)
         self._describe_model()
 
@@ -156,7 +182,7 @@ class Launcher(Screen[None]):
     def _start(self) -> None:
         app, agent, goal = self.app, self._agent, self._goal.text.strip()
         if agent is _TOUR:
-            self.post_message(ShowRun(app.client.tour))
+            self.post_message(ShowRun(app.client.tour, guided=True))
         elif not goal and agent.needs_model and not agent.converses:
             self._advise("Give the agent a goal first.", "$warning")
             self._goal.focus()
@@ -168,6 +194,11 @@ class Launcher(Screen[None]):
             options = replace(
                 app.options or RunOptions(), agent=agent.spec, goal=own_goal, conversation=agent.converses
             )
+            try:
+                options.typed_fields = self._fields.changed_fields()
+            except ValueError as error:
+                self._advise(f"✗ In Fields, {error}.", "$error")
+                return
             self._starting = True
             self.run_worker(self._launch(options))
 
@@ -204,15 +235,6 @@ def _column(text: Content, width: int) -> Content:
     return text.pad_right(width - text.cell_length)
 
 
-def _agent_row(agent: AgentEntry, column: int) -> tuple[Content, Content]:
-    left = _column(safe_line(agent.name, "bold"), column) + safe_line(agent.description, "$muted")
-    return left, Content.styled("yours" if agent.kind == "project" else "", "$secondary")
-
-
 def _run_row(run: RunInfo, now: float) -> tuple[Content, Content]:
-    left = (
-        _column(status_label(run.status), 19)
-        + _column(safe_line(run.agent), 20)
-        + safe_line(as_typed(run.goal), "$muted")
-    )
+    left = _column(status_label(run.status), 19) + _column(safe_line(run.agent), 20) + safe_line(run.task, "$muted")
     return left, Content.styled(f" {age(now - run.updated)}", "$muted")

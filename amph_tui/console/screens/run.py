@@ -27,6 +27,7 @@ from amph_tui.console.messages import ShowRun
 from amph_tui.console.panes.banner import Banner
 from amph_tui.console.panes.card import Card
 from amph_tui.console.panes.goal import GoalPane
+from amph_tui.console.panes.guide import Guide
 from amph_tui.console.panes.history import HistoryPane
 from amph_tui.console.panes.input_line import InputLine
 from amph_tui.console.panes.key_hints import typing_keys, useful_keys
@@ -36,6 +37,7 @@ from amph_tui.console.panes.pane import Pane
 from amph_tui.console.panes.skills import SkillsPane
 from amph_tui.console.panes.status_bar import StatusBar
 from amph_tui.console.panes.tools import ToolLog
+from amph_tui.console.watching import watch_files
 from amph_tui.console.widgets.hints import Hints
 
 if TYPE_CHECKING:
@@ -60,6 +62,10 @@ class RunScreen(Screen[None]):
         *(bind(key_id, f"go_to('{key_id.removeprefix('pane_')}')") for key_id in KEYS if key_id.startswith("pane_")),
         *(bind(key_id, f"decide('{key_id}')") for key_id in _VERDICTS),
         bind("decide_all"),
+        bind("agents"),
+        bind("parent_agent"),
+        bind("next_lesson", "turn_lesson(1)"),
+        bind("previous_lesson", "turn_lesson(-1)"),
         bind("timeline"),
         bind("earlier", "move_timeline(-1)"),
         bind("later", "move_timeline(1)"),
@@ -76,9 +82,9 @@ class RunScreen(Screen[None]):
         events: list[Event]
         reduced: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def __init__(self, opener: Callable[[], RunLink], *, converses: bool = False) -> None:
+    def __init__(self, opener: Callable[[], RunLink], *, converses: bool = False, guided: bool = False) -> None:
         super().__init__()
-        self._opener, self._feed = opener, Feed(opener)
+        self._feed = Feed(opener)
         self.run = run = RunHandle(self.app, self._feed, self.draw)
         prompt = LatestPrompt()
         self._columns = Horizontal(id="panes")
@@ -95,6 +101,7 @@ class RunScreen(Screen[None]):
         self._returns_to_line = False
         self._timeline: Timeline | None = None
         self._bar, self._banner = StatusBar(run), Banner(run)
+        self._guide = Guide(run, is_shown=guided)
         self._hints = Hints(["help", "quit"], keep=2, id="keys")
         self._zoomed: Widget | None = None
         self._tick: Timer | None = None
@@ -110,12 +117,13 @@ class RunScreen(Screen[None]):
         with self._columns:
             yield Vertical(*self._left, id="left")
             yield Vertical(*self._right, id="right")
-        yield from (self.card, self._banner, self.line, self._hints)
+        yield from (self.card, self._banner, self._guide, self.line, self._hints)
 
     def on_mount(self) -> None:
         if self.line.display:
             self.set_focus(self.line.box)
         self.call_after_refresh(lambda: self.run_worker(self._follow(), name="run"))
+        self.run_worker(watch_files(self.run, self._next_frame))
 
     def on_unmount(self) -> None:
         self._feed.close()
@@ -133,7 +141,7 @@ class RunScreen(Screen[None]):
             from amph_tui.console.dialogs.consent import ask_consent
 
             if await ask_consent(self.app, self._feed.error.consent):
-                self.post_message(ShowRun(self._opener, converses=self.line.display))
+                self.post_message(ShowRun(self._feed.opener, converses=self.line.display))
                 return
         self.run.end()
         if not self.run.opening:
@@ -212,7 +220,7 @@ class RunScreen(Screen[None]):
         had_card, card_had_focus = self.card.display, self.card.view.has_focus
         for pane in (*self._left, *self._right):
             pane.rebuild()
-        for part in (self._bar, self._banner, self.card):
+        for part in (self._bar, self._banner, self.card, self._guide):
             part.draw()
         if self._timeline:
             self._timeline.draw()
@@ -301,8 +309,30 @@ class RunScreen(Screen[None]):
     def action_perform(self, key_id: str) -> None:
         if key_id in ("note", "continue") and self.line.display and not self.run.state.questions:
             self.set_focus(self.line.box)
+            return
+        if key_id in ("edit", "prompt") and self.card.call and self.card.view.has_focus:
+            self.show_agent(self.card.call.context)
+        perform(self.run, key_id)
+
+    def show_agent(self, context: int) -> None:
+        if context != self.run.shown.focus:
+            self.run.view(context)
+
+    def show_call(self, call: str) -> None:
+        if not self.tools.select_call(call):
+            self.show_agent(0)
+            self.tools.select_call(call)
+
+    def action_agents(self) -> None:
+        from amph_tui.console.dialogs.agents import AgentTree
+
+        if len(self.run.shown.contexts) > 1:
+            self.app.push_screen(AgentTree(self.run))
         else:
-            perform(self.run, key_id)
+            self.app.notify("No sub-agent has run.", timeout=3)
+
+    def action_parent_agent(self) -> None:
+        self.show_agent(self.run.shown.context.parent or 0)
 
     def decide(self, call: CallView, key_id: str) -> None:
         """Act on a key that was pressed on the full-screen card, unless the card has moved on to another call."""
@@ -362,6 +392,17 @@ class RunScreen(Screen[None]):
         self._timeline.display = True
         return self._timeline
 
+    def action_turn_lesson(self, by: int) -> None:
+        self._guide.turn(by)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "turn_lesson" or self._guide.display
+
+    @on(Guide.Points)
+    def _highlight(self, message: Guide.Points) -> None:
+        for pane in (*self._left, *self._right):
+            pane.set_class(pane.id == message.pane, "-pointed-at")
+
     def action_cycle_card(self, by: int) -> None:
         self.card.cycle(by)
 
@@ -390,6 +431,8 @@ class RunScreen(Screen[None]):
             self._zoom(None)
         elif self.run.past:
             self.run.show(None)
+        elif self.history.following and self.tools.following:
+            self.action_parent_agent()
         else:
             self.history.action_bottom()
             self.tools.action_bottom()

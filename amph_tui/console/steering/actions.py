@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from amph_tui.config.options import LaunchError
+from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.console.dialogs.ask import AskText
 from amph_tui.console.dialogs.choose import Choice, Choose
 from amph_tui.console.dialogs.question import Question
 from amph_tui.console.handle import RunHandle
-from amph_tui.console.messages import ShowLauncher, ShowText
+from amph_tui.console.messages import ShowLauncher, ShowRun, ShowText
 from amph_tui.console.steering.conversation import attach_files, entries_of
 from amph_tui.console.steering.lifecycle import confirm_load, leave, resume
 from amph_tui.console.text import call_line
@@ -91,6 +91,31 @@ def warnings(run: RunHandle) -> None:
         blocks += [heading("Settings"), *(Block(problem, label="! ") for problem in run.app.problems)]
     run.warnings_read = len(run.state.warnings)
     run.app.post_message(ShowText("Warnings", blocks or "There are none.", "warnings.txt"))
+
+
+def output(run: RunHandle) -> None:
+    from amph_tui.console.dialogs.output import Output
+
+    if run.state.started:
+        run.app.push_screen(Output(run))
+
+
+async def reload(run: RunHandle) -> None:
+    app, earlier = run.app, run.state.run
+    if not run.state.started:
+        if run.ended:
+            app.post_message(ShowRun(run.feed.opener, converses=run.opening is not None))
+        return
+    if run.live and run.link and run.link.owned and not run.state.awaiting:
+        choices = [Choice("", "n", "Keep this one going"), Choice("yes", app.key_name("reload"), "Run it again")]
+        about = "This run is interrupted, and can be resumed. The new one starts from step 0."
+        if not await app.push_screen_wait(Choose("Run again from the current source?", about, choices)):
+            return
+    elif not await confirm_load(run, "Run it again from the current source?", "Load it and run it"):
+        return
+    options = RunOptions(yes=bool(app.options and app.options.yes))
+    converses = bool(run.state.origin.get("conversation"))
+    app.post_message(ShowRun(lambda: app.client.again(earlier, options), converses=converses))
 
 
 async def continue_run(run: RunHandle) -> None:

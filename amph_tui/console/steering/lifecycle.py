@@ -35,6 +35,7 @@ async def resume(
     given = app.options or RunOptions()
     options = replace(given, agent=None, goal=None, model=model, base_url=base_url, paused=bool(spent))
     options.restore_files = options.conversation = False
+    options.typed_fields = {}
     options.model_options = ()  # the run has recorded them, with the model that they are for
     options.accept_changes, options.keep_results = way == "accept_changes", way == "keep_results"
 
@@ -59,7 +60,7 @@ async def resume(
     return await asyncio.shield(open_and_show())
 
 
-async def confirm_load(run: RunHandle) -> bool:
+async def confirm_load(run: RunHandle, title: str = "Go on with this run?", verb: str = "Load it and go on") -> bool:
     """Ask before loading the agent's code, unless this process has run it already."""
     if run.link and run.link.owned:
         return True
@@ -68,8 +69,8 @@ async def confirm_load(run: RunHandle) -> bool:
     except LaunchError as error:
         run.app.notify(error.message, severity="error", timeout=15)
         return False
-    choices = [Choice("", "n", "Not now"), Choice("yes", "y", "Load it and go on")]
-    return bool(await run.app.push_screen_wait(Choose("Go on with this run?", about, choices)))
+    choices = [Choice("", "n", "Not now"), Choice("yes", "y", verb)]
+    return bool(await run.app.push_screen_wait(Choose(title, about, choices)))
 
 
 async def leave(run: RunHandle, verb: str) -> bool:

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 TOO_SOON = "That key came just as the card appeared, so it was no verdict."
 
 
-def title_of(call: CallView) -> str:
-    return f"Outcome unknown: {call.tool}" if call.state == "unknown" else f"Approve? {call.tool}"
+def title_of(call: CallView, agent: str) -> str:
+    """`agent` is the sub-agent that makes the call, if one does."""
+    what = f"Outcome unknown: {call.tool}" if call.state == "unknown" else f"Approve? {call.tool}"
+    return f"{what} · from {agent}" if agent else what
 
 
 def verdict_hints(call: CallView) -> list[Hint]:
@@ -36,9 +38,9 @@ def remarks(call: CallView) -> list[Block]:
     if call.repeated:
         blocks.append(Block("The same call has just succeeded.", "$warning", label="Repeat: "))
     request = call.request
-    for name, text in (("Rehearsal", request and request.rehearsal), ("Reflection", request and request.reflection)):
+    for name, text in (("Prediction", request and request.rehearsal), ("Reflection", request and request.reflection)):
         if text:
             blocks.append(Block(text, "italic", label=f"{name}, before the decision: ", label_style="$accent"))
-        elif name == "Rehearsal":
-            blocks.append(Block("The model made no rehearsal of this call.", "$muted"))
+        elif name == "Prediction":
+            blocks.append(Block("The model made no prediction for this call.", "$muted"))
     return blocks

@@ -51,6 +51,7 @@ class AgentStatus:
     answer: Any = None
     tokens: int = 0
     seconds: float = 0.0
+    ran_out: str | None = None
 
 
 @dataclass(eq=False)
@@ -163,6 +164,7 @@ class AgentRun:
 
     def end(self) -> None:
         self.status.run, self.status.tokens, self.status.seconds = None, self.tokens, self.seconds
+        self.status.ran_out = self.ran_out
 
 
 def _is_for_people(skill: Skill) -> bool:

@@ -65,6 +65,6 @@ class AgentContext:
     async def next_prompt(self) -> list[Section]:
         run, seam, latest = self._run, self._run.seam, self._run.deliberation
         unit = latest.unit if latest else UnitRun(UnitSpec(run.agent.__worker_class__(), name=""), len(run.history))
-        is_thinking = latest and latest.revision == seam.revision and seam.state.stage == "think"
+        is_thinking = latest and latest.revision == seam.revision and seam.state.contexts[self.number].stage == "think"
         inputs = gather_inputs(run, latest if latest and is_thinking else Deliberation(unit))
         return (await build_prompt(inputs, unit.worker, run.context)).sections

@@ -68,6 +68,7 @@ from amph_tui.protocol.events.lifetime import (
     UnitStarted,
     Warned,
 )
+from amph_tui.protocol.events.scores import Scored
 from amph_tui.protocol.events.thinking import (
     CallRepeated,
     Decided,
@@ -137,6 +138,7 @@ __all__ = [
     "RunForked",
     "RunResumed",
     "RunStarted",
+    "Scored",
     "StepAdded",
     "StepChanged",
     "StepsDemoted",

@@ -36,6 +36,8 @@ class ApprovalRequested(Event):
     call: str
     tool: str
     arguments: dict[str, Any]
+    agent: str = ""
+    """The sub-agent that makes the call, such as `Packer #2`."""
     why: str = ""
     preview: Preview | None = None
     rehearsal: str | None = None
@@ -78,6 +80,8 @@ class ToolFinished(Event):
     cancelled: bool = False
     """True if the operator ended it."""
     raised: Raised | None = None
+    traceback: str = ""
+    """Where the tool raised, as Python prints it, without the engine's frames."""
     seconds: float = 0.0
     exact: bool = True
     """False where the value had no JSON form, and `result` only describes it."""
@@ -116,6 +120,7 @@ class OutcomeUnknown(Event):
     call: str
     tool: str
     arguments: dict[str, Any] = Field(default_factory=dict)
+    agent: str = ""
     reason: str = ""
 
 
@@ -129,6 +134,7 @@ class HumanAsked(Event):
     type: Literal["human_asked"] = "human_asked"
     question: str
     prompt: str
+    agent: str = ""
     timeout: float | None = None
 
 

@@ -22,6 +22,8 @@ class Paused(Event):
     """The breakpoint that was hit, as `kind:pattern`."""
     at: str | None = None
     """What it was hit at, such as the call or the unit."""
+    context: int | None = None
+    """The agent that caused the pause, if sub-agents were at work."""
 
     @model_validator(mode="after")
     def _upgrade_format_1(self) -> Self:

@@ -135,6 +135,7 @@ class ContextOpened(Event):
     type: Literal["context_opened"] = "context_opened"
     context: int
     agent: str
+    goal: str = ""
     context_schema: dict[str, Any] = Field(default_factory=dict)
     drawn: dict[str, Any] = Field(default_factory=dict)
 
@@ -143,6 +144,7 @@ class ContextClosed(Event):
     type: Literal["context_closed"] = "context_closed"
     context: int
     error: bool = False
+    answer: str | None = None
 
 
 class PhaseEntered(Event):

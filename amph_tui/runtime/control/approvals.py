@@ -154,7 +154,7 @@ class Approvals:
         if group.kind == "tool" and self._state.controls.breakpoints and not is_stale():
             for call in data:
                 doing = one_line(calls_text([call]), 160)
-                if self._breakpoints.check("tool", call.tool, f"next it {doing}", at=doing):
+                if self._breakpoints.check("tool", call.tool, f"next it {doing}", operation.context, doing):
                     break
         await self._pausing.admit(operation, group.permit, unless=is_stale)
         for number, call in enumerate(data, len(self._state.calls) + 1):
@@ -216,6 +216,7 @@ class Approvals:
         elif why is not None:
             try:
                 request = await approval_request(operation, group, call, spec, why)
+                request.agent = operation.sub_agent
                 if self._recorder.redactor.secrets_in(str(request.proposed_rule)):
                     request.proposed_rule = None  # the operator would get it redacted, and save a rule for other calls
                 return request

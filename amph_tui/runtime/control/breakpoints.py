@@ -16,34 +16,37 @@ class Breakpoints:
         self._already_hit = _last_hit(past, ("tool", "attempts") if starts_paused else ("tool",))
         self._watches_fields = True
 
-    def check(self, kind: str, name: str, what: str, at: str | None = None) -> bool:
+    def check(self, kind: str, name: str, what: str, context: int, at: str | None = None) -> bool:
         """Pause if a breakpoint of this kind matches `name`, and say whether one does."""
         if spec := self._state.controls.breakpoint_for(kind, name):
             already_hit, self._already_hit = self._already_hit, None
             if (spec, at or name) != already_hit:
                 reason = f"Breakpoint {spec.removesuffix(':*')}: {what}"
-                self._pausing.pause(ev.Paused(cause="breakpoint", reason=reason, breakpoint=spec, at=at or name))
+                self._pausing.pause(
+                    ev.Paused(cause="breakpoint", reason=reason, breakpoint=spec, at=at or name), context
+                )
         return spec is not None
 
     def watch(self, event: ev.Event) -> None:
         if not self._state.controls.breakpoints:
             return
+        context = self._state.context_at(event.place)
         match event:
             case ev.ToolFinished(success=False):
                 tool = self._state.calls_by_id[event.call].tool
-                self.check("error", tool, f"{tool} failed")
+                self.check("error", tool, f"{tool} failed", context)
             case ev.PhaseEntered():
-                self.check("phase", event.goal, f"entered {event.goal}")
+                self.check("phase", event.goal, f"entered {event.goal}", context)
             case ev.CycleStarted():
-                self.check("cycle", str(event.cycle), f"cycle {event.cycle} begins")
+                self.check("cycle", str(event.cycle), f"cycle {event.cycle} begins", context)
             case ev.CallRepeated():
-                self.check("repeat", event.tool, f"{event.tool} is called again in the same way")
+                self.check("repeat", event.tool, f"{event.tool} is called again in the same way", context)
             case ev.PolicyFired():
                 names = (item.name or item.field for item in event.acquired)
-                any(self.check("disclose", name, f"the model acquired {name}") for name in names)
+                any(self.check("disclose", name, f"the model acquired {name}", context) for name in names)
             case ev.ContextChanged() if self._watches_fields:
                 if event.field in self._state.contexts[event.context].changed_in:
-                    self.check("field", event.field, f"{event.field} changed")
+                    self.check("field", event.field, f"{event.field} changed", event.context)
 
     @contextmanager
     def ignoring_fields(self) -> Iterator[None]:

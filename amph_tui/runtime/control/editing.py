@@ -56,9 +56,7 @@ class Editing:
         return {number: text for number, text in written.items() if text is not None}
 
     def carry_out(self, command: cmd.Edit | cmd.Note | cmd.Undo | cmd.Rethink) -> None:
-        context = self._contexts.get(self._state.active) or self._contexts.get(0)
-        if context is None:
-            raise NotYet
+        context = self._target(command.context if isinstance(command, cmd.Edit) else None)
         boundary = self._boundary(context)  # checked first, so that an undo waits behind the edit that it is for
         match command:
             case cmd.Rethink():
@@ -87,6 +85,17 @@ class Editing:
             if event := dropped():
                 operation.record(event)
             return event is None
+
+    def _target(self, number: int | None) -> LiveContext:
+        state = self._state
+        if number is not None and number not in state.contexts:
+            raise RefusedError(f"There is no context {number}. They run from 0 to {len(state.contexts) - 1}.")
+        if number and number not in state.open_contexts:
+            raise RefusedError(f"{state.title_of(number)} has ended, so it can no longer be edited.")
+        context = self._contexts.get(state.focus if number is None else number)
+        if context := context or (self._contexts.get(0) if number is None else None):
+            return context
+        raise NotYet
 
     def _boundary(self, context: LiveContext) -> Operation:
         """An open operation that a replay will pass through, so that it applies the edit at the same point."""
@@ -124,7 +133,9 @@ class Editing:
         state = self._state
         if self._approvals.awaits_replay():
             raise NotYet
-        has_a_decision = state.stage == "think" or (state.decision is not None and not state.pending.calls)
+        at_the_gate = {call.context for call in state.open_calls.values()}
+        at_work = ((number, state.contexts[number]) for number in (0, *state.open_contexts))
+        has_a_decision = any(it.stage == "think" or (it.decision and n not in at_the_gate) for n, it in at_work)
         if not self._approvals.drop_held() and not has_a_decision:
             raise RefusedError("The model has no decision in hand to drop.")
         self._contexts.make_stale(RETHINK)
@@ -183,9 +194,10 @@ class Editing:
                 after = await context.next_prompt()
             finally:
                 revert()
-            base = self._state.lines(self._state.last_think)
+            last_think = self._state.contexts[context.number].last_think
+            base = self._state.lines(last_think)
             answer: ev.Event = ev.EditPreviewed(
-                base=self._state.last_think,
+                base=last_think,
                 delta_before=make_delta(base, to_lines(before)),
                 delta=make_delta(base, to_lines(after)),
                 tokens_before=sum(section.tokens for section in before),

@@ -21,7 +21,8 @@ class Grants:
         with self._operations.at(PlaceKind.GRANT, "ends the unit", takes_edits=True) as operation:
             if isinstance(recorded := await operation.recorded(optional=True), ev.AttemptsGranted):
                 return recorded.attempts
-            if not operation.live or not self._breakpoints.check("attempts", unit, f"{unit} is out of attempts"):
+            what = f"{unit} is out of attempts"
+            if not operation.live or not self._breakpoints.check("attempts", unit, what, operation.context):
                 return 0
             self._unit_is_waiting = True
             try:

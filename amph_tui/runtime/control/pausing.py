@@ -35,7 +35,12 @@ class Pausing:
         self._reason = ""
         self._budget_spent: str | None = None
 
-    def pause(self, event: ev.Paused) -> None:
+    def pause(self, event: ev.Paused, context: int | None = None) -> None:
+        """`context` is the agent that caused the pause, if one did."""
+        state = self._recorder.state
+        event.context = context if state.open_contexts else None
+        if event.context:
+            event.reason = f"In {state.title_of(event.context)}: {event.reason}"
         self.paused, self._steps_allowed, self._reason = True, 0, event.reason
         self._pauses += 1
         self._recorder.record(event)

@@ -36,7 +36,8 @@ class Questions:
                     self._recorder.record(asked.model_copy(update={"place": None}))
                 else:
                     question = f"q{self._recorder.state.questions_asked + 1}"
-                    asked = operation.record(ev.HumanAsked(question=question, prompt=prompt, timeout=timeout))
+                    asked = ev.HumanAsked(question=question, prompt=prompt, agent=operation.sub_agent, timeout=timeout)
+                    operation.record(asked)
                 text = await self._wait(operation, asked.question, timeout, fallback)
         if text is None:
             raise TimeoutError(f"Nobody answered within {timeout:g} s: {prompt}")

@@ -83,10 +83,6 @@ def current_tape() -> str:
     return tape_of(current_lane().name)
 
 
-def lane_of(place: str) -> str:
-    return place.rpartition("/")[0]
-
-
 def tape_of(place: str) -> str:
     """The tape that this place is on: that of the call that it is inside of, or "" for the agent's own code."""
     return place[: place.rfind(">") + 1]

@@ -7,7 +7,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Sequence
 
 from amph_tui.protocol import events as ev
-from amph_tui.runtime.replay.places import calls_around, current_lane, is_call, lane_of, tape_of
+from amph_tui.protocol.stored_names import lane_of
+from amph_tui.runtime.replay.places import calls_around, current_lane, is_call, tape_of
 
 STALL_SECONDS = 30.0
 SPAWN_SECONDS = 1.0

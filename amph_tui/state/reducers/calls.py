@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from amph_tui.protocol import events as ev
 from amph_tui.state.packing import due, pack
+from amph_tui.state.reducers.agents import close_context
 from amph_tui.state.reducers.registry import STREAMED_CHARACTERS_KEPT, reduces
 from amph_tui.state.run_data import RunData
 from amph_tui.state.views import CallView, Checkpointed
@@ -11,14 +12,16 @@ from amph_tui.state.views import CallView, Checkpointed
 
 @reduces(ev.CallRepeated)
 def _call_repeated(state: RunData, event: ev.CallRepeated) -> None:
-    state.repeats.append(event)
+    state.contexts[state.context_at(event.place)].repeats.append(event)
 
 
 @reduces(ev.CallsProposed)
 def _calls_proposed(state: RunData, event: ev.CallsProposed) -> None:
+    context = state.context_at(event.place)
+    repeats = state.contexts[context].repeats
     for data in event.calls:
-        call = CallView(data.call, data.tool, data.arguments, event.kind, state.cycle, event.place)
-        call.repeated = any((r.tool, r.arguments) == (data.tool, data.arguments) for r in state.repeats)
+        call = CallView(data.call, data.tool, data.arguments, event.kind, state.cycle, event.place, context)
+        call.repeated = any((r.tool, r.arguments) == (data.tool, data.arguments) for r in repeats)
         state.calls.append(call)
         state.calls_by_id[data.call] = call
         if old := due(len(state.calls)):
@@ -72,8 +75,9 @@ def close_inside(state: RunData, call_place: str | None) -> None:
     for phase in [phase for phase in state.open_phases if phase.place.startswith(inside)]:
         phase.state = "failed"
         state.open_phases.remove(phase)
-    while state.active and state.context.place.startswith(inside):
-        state.active = state.context.parent or 0
+    for number in state.open_contexts:
+        if state.contexts[number].place.startswith(inside):
+            close_context(state, number, failed=True)
 
 
 @reduces(ev.OutcomeUnknown)

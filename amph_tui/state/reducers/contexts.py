@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import (
     ANSWER,
@@ -10,34 +12,21 @@ from amph_tui.protocol.paths import (
     HistoryPath,
     ModelPath,
     NotePath,
+    RunPath,
     StepPath,
     parse_path,
 )
 from amph_tui.protocol.records import StepData
 from amph_tui.state.packing import due, pack
+from amph_tui.state.reducers.agents import next_step_of, settle_under
 from amph_tui.state.reducers.registry import reduces
 from amph_tui.state.run_data import RunData
 from amph_tui.state.views import (
-    ContextView,
     EditView,
     HistoryView,
+    StepPosition,
     StepView,
 )
-
-
-@reduces(ev.ContextOpened)
-def _context_opened(state: RunData, event: ev.ContextOpened) -> None:
-    state.contexts[event.context] = ContextView(
-        agent=event.agent, schema=event.context_schema, parent=state.active, place=event.place or ""
-    )
-    state.active = event.context
-
-
-@reduces(ev.ContextClosed)
-def _context_closed(state: RunData, event: ev.ContextClosed) -> None:
-    if event.error:
-        state.unwound.append(event.context)
-    state.active = state.contexts[event.context].parent or 0
 
 
 @reduces(ev.ContextChanged)
@@ -73,12 +62,16 @@ def _disclosure_changed(state: RunData, event: ev.DisclosureChanged) -> None:
     context.disclosed = event.disclosed
     keys = [(item.field, item.index) for item in event.disclosed]
     context.disclosed_in = {key: context.disclosed_in.get(key, state.cycle) for key in keys}
+    context.once_disclosed.update(keys)
 
 
 @reduces(ev.HistoryReshaped)
 def _history_reshaped(state: RunData, event: ev.HistoryReshaped) -> None:
-    state.contexts[event.context].history = event.history
-    state.histories.setdefault(event.history, HistoryView()).shape = event.shape
+    context = state.contexts[event.context]
+    if event.history not in state.histories:
+        under = context.under if context.history is None else next_step_of(state, context)
+        state.histories[event.history] = HistoryView(context=event.context, under=under)
+    context.history, state.histories[event.history].shape = event.history, event.shape
 
 
 def _failed(step: StepData) -> bool:
@@ -87,20 +80,27 @@ def _failed(step: StepData) -> bool:
 
 @reduces(ev.StepAdded)
 def _step_added(state: RunData, event: ev.StepAdded) -> None:
-    add_step(state, event.history, StepView(event.index, event.step, event.seq, state.cycle, None, _failed(event.step)))
-    state.thought, state.decision, state.stage = "", None, None
+    step = StepView(event.index, event.step, event.seq, state.cycle, None, _failed(event.step))
+    add_step(state, event.history, step, event.place, (call.call for call in event.step.calls or ()))
     if old := due(len(steps := state.histories[event.history].steps)):
         pack(steps[old.start : old.stop], "data", StepData)
 
 
-def add_step(state: RunData, history: int, step: StepView) -> None:
+def add_step(state: RunData, history: int, step: StepView, place: str | None, calls: Iterable[str]) -> None:
     if history not in state.histories:
         state.histories[history] = HistoryView()
     state.histories[history].steps[step.index :] = [step]
     state.steps += 1
+    number = state.context_at(place) if place else state.histories[history].context
+    context = state.contexts[number]
+    context.steps += 1
+    context.thought, context.decision, context.stage = "", None, None
+    if state.contexts_in_call:
+        settle_under(state, StepPosition(history, step.index), calls)
     for phase in state.open_phases:
-        step.phase = phase.number
-        phase.steps += 1
+        if phase.context == number:
+            step.phase = phase.number
+            phase.steps += 1
 
 
 @reduces(ev.StepChanged)
@@ -137,12 +137,14 @@ def _history_compressed(state: RunData, event: ev.HistoryCompressed) -> None:
 @reduces(ev.ContextEdited)
 def _context_edited(state: RunData, event: ev.ContextEdited) -> None:
     context = state.contexts[event.context]
-    history = state.histories[context.history or 0]
+    history = state.history_of(context)
     state.edits.append(EditView(event, context.history, len(history.steps)))
     for earlier in state.edits:
         earlier.undone |= earlier.event.seq == event.undoes
+    is_for_all = any(isinstance(parse_path(change.field), RunPath) for change in event.changes)
     for call in state.held:
-        call.stale = call.state == "held"
+        if is_for_all or call.context == event.context:
+            call.stale = call.state == "held"
     for change in event.changes:
         match parse_path(change.field):
             case NotePath(number) if change.value is None:

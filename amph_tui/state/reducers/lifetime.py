@@ -33,7 +33,8 @@ def _run_resumed(state: RunData, event: ev.RunResumed) -> None:
             elif isinstance(closed, UnitView):
                 state.units.append(closed)
             else:
-                state.active = closed
+                state.contexts[closed].state = "running"
+                state.open_contexts.append(closed)
         state.unwound.clear()
     state.finished = state.paused = state.retry = state.awaiting = None
 
@@ -41,6 +42,14 @@ def _run_resumed(state: RunData, event: ev.RunResumed) -> None:
 @reduces(ev.RunForked)
 def _run_forked(state: RunData, event: ev.RunForked) -> None:
     state.forked, state.earlier_seconds, state.began_at = event, state.elapsed(), event.time
+    state.scored = None
+
+
+@reduces(ev.Scored)
+def _scored(state: RunData, event: ev.Scored) -> None:
+    state.scored = event
+    if event.usage:
+        state.spending.add(**vars(event.usage))
 
 
 @reduces(ev.RunFinished)
@@ -49,7 +58,8 @@ def _run_finished(state: RunData, event: ev.RunFinished) -> None:
     state.finished = event
     state.paused = state.retry = state.progress = state.awaiting = None
     state.last_answer = event.answer or state.last_answer
-    state.thought = state.decision.content if state.decision else ""
+    for context in state.contexts.values():
+        context.thought = context.decision.content if context.decision else ""
 
 
 @reduces(ev.FollowUpAwaited)
@@ -76,7 +86,8 @@ def _warned(state: RunData, event: ev.Warned) -> None:
 
 @reduces(ev.PhaseEntered)
 def _phase_entered(state: RunData, event: ev.PhaseEntered) -> None:
-    depth = 0 if event.parent is None else state.phases[event.parent].depth + 1
+    outer = None if event.parent is None else state.phases[event.parent]
+    depth = outer.depth + 1 if outer and outer.context == event.context else 0
     phase = PhaseView(
         event.phase, event.parent, depth, event.context, event.goal, event.overrides, place=event.place or ""
     )
@@ -101,31 +112,32 @@ def _fell_back(state: RunData, event: ev.FellBack) -> None:
 @reduces(ev.UnitStarted)
 def _unit_started(state: RunData, event: ev.UnitStarted) -> None:
     state.units.append(UnitView(event, event.max_attempts))
-    state.active = event.context
+    if event.context in state.open_contexts:
+        state.open_contexts.remove(event.context)
+        state.open_contexts.append(event.context)
 
 
 @reduces(ev.UnitFinished)
 def _unit_finished(state: RunData, event: ev.UnitFinished) -> None:
-    for index in reversed(range(len(state.units))):
-        if state.units[index].name == event.unit:
-            unit = state.units.pop(index)
-            if event.error:
-                state.unwound.append(unit)
-            break
-    state.stage, state.thought, state.decision = None, "", None
+    context = state.contexts[state.context_at(event.place)]
+    context.stage, context.thought, context.decision = None, "", None
+    if unit := state.unit_at(event.place):
+        state.units = [other for other in state.units if other is not unit]
+        if event.error:
+            state.unwound.append(unit)
 
 
 @reduces(ev.OutOfAttempts)
 def _out_of_attempts(state: RunData, event: ev.OutOfAttempts) -> None:
-    if state.unit:
-        state.unit.out_of_attempts = True
+    if unit := state.unit_at(event.place):
+        unit.out_of_attempts = True
 
 
 @reduces(ev.AttemptsGranted)
 def _attempts_granted(state: RunData, event: ev.AttemptsGranted) -> None:
-    if state.unit:
-        state.unit.max_attempts += event.attempts
-        state.unit.out_of_attempts = False
+    if unit := state.unit_at(event.place):
+        unit.max_attempts += event.attempts
+        unit.out_of_attempts = False
 
 
 @reduces(ev.Paused)

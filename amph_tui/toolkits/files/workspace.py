@@ -4,6 +4,8 @@ import hashlib
 import os
 import re
 import threading
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,9 @@ from amph_tui.tools.spec import ToolError
 MAX_FILE_BYTES = 32 * 1024 * 1024
 
 _VERSION = re.compile(r"\[(?:Created |Changed )?(.+), [^,]+, version ([0-9a-f]{10})\]$", re.M)
+
+relocation: ContextVar[Callable[[Path], Path] | None] = ContextVar("relocation", default=None)
+"""Set in a run that works on a copy of its workspace, so that tools which are made for the original get the copy."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ def existing_folder(folder: Source) -> Path:
     root = Path(os.path.realpath(os.path.expanduser(folder)))
     if not root.is_dir():
         raise UserFileError(folder, "the workspace must be a folder that exists")
-    return root
+    return relocate(root) if (relocate := relocation.get()) else root
 
 
 class Workspace:

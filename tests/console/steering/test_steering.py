@@ -16,7 +16,7 @@ async def test_n_allows_one_call_at_a_time_and_space_resumes():
         await op.reaches("paused")
         assert office.llm.requests == []
         await op.press("n")
-        await op.until(lambda: op.state.decision)
+        await op.until(lambda: op.state.context.decision)
         assert (len(office.llm.requests), office.looked_up) == (1, [])
         await op.press("n")
         await op.until(lambda: op.state.steps)

@@ -300,7 +300,7 @@ async def test_what_waited_inside_a_call_is_dropped_with_it():
     rig.send("reject", call=(await rig.next("outcome_unknown")).call)
     rig.send("pause")
     await rig.next("paused")
-    assert (rig.state.status, rig.state.active, [u.name for u in rig.state.units]) == ("paused", 0, ["main"])
+    assert (rig.state.status, rig.state.focus, [u.name for u in rig.state.units]) == ("paused", 0, ["main"])
     rig.send("resume")
     assert ((await rig.end()).answer, paid) == ("done", [])
 

@@ -1,0 +1,1 @@
+"""Evals: cases, their runs as a batch, and the report on their scores."""
