@@ -58,7 +58,7 @@ def _parts(report: Report, width: int) -> Iterator[str]:
     rows = [[variant.name, *wording.variant_cells(variant)] for variant in report.variants]
     yield table(headings, rows, right=headings[1:], width=width)
     for difference in (*report.against_first, *report.against_baseline):
-        lines = [paragraph(wording.verdict(difference, with_name=len(report.variants) > 1))]
+        lines = [paragraph(wording.verdict(report, difference))]
         for word, names in (("better", difference.better), ("worse", difference.worse)):
             for name in names[:MOST_LISTED] if not report.is_experiment else ():
                 lines.append(f"  {word:<6}  {clip(f'{wording.movement(*difference.pairs[name])}  {name}', width - 11)}")

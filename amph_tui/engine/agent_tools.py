@@ -15,7 +15,7 @@ from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import fresh_keywords
 from amph_tui.engine.loop.agent_run import status_of
 from amph_tui.formats.values import suggest
-from amph_tui.tools.functions import FunctionToolSpec
+from amph_tui.tools.functions import FunctionToolSpec, as_spec
 from amph_tui.tools.spec import ToolError, ToolOptions
 
 Agent = AmphibiousAutoma[Any]
@@ -53,7 +53,9 @@ def agent_tool(
 
     _declare(run, kind, [inputs] if isinstance(inputs, str) else inputs, keywords)
     default_name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", kind.__name__).lower()
-    return AgentToolSpec(run, name or default_name, description or inspect.cleandoc(kind.__doc__ or ""), needs_approval)
+    spec = AgentToolSpec(run, name or default_name, description or inspect.cleandoc(kind.__doc__ or ""), needs_approval)
+    spec.inner_tools = [as_spec(tool) for tool in keywords.get("tools") or ()]
+    return spec
 
 
 class AgentToolSpec(FunctionToolSpec):

@@ -119,7 +119,9 @@ def warn_of_unknown_tools(link: LocalRun, cases: Sequence[Case], warn: Warn) -> 
     named = dict.fromkeys(name for case in cases for name in (*case.expects.must_call, *case.expects.must_not_call))
     for name in named:
         if not fnmatch.filter([*tools, "request_human"], name):
-            warn(f"A case names {name!r}, which is not among the top agent's tools.{suggest(name, tools)}")
+            warn(
+                f"A case names {name!r}, which is not among the tools that the agent begins with.{suggest(name, tools)}"
+            )
 
 
 def one_at_a_time_if_local(link: LocalRun, limits: batches.Limits) -> batches.Limits:

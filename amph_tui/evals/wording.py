@@ -37,14 +37,16 @@ def case_cell(case: CaseResult | None) -> str:
     return f"{sign} {passed}/{runs}"
 
 
-def verdict(difference: Difference, *, with_name: bool) -> str:
-    whose = f"{difference.after[:1].upper()}{difference.after[1:]}, against" if with_name else "Against"
+def verdict(report: Report, difference: Difference) -> str:
+    lead = f"{difference.after} against" if report.variants[1:] else "Against"
+    is_the_edit = report.is_experiment and difference in report.against_first
+    lead = "The effect of the edit" if is_the_edit else f"{lead} {difference.before}"
     if not difference.pairs:
-        return f"{whose} {difference.before}: no case has results on both sides."
+        return f"{lead}: no case has results on both sides."
     (before, after), p = difference.rates, difference.p_value
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
     chance = "could be chance" if difference.could_be_chance else "is unlikely to be chance"
-    text = f"{whose} {difference.before}: {percent(before)} → {percent(after)}"
+    text = f"{lead}: {percent(before)} → {percent(after)}"
     if len(difference.pairs) > 1:
         text += f", with {counted(len(difference.better), 'case')} better and {len(difference.worse):,} worse"
     text += f". The difference {chance} ({shown})." if before != after else ". That is no difference overall."

@@ -15,7 +15,7 @@ from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import NotePath, parse_path
 from amph_tui.protocol.prompts import to_text
 from amph_tui.protocol.records import ResultData
-from amph_tui.state.agent_tree import step_name, step_number, steps_in_order
+from amph_tui.state.agent_tree import counted_steps, step_name, step_number, steps_in_order
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import RequestView
 
@@ -196,7 +196,7 @@ def _common_prefix(a: Sequence[str], b: Sequence[str]) -> int:
 
 def _describe_divergence(a: Side, b: Side, rows: list[StepPair], shared: int, same: bool) -> str:
     own = sum(row.a is not None and "." not in row.a.number for row in rows[:shared])
-    steps = counted(own, "step") + (f" and {shared - own:,} nested" if shared > own else "")
+    steps = counted_steps(own, shared - own)
     if same:
         return f"The runs are alike: {steps}, and the same ending."
     if shared == len(rows):

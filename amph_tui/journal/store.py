@@ -73,9 +73,10 @@ class Store:
         """Where the store is, without any password."""
         return self.database.name
 
-    def runs(self, limit: int | None = None, *, batch: str | None = None) -> list[RunInfo]:
-        """Newest first."""
+    def runs(self, limit: int | None = None, *, batch: str | None = None, batched: bool = True) -> list[RunInfo]:
+        """Newest first. Without `batched`, the runs of batches and evals are left out."""
         where, values = ("started IS NOT NULL", ()) if batch is None else ("batch = ?", (batch,))
+        where += "" if batched else " AND batch IS NULL"
         listed = f"SELECT {RUN_COLUMNS} FROM amph_runs WHERE {where} ORDER BY number DESC LIMIT ?"
         return [RunInfo.from_row(row) for row in self.database.rows(listed, *values, 2**62 if limit is None else limit)]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +79,10 @@ def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:
 
 def tool_names(keywords: dict[str, Any]) -> list[str]:
     return [tool.tool_name for tool in keywords["context"].tools]
+
+
+def reachable_tool_names(tools: Iterable[ToolSpec]) -> list[str]:
+    return [name for it in tools for name in (it.tool_name, *reachable_tool_names([*it.companions, *it.inner_tools]))]
 
 
 def _key_variables(agent: Agent) -> list[str]:

@@ -36,7 +36,15 @@ from amph_tui.runtime.config import HOW_TO_GIVE_A_PRICE, RunConfig, Services
 from amph_tui.scoring.scorer import Scorer
 from amph_tui.sessions import checkpointing, restoring, telemetry, terminal, trials
 from amph_tui.sessions.agent_code import code_hash, edited_inputs, source_files
-from amph_tui.sessions.assembling import add_tools, context_class, make_agent, make_keywords, tool_names, worker_models
+from amph_tui.sessions.assembling import (
+    add_tools,
+    context_class,
+    make_agent,
+    make_keywords,
+    reachable_tool_names,
+    tool_names,
+    worker_models,
+)
 from amph_tui.sessions.downloads import consent_to_download, local_repo_for
 from amph_tui.sessions.field_values import read_fields
 from amph_tui.sessions.local_run import LocalRun
@@ -172,7 +180,7 @@ def prepare(
 
     link = LocalRun(writer, config, services, request.past, work)
     link.models, link.model_notices = models, model_notices
-    link.tools = tool_names(keywords) if not servers else None
+    link.tools = None if servers else reachable_tool_names(keywords["context"].tools)
     if origin.trial:
         trials.stand_in_for_operator(link, origin.trial)
     if taker:

@@ -113,7 +113,13 @@ def so_far(state: RunData) -> str:
 
 def steps_taken(state: RunData) -> str:
     own = len(state.histories[0].steps)
-    return counted(own, "step") + (f" and {state.steps - own:,} nested" if state.steps > own else "")
+    return counted_steps(own, state.steps - own)
+
+
+def counted_steps(own: int, nested: int) -> str:
+    if own and nested:
+        return f"{counted(own, 'step')} and {nested:,} nested"
+    return counted(nested, "nested step") if nested else counted(own, "step")
 
 
 def where_it_failed(state: RunData) -> str:

@@ -98,6 +98,8 @@ class ToolSpec(ABC):
     """Tools that the model gets along with this one."""
     family: Sequence[str] = ()
     """The names of the tools that edit the workspace, if this is one. An operator can allow them together."""
+    inner_tools: Sequence[ToolSpec] = ()
+    """The tools of the agent that it runs, as far as they are known before it does."""
     polls: bool = False
     """Whether the same call is meant to be made again and again."""
 

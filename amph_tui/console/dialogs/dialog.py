@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from textual import getters
 from textual.app import ComposeResult
@@ -38,6 +38,8 @@ class Dialog(ModalScreen[Result | None]):
     """
     SCOPED_CSS = False
     BINDINGS = [bind("cancel"), bind("help", "app.help")]
+    HELP: ClassVar[dict[str, str]] = {}
+    """What keys do here, by id, where the line of hints does not always say."""
     app = getters.app(BaseApp)
 
     def __init__(self, title: str, hints: Sequence[Hint] = ("cancel",), *, full: bool = False) -> None:

@@ -126,4 +126,4 @@ class Guide(Static):
     def _with_keys(self, text: str) -> Content:
         parts = enumerate(re.split(r"\{(\w+)\}", text))
         key = self.run.app.key_name
-        return Content.assemble(*((f" {key(part)} ", "bold reverse $accent") if n % 2 else part for n, part in parts))
+        return Content.assemble(*((key(part), "bold reverse $accent") if n % 2 else part for n, part in parts))

@@ -55,7 +55,8 @@ class StepRows:
         for index in reversed(indexes):
             spare -= len(self._between.get(index, ()))
             if index not in self._chosen:
-                rows = self._in_full(index)
+                if len(rows := self._in_full(index)) - 1 > spare and self._state.contexts_in_call:
+                    rows = self._in_full(index, for_an_agent=1)
                 if (spare := spare - len(rows) + 1) < 0:
                     return
                 self._expanded[index] = rows
@@ -183,7 +184,7 @@ class StepRows:
             Content.styled(f"{sign} {word}".strip() if with_words else sign, style) for sign, word, style, _ in marks
         )
 
-    def _in_full(self, index: int) -> list[Row]:
+    def _in_full(self, index: int, for_an_agent: int = _ROWS_OF_AN_AGENT * 2) -> list[Row]:
         step, lead = self._steps[index], self._lead(index, "▾")
         marks = self._marks(step)
         width = self._width - lead.cell_length
@@ -196,7 +197,7 @@ class StepRows:
             result = safe_line(gist(call.result), "$muted") if call.success else safe_line(call.error, "$error")
             called = clip(call_line(call.tool, call.arguments), max(width * 3 // 5, width - result.cell_length - 5))
             lines.append(Content.assemble(sign, called, (" → ", "$muted"), result))
-            nested[len(lines)] = self._agents_under(call.call, lead.cell_length, _ROWS_OF_AN_AGENT * 2)
+            nested[len(lines)] = self._agents_under(call.call, lead.cell_length, for_an_agent)
         if len(calls) > CALLS_SHOWN:
             lines.append(Content.styled(f"… {len(calls) - CALLS_SHOWN:,} more", "$muted"))
         if files := [file.label for each in changes_of(self._state, step) for file in each.files[:20]]:

@@ -86,7 +86,7 @@ class EvalScreen(Dialog[None]):
             yield cell(name.stylize("bold"), room) + "".join(map(str.rjust, wording.variant_cells(variant), _WIDTHS))
         for difference in (*report.against_first, *report.against_baseline):
             style = "" if difference.could_be_chance else "bold $accent"
-            yield safe(wording.verdict(difference, with_name=len(names) > 1), style)
+            yield safe(wording.verdict(report, difference), style)
         yield from (safe(remark, "$muted") for remark in wording.remarks(report))
         if (statuses := {run.info.status for run in report.runs}) & {"parked", "waiting"}:
             yield Content.styled(f"Some runs wait for you: {self.app.key_name('runs')} opens the inbox.", "$warning")

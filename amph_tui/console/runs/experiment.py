@@ -122,7 +122,7 @@ class ExperimentDialog(Dialog[None]):
         about = [*map(Block, planned.forecast(repeat)), Block(await describe_code(app, planned.parent), "$muted")]
         choices = [
             Choice("", "n", "Not now"),
-            Choice("start", "y", "Start them", "calls that need approval wait in the inbox"),
+            Choice("start", "y", "Start them", "held calls wait in the inbox"),
             Choice("yes", "Y", "Start, and hold no call", "as with --yes"),
         ]
         if choice := await app.push_screen_wait(Choose("Start the forks?", about, choices)):

@@ -60,6 +60,23 @@ class RunsScreen(Dialog[None]):
         bind("quit", "cancel"),
         bind("runs", "cancel"),
     ]
+    HELP = {
+        "detail": "Open the run, or the eval's report",
+        "expand": "List the runs of a batch or an eval",
+        "collapse": "Fold them again",
+        "search": "Filter the runs",
+        "totals": "Tokens and cost of the listed runs, by day and model",
+        "continue": "Resume the run here",
+        "diff": "Compare it with another run",
+        "delete": "Delete it",
+        "pane_goal": "Go to the inbox",
+        "pane_history": "Go to the list of runs",
+        "approve": "In the inbox: approve the call once",
+        "always": "In the inbox: always allow it, by a rule shown first",
+        "modify": "In the inbox: modify its arguments",
+        "reject": "In the inbox: reject it",
+        "note": "In the inbox: answer a question",
+    }
 
     def __init__(self, in_view: RunHandle | None) -> None:
         """`in_view` is the run on the screen below, if there is one."""

@@ -69,7 +69,9 @@ class AgentList(Picker):
         return rows
 
     def on_resize(self) -> None:
-        self.call_later(self.reveal, self.cursor or ("row", 0))
+        self.rebuild()
+        self.reveal(("row", 0))
+        self.reveal(self.cursor or ("row", 0))
 
 
 class Launcher(Screen[None]):
@@ -125,7 +127,7 @@ class Launcher(Screen[None]):
             await self._model.load()
             self._fill_defaults()
         try:
-            self._runs = await asyncio.to_thread(lambda: app.client.store.runs(20))
+            self._runs = await asyncio.to_thread(lambda: app.client.store.runs(20, batched=False))
         except Exception as error:  # A damaged store must not crash the launcher.
             self._advise(f"✗ {error}", "$error")
         self._run_list.display = bool(self._runs)
