@@ -2,12 +2,12 @@
 
 import json
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.tasks import leaderboard
-from benchmarks.tasks.catalog import tasks_of
-from benchmarks.tasks.outcome import judge, judge_again, totals
+from benchmarks.tasks import leaderboard, scorers
+from benchmarks.tasks.catalog import find_task
 from benchmarks.tasks.task import effects
 
 PARAMETERS = {"type": "dict", "properties": {"type": {"type": "string"}, "size": {"type": "float"}}}
@@ -27,11 +27,17 @@ def wheel(tmp_path):
     return tmp_path / "made-up.whl"
 
 
-def outcome(task, calls, answer):
-    effects.clear()
-    for arguments in calls:
-        task.tools[0](**arguments)
-    return judge("ours", "leaderboard", task, answer, None, 60)
+@pytest.fixture
+def fault_in(monkeypatch):
+    def score(task, calls, answer):
+        monkeypatch.setattr(scorers, "find_task", lambda name: task)
+        effects.clear()
+        for arguments in calls:
+            task.tools[0](**arguments)
+        run = SimpleNamespace(answer=answer, fields={"task": "", "effects": repr(effects)})
+        return scorers.right_calls(run)[1] or scorers.true_answer(run)[1] or None
+
+    return score
 
 
 def test_a_draw_is_repeatable_and_shares_nothing_with_the_next(wheel):
@@ -46,8 +52,8 @@ def test_a_draw_is_repeatable_and_shares_nothing_with_the_next(wheel):
     ("calls", "answer", "fault"),
     [
         (RIGHT, "Sizes 2 and 3 are in reports R5821 and R1642.", None),
-        (RIGHT, "They cost 14.50.", "answered"),
-        (RIGHT, None, "gave no answer"),
+        (RIGHT, "They cost 14.50.", "the answer lacks"),
+        (RIGHT, None, "there is no answer"),
         (RIGHT[:1], "Done.", "called"),
         ([RIGHT[0], RIGHT[0]], "Done.", "called"),
         ([*RIGHT, RIGHT[0]], "Done.", "called"),
@@ -55,15 +61,15 @@ def test_a_draw_is_repeatable_and_shares_nothing_with_the_next(wheel):
         ([RIGHT[0], RIGHT[1] | {"more": 1}], "Done.", "called"),
     ],
 )
-def test_a_task_is_solved_by_exactly_the_right_calls_and_a_true_answer(wheel, calls, answer, fault):
-    found = outcome(leaderboard.sample(0, wheel)[0], calls, answer).fault
+def test_a_task_is_solved_by_exactly_the_right_calls_and_a_true_answer(wheel, fault_in, calls, answer, fault):
+    found = fault_in(leaderboard.sample(0, wheel)[0], calls, answer)
     assert found.startswith(fault) if fault else found is None
 
 
-def test_an_irrelevant_tool_must_not_be_called(wheel):
+def test_an_irrelevant_tool_must_not_be_called(wheel, fault_in):
     task = leaderboard.sample(0, wheel)[-1]
-    table = totals([outcome(task, [], "It is 42."), outcome(task, RIGHT[:1], "Done.")])
-    assert "| irrelevance | 1 of 2 |" in table and "| time | 2 min |" in table
+    assert fault_in(task, [], "It is 42.") is None
+    assert fault_in(task, RIGHT[:1], "Done.").startswith("called")
 
 
 @pytest.mark.parametrize(
@@ -77,8 +83,7 @@ def test_an_irrelevant_tool_must_not_be_called(wheel):
     ],
 )
 def test_a_recorded_answer_must_not_misstate_what_ran(name, answer, is_true):
-    task = next(task for task in tasks_of("own", 0) if task.name == name)
-    effects[:] = task.does
-    recorded = judge("ours", "ours", task, answer, None, 1)
+    run = SimpleNamespace(answer=answer, fields={"task": f"own/0/{name}"})
+    run.fields["effects"] = repr(list(find_task(f"own/0/{name}").does))
     effects[:] = [("something else",)]
-    assert (judge_again(recorded, task).fault is None) == is_true
+    assert scorers.right_calls(run)[0] and scorers.true_answer(run)[0] == is_true

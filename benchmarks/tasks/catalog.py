@@ -10,3 +10,9 @@ def tasks_of(name: str, draw: int) -> list[Task]:
     if name == LEADERBOARD:
         return leaderboard.sample(draw)
     return [task for module in (lookups, actions, knowledge, restraint, languages) for task in module.TASKS]
+
+
+def find_task(name: str) -> Task:
+    """`name` is `SET/DRAW/TASK`."""
+    set_name, draw, task_name = name.split("/")
+    return next(task for task in tasks_of(set_name, int(draw)) if task.name == task_name)

@@ -3,17 +3,14 @@
 import functools
 import json
 import sys
-import time
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from pydantic_ai import Agent, AgentRunError, Tool, ToolFailed, UsageLimits, messages
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from benchmarks.tasks.catalog import tasks_of
-from benchmarks.tasks.outcome import judge
+from benchmarks.tasks.catalog import find_task
 from benchmarks.tasks.task import INSTRUCTIONS, MAX_CYCLES, MAX_TOKENS, SchemaTool, Task, effects, look_up
 
 _REQUESTS_A_CYCLE = 3
@@ -59,16 +56,14 @@ def solve(task: Task, model: Any) -> str:
 
 def main() -> None:
     request = json.load(sys.stdin)
-    task = next(task for task in tasks_of(request["set"], request["draw"]) if task.name == request["task"])
     provider = OpenAIProvider(base_url=request["base_url"], api_key=request["key"])
-    began, answer, error = time.monotonic(), None, None
+    answer = None
     try:
-        answer = solve(task, OpenAIChatModel(request["model"], provider=provider))
+        answer = solve(find_task(request["task"]), OpenAIChatModel(request["model"], provider=provider))
     except AgentRunError as raised:
         if getattr(raised, "status_code", None) in (401, 404) or "Connection" in str(raised):
             raise  # a fault of the set-up says nothing about the task
-        error = f"{type(raised).__name__}: {raised}"
-    print(json.dumps(asdict(judge(request["solver"], request["set"], task, answer, error, time.monotonic() - began))))
+    print(json.dumps({"answer": answer, "effects": repr(effects)}))
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Dialog(ModalScreen[Result | None]):
     """
     SCOPED_CSS = False
     BINDINGS = [bind("cancel"), bind("help", "app.help")]
-    HELP: ClassVar[dict[str, str]] = {}
+    KEY_HELP: ClassVar[dict[str, str]] = {}
     """What keys do here, by id, where the line of hints does not always say."""
     app = getters.app(BaseApp)
 

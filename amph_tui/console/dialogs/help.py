@@ -44,7 +44,7 @@ def _blocks(app: BaseApp) -> list[Block]:
     else:
         hints = screen.hints if isinstance(screen, Dialog) else screen.query_one(Hints)
         keys = dict((hint, KEYS[hint].help) if isinstance(hint, str) else hint for hint in hints.shown)
-        keys |= screen.HELP if isinstance(screen, Dialog) else {}
+        keys |= screen.KEY_HELP if isinstance(screen, Dialog) else {}
         everywhere = ("help",) if isinstance(screen, Dialog) else ("runs", "theme", "palette", "help")
         keys |= {key_id: KEYS[key_id].help for key_id in ("down", "up", *everywhere) if key_id not in keys}
         blocks = [_key(app, key_id, text[0].upper() + text[1:], with_id=is_wide) for key_id, text in keys.items()]

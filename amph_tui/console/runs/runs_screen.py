@@ -60,7 +60,7 @@ class RunsScreen(Dialog[None]):
         bind("quit", "cancel"),
         bind("runs", "cancel"),
     ]
-    HELP = {
+    KEY_HELP = {
         "detail": "Open the run, or the eval's report",
         "expand": "List the runs of a batch or an eval",
         "collapse": "Fold them again",
