@@ -1,14 +1,18 @@
 """How the benchmark's tasks are scored, on a made-up wheel with the leaderboard's layout."""
 
 import json
+import subprocess
+import sys
 import zipfile
 from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.peers import ROOT
 from benchmarks.tasks import leaderboard, scorers
 from benchmarks.tasks.catalog import find_task
 from benchmarks.tasks.task import effects
+from tests.models.fake_server import Answer, FakeServer
 
 PARAMETERS = {"type": "dict", "properties": {"type": {"type": "string"}, "size": {"type": "float"}}}
 TRUTH = [{"shop.order": {"type": ["Rye bread"], "size": [size], "wrap": ["", True]}} for size in (2, 3)]
@@ -87,3 +91,16 @@ def test_a_recorded_answer_must_not_misstate_what_ran(name, answer, is_true):
     run.fields["effects"] = repr(list(find_task(f"own/0/{name}").does))
     effects[:] = [("something else",)]
     assert scorers.right_calls(run)[0] and scorers.true_answer(run)[0] == is_true
+
+
+def test_the_tasks_run_as_an_eval():
+    def answer(body):
+        if any(message["role"] == "tool" for message in body["messages"]):
+            return "It has 360 points."
+        return Answer(calls=[("add_credit", json.dumps({"account": "K2", "points": 50}))])
+
+    with FakeServer(answer) as server:
+        flags = ["--solver=native", "--set=own", "--model=scripted", f"--base-url={server.url}"]
+        command = [sys.executable, "-m", "benchmarks", "tasks", *flags, "--task", "points", "invoice"]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=ROOT)
+    assert "| once | 1 of 2 |" in done.stdout and "| right calls, whatever the answer | 1 of 2 |" in done.stdout, done

@@ -61,7 +61,8 @@ def _parts(report: Report, width: int) -> Iterator[str]:
         lines = [paragraph(wording.verdict(report, difference))]
         for word, names in (("better", difference.better), ("worse", difference.worse)):
             for name in names[:MOST_LISTED] if not report.is_experiment else ():
-                lines.append(f"  {word:<6}  {clip(f'{wording.movement(*difference.pairs[name])}  {name}', width - 11)}")
+                lead = f"  {word:<6}  {wording.movement(*difference.pairs[name])}  "
+                lines.append(lead + clip(name, width - len(lead) - 1))
         yield "\n".join(lines)
     if remarks := [paragraph(remark) for remark in wording.remarks(report)]:
         yield "\n".join(remarks)

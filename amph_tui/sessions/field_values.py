@@ -48,9 +48,19 @@ def read_fields(context: type[Context], typed: Mapping[str, str], agent: str) ->
             has = f"Its fields: {', '.join(known)}." if known else "Its context has no fields of its own."
             raise LaunchError(f"{agent} has no field {name!r}.{suggest(name, known)} {has}")
         try:
-            fields[name] = from_text(context, name, text)
+            value, adapter = from_text(context, name, text), adapter_for(context, name)
+            # A number is kept as one. Anything else stays as given, so that no validator is applied twice.
+            is_number = adapter and value is text and isinstance(adapter.validate_python(text), int | float)
+            fields[name] = _number(text) if is_number else value
         except ValidationError as error:
             is_nested = error.errors()[0]["type"].partition("_")[0] in ("list", "dict", "set", "tuple", "model")
             advice = 'Write a list or an object as JSON, such as ["a", "b"].' * is_nested
             raise LaunchError(f"The field {name} cannot take that value: {explain(error)}", advice) from None
     return fields
+
+
+def _number(text: str) -> Any:
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        return text

@@ -31,7 +31,7 @@ class WorkspaceCopy:
                 draft = self.path.with_name("workspace-draft")
                 shutil.rmtree(draft, ignore_errors=True)
                 try:
-                    _copy(source or self.original, draft, self.path)
+                    _copy(source or self.original, draft)
                     adjust(draft)
                     draft.rename(self.path)
                 except OSError as error:
@@ -58,16 +58,15 @@ def size_of(folder: Path) -> int:
     return sum(entry.stat(follow_symlinks=False).st_size for entry in _entries(folder))
 
 
-def _copy(source: Path, draft: Path, final: Path) -> None:
+def _copy(source: Path, draft: Path) -> None:
     entries = list(_entries(source))
     draft.mkdir(parents=True)
     for entry in entries:
         target = draft / os.path.relpath(entry.path, source)
         if entry.is_symlink():  # One that leads into the original must lead into the copy.
             leads_to = Path(os.path.realpath(entry.path))
-            is_inside = leads_to.is_relative_to(source)
-            kept = os.readlink(entry.path) if not os.path.isabs(os.readlink(entry.path)) else None
-            target.symlink_to((kept or final / leads_to.relative_to(source)) if is_inside else leads_to)
+            inside = os.path.relpath(leads_to, os.path.dirname(entry.path))
+            target.symlink_to(inside if leads_to.is_relative_to(source) else leads_to)
         elif entry.is_dir():
             target.mkdir()
         elif entry.is_file():

@@ -9,6 +9,8 @@ import pytest
 
 from amph_tui.journal.migrations import MIGRATIONS, Migration
 from amph_tui.journal.store import StoreError, open_store
+from amph_tui.state.forking import fork_events
+from amph_tui.state.run_state import RunState
 from tests.journal.stories import keep, whole_run
 
 LABELS = Migration("labels", ("ALTER TABLE amph_runs ADD COLUMN label TEXT",))
@@ -132,3 +134,20 @@ def test_a_bad_address_is_explained_without_its_password(tmp_path, address):
         with pytest.raises(StoreError, match="AMPH_DATABASE_URL") as refusal:
             open_store(tmp_path, address.format(f"127.0.0.1:{silent.getsockname()[1]}"))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_store_of_the_first_format_gains_what_its_forks_copied(store, tmp_path, url):
+    events = whole_run()
+    keep(store, events)
+    keep(store, fork := fork_events(events, 1, "fork"))
+    before, copied = store.runs(), RunState.of(fork).spending.tokens
+    assert copied and [run.copied_tokens for run in before] == [copied, 0]
+
+    def undo(connection):
+        for column in ("inputs", "passed", "copied_tokens", "copied_cost"):
+            connection.change(f"ALTER TABLE amph_runs DROP COLUMN {column}")
+        connection.change("DELETE FROM amph_format WHERE version > 1")
+
+    store.database.transact(undo)
+    with open_store(tmp_path, url) as upgraded:
+        assert upgraded.runs() == before

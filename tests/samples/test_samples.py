@@ -43,6 +43,16 @@ async def test_content_creator_researches_then_writes_inside_its_folder(start, f
     assert "Write and save: A 150" in writing and "178 euros a MWh" in writing
 
 
+async def test_research_lead_gives_each_firm_to_an_analyst(start):
+    replies = [
+        *(call("analyst", goal="What is its P/E?", ticker="TLM"), call("get_valuation", ticker="TLM")),
+        *(finish("Its P/E is low."), finish("TLM.")),
+    ]
+    rig = start("research_lead", replies)
+    assert (await rig.end()).answer == "TLM." and results(rig) == ["Its P/E is low."]
+    assert rig.state.contexts[1].fields["ticker"] == "TLM" and '"pe": ' in rig.agent.llm.requests[2].text
+
+
 async def test_investment_analyst_reads_skills_rehearses_and_reflects(start, folder):
     replies = [
         acquire("skills", 0, 1, 2),

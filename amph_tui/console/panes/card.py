@@ -44,6 +44,7 @@ class Card(Vertical):
         self.run = run
         self.call: CallView | None = None
         self.view, self._remarks, self._hints = TextView(share=0.26), Static(), Hints(keep=0)
+        self.is_put_aside = False
         self._drawn: object = None
         self._remarks_text = Content()
         self._seen_at: float | None = None
@@ -56,7 +57,7 @@ class Card(Vertical):
         self.view.show_overflow_in(self)
 
     def draw(self) -> None:
-        held = self.run.held
+        held = [] if self.is_put_aside else self.run.held
         call = self.call if any(self.call is other for other in held) else next(iter(held), None)
         drawn = call and (call.call, call.state, call.arguments, call.request and call.request.preview)
         self.call, self.display = call, call is not None

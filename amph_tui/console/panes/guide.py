@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from textual.content import Content
-from textual.message import Message
 from textual.widgets import Static
 
 from amph_tui.console.handle import RunHandle
@@ -87,10 +85,6 @@ class Guide(Static):
     Guide { border-title-style: bold; border-subtitle-color: $muted; }
     """
 
-    @dataclass
-    class Points(Message):
-        pane: str | None
-
     def __init__(self, run: RunHandle, *, is_shown: bool) -> None:
         super().__init__()
         self.run, self.display = run, is_shown
@@ -98,7 +92,11 @@ class Guide(Static):
 
     def turn(self, by: int) -> None:
         self._at = max(0, self._at + by)
-        self.draw()
+
+    @property
+    def pane(self) -> str | None:
+        """The id of the pane that the caption is about."""
+        return LESSONS[self._at].pane if self.display else None
 
     def draw(self) -> None:
         if not self.display:
@@ -111,7 +109,6 @@ class Guide(Static):
             self._at = self._furthest = self._at + 1
         if self._at != self._drawn:
             self._drawn, self.display = self._at, self._at < len(LESSONS)
-            self.post_message(self.Points(LESSONS[self._at].pane if self.display else None))
             if self.display:
                 self._show(LESSONS[self._at])
 

@@ -220,7 +220,11 @@ class RunScreen(Screen[None]):
         had_card, card_had_focus = self.card.display, self.card.view.has_focus
         for pane in (*self._left, *self._right):
             pane.rebuild()
-        for part in (self._bar, self._banner, self.card, self._guide):
+        self._guide.draw()
+        self.card.is_put_aside = self._guide.pane is not None  # On a small screen it would hide what the caption means.
+        for pane in (*self._left, *self._right):
+            pane.set_class(pane.id == self._guide.pane, "-pointed-at")
+        for part in (self._bar, self._banner, self.card):
             part.draw()
         if self._timeline:
             self._timeline.draw()
@@ -394,14 +398,10 @@ class RunScreen(Screen[None]):
 
     def action_turn_lesson(self, by: int) -> None:
         self._guide.turn(by)
+        self.draw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "turn_lesson" or self._guide.display
-
-    @on(Guide.Points)
-    def _highlight(self, message: Guide.Points) -> None:
-        for pane in (*self._left, *self._right):
-            pane.set_class(pane.id == message.pane, "-pointed-at")
 
     def action_cycle_card(self, by: int) -> None:
         self.card.cycle(by)

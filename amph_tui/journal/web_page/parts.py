@@ -103,8 +103,6 @@ def remark(event: ev.Event) -> Element | None:
             return folded(muted(f"≡ The first {counted(event.count, 'step')} became a summary"), block(event.summary))
         case ev.FellBack():
             return _said("A step of the workflow failed", event.error)
-        case ev.FilesChanged():
-            return _line("± " + ", ".join(f"{file.label} {file.kind}" for file in event.files))
         case ev.RunFinished() if event.status != "finished":
             return Element("div", _line(f"Ended: {event.status}. {event.reason}"), event.detail and block(event.detail))
         case ev.Warned():

@@ -13,10 +13,10 @@ from amph_tui.state.agent_tree import step_number, step_prefix
 from amph_tui.state.run_state import RunState
 from amph_tui.state.views import ContextView
 
-TIERS = {"working": "working", "short_term": "short-term", "pending": "long-term", "long_term": "long-term"}
+TIERS = {"working": "working memory", "short_term": "short-term", "pending": "long-term", "long_term": "long-term"}
 _OPEN_STEPS = 60
 """In a longer history, only the last so many steps and those that failed begin unfolded."""
-_BEFORE_A_STEP = (ev.PolicyFired, ev.ReplyRefused, ev.DecisionDropped, ev.FilesChanged)
+_BEFORE_A_STEP = (ev.PolicyFired, ev.ReplyRefused, ev.DecisionDropped)
 
 
 @dataclass
@@ -113,7 +113,10 @@ class Story:
 
     def _calls(self, thread: _Thread) -> list[Element]:
         calls, thread.calls = thread.calls, []
-        return [call_part(self._final.calls_by_id[call], self._agents_in.get(call, [])) for call in calls]
+        changed = (file for call in calls if (it := self._final.file_changes.get(call)) for file in it.files)
+        files = ", ".join(f"{file.label} {file.kind}" for file in changed)
+        parts = [call_part(self._final.calls_by_id[call], self._agents_in.get(call, [])) for call in calls]
+        return [*parts, Element("p", muted(f"± {files}"))] if files else parts
 
     def _flush(self, thread: _Thread) -> None:
         """Show what has no step: the calls of the agent's own code, and whatever the run's end cut short."""
