@@ -9,6 +9,7 @@ import pytest
 from textual import events
 
 from amph_tui.client import RunClient
+from amph_tui.config.folders import data_folder
 from amph_tui.console.app import ConsoleApp
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.controls import Controls
@@ -108,8 +109,10 @@ class FakeLink:
             self._changed.notify_all()
 
 
-def make_app(link=None, *, client=None, project=None, **options):
+def make_app(link=None, *, client=None, project=None, first_launch=False, **options):
     """`link` is a link, a function that opens one, or None for the launcher."""
+    if not first_launch:
+        (data_folder() / "runs").mkdir(parents=True, exist_ok=True)
     first = link if link is None or callable(link) else lambda: link
     return ConsoleApp(client or RunClient(project or Path.home()), first, clock=Clock(), **options)
 
@@ -146,8 +149,8 @@ class Operator:
                     await self.pilot.pause(0.005)
         except TimeoutError:
             raise AssertionError(f"It never happened. The screen:\n{self.text}") from None
-        if self.app.run_screen and self.app.run_screen.frame_due:
-            self.app.run_screen._next_frame()
+        if self.app.run_screen and self.app.run_screen.frames.due:
+            self.app.run_screen.frames.draw_now()
         await self.pilot.pause(0)
         await self.pilot.pause()
 

@@ -9,7 +9,7 @@ from tests.console.harness import AgentLink, both_sizes, console
 async def test_a_first_launch_selects_the_tour_which_has_you_pause_edit_and_approve(tmp_path, monkeypatch, size):
     monkeypatch.setenv("AMPH_TOUR_DELAY", "0")
     (tmp_path / "mine.toml").write_text('instructions = "Mine."', encoding="utf-8")
-    async with console(project=tmp_path, size=size) as op:
+    async with console(project=tmp_path, size=size, first_launch=True) as op:
         await op.press("enter")
         await op.sees("space to pause it.")
         await op.sees("Approve? write_report")

@@ -169,7 +169,7 @@ def test_launcher(snap_compare, size, keys, monkeypatch, tmp_path):
         for status, age in (("waiting", 200), ("finished", 9000), ("crashed", 200_000))
     ]
     monkeypatch.setattr(launcher, "list_agents", lambda project: agents)
-    monkeypatch.setattr(RunClient, "store", SimpleNamespace(runs=lambda limit: runs))
+    monkeypatch.setattr(RunClient, "store", SimpleNamespace(runs=lambda limit, batched: runs))
     monkeypatch.setattr(
         RunClient, "consents", lambda *_: [Consent("Download the model?", "It is 1.1 GB.", True, print)]
     )

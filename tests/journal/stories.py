@@ -18,8 +18,8 @@ def started(goal="Count the crates"):
     return ev.RunStarted(agent="clerk", goal=goal, model="scripted")
 
 
-def step(index, result="three", content="Look it up", prompt="Be brief.", cost=0.01):
-    call = ProposedCall(call=f"c{index}", tool="look_up", arguments={"shelf": index})
+def step(index, result="three", content="Look it up", prompt="Be brief.", cost=0.01, shelf=None):
+    call = ProposedCall(call=f"c{index}", tool="look_up", arguments={"shelf": index if shelf is None else shelf})
     done = ResultData(**dict(call), result=result)
     return [
         ev.CycleStarted(cycle=index + 1),

@@ -23,12 +23,12 @@ def test_a_fork_shows_where_it_parts_and_why():
 
 
 def test_steps_line_up_again_after_an_extra_one():
-    detour = numbered([started(), *step(0), *step(7, "lost"), *step(1, "four")], "b")
+    detour = numbered([started(), *step(0), *step(1, "lost", shelf=7), *step(2, "four", shelf=1)], "b")
     rows = compare(whole_run("a"), detour).rows
     assert [(row.a and row.a.number, row.b.number, row.same) for row in rows] == [
-        (0, 0, True),
-        (None, 1, False),
-        (1, 2, True),
+        ("0", "0", True),
+        (None, "1", False),
+        ("1", "2", True),
     ]
 
 

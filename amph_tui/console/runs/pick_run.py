@@ -21,7 +21,7 @@ class PickRun(Dialog[str]):
         super().__init__(f"Compare {run.id} with…", [("detail", "compare"), ("search", "filter"), "cancel"], full=True)
         self._others = sorted(others, key=lambda it: (it.id != run.parent, it.parent != run.id, it.agent != run.agent))
         self._list = RunList()
-        self.set_title(f"Compare {run.id} with…", "its parent and forks come first")
+        self.set_title(f"Compare {run.id} with…", "Its parent and forks first")
 
     def body(self) -> ComposeResult:
         yield self._list

@@ -80,7 +80,7 @@ class RunsScreen(Dialog[None]):
 
     def __init__(self, in_view: RunHandle | None) -> None:
         """`in_view` is the run on the screen below, if there is one."""
-        super().__init__("Runs", full=True)
+        super().__init__("All runs", full=True)
         self._in_view = in_view
         self.inbox, self.card, self.list, self._about = Inbox(), InboxCard(), RunList(groups=True), Static(id="about")
         self._poll_now = asyncio.Event()
@@ -114,7 +114,7 @@ class RunsScreen(Dialog[None]):
         groups = Counter(map(_group, runs))
         self.list.fill(runs)
         totals = Totals.of(self.list.listed)
-        title = " · ".join(["Runs", *(f"{groups[g]:,} {g}" for g in _ORDER if groups[g])])
+        title = " · ".join(["All runs", *(f"{groups[g]:,} {g}" for g in _ORDER if groups[g])])
         self.set_title(title, f"{totals.tokens:,} tokens, {totals.cost_text}" if runs else "")
         self.inbox.fill(items)
 

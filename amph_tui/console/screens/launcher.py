@@ -110,7 +110,7 @@ class Launcher(Screen[None]):
         client = self.app.client
         self._agents = list(list_agents(client.project))
         tour = sum(agent.kind == "project" for agent in self._agents)
-        is_first_launch = not (data_folder() / "runs").exists()
+        is_first_launch = not any((data_folder() / name).exists() for name in ("journal", "runs"))
         self._agents.insert(tour + (not is_first_launch), _TOUR)
         self._agent_list.agents, self._agent_list.cursor = self._agents, ("row", tour if is_first_launch else 0)
         self._agent_list.rebuild()

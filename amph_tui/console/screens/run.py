@@ -20,7 +20,8 @@ from textual.widget import AwaitMount, Widget
 from amph_tui.config.options import ConsentNeededError
 from amph_tui.console.actions import KEY_IDS, perform
 from amph_tui.console.base_app import BaseApp
-from amph_tui.console.feed import GC_FREEZE_EVENTS, Feed
+from amph_tui.console.feed import Feed
+from amph_tui.console.frames import FRAME_SECONDS, Frames
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import KEYS, bind
 from amph_tui.console.messages import ShowRun
@@ -45,11 +46,6 @@ if TYPE_CHECKING:
     from amph_tui.protocol.events import Event
     from amph_tui.protocol.link import RunLink
     from amph_tui.state.views import CallView
-
-FRAME_SECONDS = 1 / 30
-SLOWEST_FRAME_SECONDS = 0.5
-IDLE_PER_CPU_SECOND = 5
-"""The screen shares an interpreter with the run, so it waits this many times a frame's CPU time between frames."""
 
 _VERDICTS = ("approve", "always", "all_edits", "modify", "reject")
 
@@ -105,9 +101,7 @@ class RunScreen(Screen[None]):
         self._hints = Hints(["help", "quit"], keep=2, id="keys")
         self._zoomed: Widget | None = None
         self._tick: Timer | None = None
-        self.frame_due: Timer | None = None
-        self._frame_at = self._cpu_at_frame = 0.0
-        self._events_since_freeze = 0
+        self.frames = Frames(self, self._draw_frame)
         self._alerted_for: set[str] = set()
         self._questions_shown: set[str] = set()
 
@@ -123,7 +117,7 @@ class RunScreen(Screen[None]):
         if self.line.display:
             self.set_focus(self.line.box)
         self.call_after_refresh(lambda: self.run_worker(self._follow(), name="run"))
-        self.run_worker(watch_files(self.run, self._next_frame))
+        self.run_worker(watch_files(self.run, self.frames.draw_now))
 
     def on_unmount(self) -> None:
         self._feed.close()
@@ -149,7 +143,7 @@ class RunScreen(Screen[None]):
             await self._show_outcome(outcome := RunOutcome(self.run, self._feed.error))
             if self.line.box.has_focus or (self.history.following and self.tools.following):
                 self.set_focus(outcome)
-        self._next_frame()
+        self.frames.draw_now()
         if self.run.link and not self.run.link.owned and self.run.state.steps and not self._feed.was_live:
             self.action_timeline()
 
@@ -164,27 +158,10 @@ class RunScreen(Screen[None]):
     def on_run_screen_events_arrived(self, message: EventsArrived) -> None:
         self.run.reduce(message.events)
         message.reduced.set()
-        self._freeze_old_objects(len(message.events))
-        idle = min(SLOWEST_FRAME_SECONDS, IDLE_PER_CPU_SECOND * (time.thread_time() - self._cpu_at_frame))
-        wait = self._frame_at + (SLOWEST_FRAME_SECONDS if self._feed.catching_up else idle) - time.monotonic()
-        if wait <= 0 or (self.run.status != "running" and not self._feed.catching_up):
-            self._next_frame()
-        elif self.frame_due is None:
-            self.frame_due = self.set_timer(wait, self._next_frame)
+        is_running = self.run.status == "running"
+        self.frames.after_events(len(message.events), is_running=is_running, catching_up=self._feed.catching_up)
 
-    def _freeze_old_objects(self, count: int) -> None:
-        """Freeze old objects now and then, or a full collection would scan all of a long run's state and delay keys."""
-        self._events_since_freeze += count
-        if self._events_since_freeze >= GC_FREEZE_EVENTS:
-            if not self._feed.catching_up:
-                gc.collect()
-            gc.freeze()
-            self._events_since_freeze = 0
-
-    def _next_frame(self) -> None:
-        if self.frame_due:
-            self.frame_due.stop()
-        self.frame_due, self._frame_at, self._cpu_at_frame = None, time.monotonic(), time.thread_time()
+    def _draw_frame(self) -> None:
         if not (self._tick and self._behind_a_dialog):
             self.draw()
         self.run.call_listeners()

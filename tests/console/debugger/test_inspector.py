@@ -40,7 +40,7 @@ async def test_sections_changes_reply_and_rounds():
         assert json.loads(op.app.screen.view.text)["output"][0]["tool"] == "write_note"
         await op.press("down")
         await op.sees("Acquiring fired: fundamental-analysis, step 3")
-        assert "Rehearsal fired: Creates NVK.md" in op.text and "call 10 (this one)" in op.text
+        assert "Prediction fired: Creates NVK.md" in op.text and "call 10 (this one)" in op.text
 
 
 async def test_a_paused_run_shows_the_request_that_comes_next():

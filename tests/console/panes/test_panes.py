@@ -35,7 +35,7 @@ async def test_skills_are_cleared_when_their_phase_ends():
         assert "● fundamental-analysis" in op.text and "◆ acquired" in op.text
         await op.press("a")
         await op.reaches("finished")
-        assert "○ fundamental-analysis" in op.text
+        assert "◐ fundamental-analysis" in op.text
 
 
 async def test_a_pane_follows_the_newest_entry_until_the_user_moves_away():
@@ -135,8 +135,8 @@ async def test_reasoning_and_tool_output_stream_in():
 
 
 async def test_a_frame_makes_no_more_rows_at_step_5000_than_at_step_100(monkeypatch):
-    made, words = [], step_rows._step_text
-    monkeypatch.setattr(step_rows, "_step_text", lambda step: made.append(step) or words(step))
+    made, words = [], step_rows.step_text
+    monkeypatch.setattr(step_rows, "step_text", lambda step: made.append(step) or words(step))
     link, costs = FakeLink(START), []
     async with console(link) as op:
         for first, stop in ((0, 100), (100, 5000)):

@@ -201,7 +201,7 @@ async def test_always_can_save_its_rule_for_the_project():
 async def test_a_note_marks_a_held_call_as_stale_and_offers_a_rethink():
     async with console(one_note().link) as op:
         await op.reaches("waiting")
-        assert "no rehearsal" in op.text
+        assert "no prediction" in op.text
         await op.press("i", "b", "enter")
         await op.sees("Stale:")
         assert "T rethink" in op.text and op.state.held
