@@ -170,6 +170,13 @@ class Report:
         return [Difference.between(first, other, first.name) for other in others]
 
     @property
+    def repeats_are_alike(self) -> bool:
+        """Whether there are repeats, and those of each case have the same answer and as many tokens."""
+        repeated = [case.runs for variant in self.variants for case in variant.cases.values() if case.runs[1:]]
+        kinds = ({(run.info.answer, run.info.tokens) for run in runs} for runs in repeated)
+        return bool(repeated) and all(run.scored for run in self.runs) and all(len(kind) == 1 for kind in kinds)
+
+    @property
     def judged(self) -> list[Scored]:
         return [run.scored for run in self.runs if run.scored and run.scored.usage]
 

@@ -68,6 +68,8 @@ def remarks(report: Report) -> Iterator[str]:
     flaky = {name for variant in report.variants for name, case in variant.cases.items() if case.is_flaky}
     if flaky and not report.is_experiment:
         yield f"{counted(len(flaky), 'case')} passed only sometimes (~)."
+    if report.repeats_are_alike:
+        yield "The repeats are all alike. If the model always gives the same reply, they add no certainty."
     if errors := [run for run in report.runs if run.result == "error"]:
         yield f"{counted(len(errors), 'run')} ended in an error, and so did not pass: {one_line(errors[0].why, 200)}"
     if unfinished := report.overall.tally("unfinished"):

@@ -165,7 +165,7 @@ def test_launcher(snap_compare, size, keys, monkeypatch, tmp_path):
         AgentEntry("order_desk", "order_desk", "Two lookups and one refund.", "Refund A-17", "sample"),
     ]
     runs = [
-        SimpleNamespace(id="a", status=status, agent="clerk", goal="File the notes", updated=EPOCH - age)
+        SimpleNamespace(id="a", status=status, agent="clerk", task="File the notes", updated=EPOCH - age)
         for status, age in (("waiting", 200), ("finished", 9000), ("crashed", 200_000))
     ]
     monkeypatch.setattr(launcher, "list_agents", lambda project: agents)
