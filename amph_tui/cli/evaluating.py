@@ -35,6 +35,7 @@ from amph_tui.config.options import LaunchError
 from amph_tui.sessions.storage import translate_store_errors
 
 if TYPE_CHECKING:
+    from amph_tui.client import RunClient
     from amph_tui.evals.submitting import Plan
     from amph_tui.protocol.trials import Expectations
 
@@ -132,7 +133,7 @@ def evaluate(ctx: click.Context, /, **flags: Any) -> None:
     if not action:
         consent.ask_before_start(client, variants[0], downloads=False)
     with follower_for(client, flags) as follower:
-        flags["baseline"] = flags["baseline"] and Jobs(client.store).batch(flags["baseline"], "eval").id
+        flags["baseline"] = flags["baseline"] and Jobs(client.store).baseline(flags["baseline"])
         submit = functools.partial(
             submitting.submit,
             *(client, variants, flags["cases"], _plan(flags)),
@@ -180,7 +181,7 @@ def experiment(ctx: click.Context, /, **flags: Any) -> None:
     client = open_client()
     options = to_options(yes=flags["yes"], **{name: flags[name] for name in ("max_steps", "max_tokens", "max_cost")})
     with follower_for(client, flags | {"worker": True}) as follower:
-        planned, streams = Experiment(client, client.info(flags["run"]).id, flags["at"]), follower.streams
+        planned, streams = Experiment(client, _subject(client, flags["run"]), flags["at"]), follower.streams
         changes = typed_changes(planned, flags["edit"]) + ([planned.note(flags["note"])] if flags["note"] else [])
         fix, expects = Fix(changes, flags["model"], flags["base_url"], flags["agent"]), _expectations(flags)
         planned.check(fix, expects, plan := _plan(flags))
@@ -214,6 +215,13 @@ def case(run: str, file: Path | None, name: str | None, **flags: Any) -> None:
         return click.echo(json_line(line), nl=False)
     append_case(file, line)
     return print_notice(f"Added to {file}: {line}")
+
+
+def _subject(client: RunClient, run: str) -> str:
+    """`last` passes over the forks of experiments, so that a second edit is tested on the same run as the first."""
+    if run.strip() == "last" and client.info(run).in_experiment:
+        run = next((info.id for info in client.store.runs() if not info.in_experiment), run)
+    return client.info(run).id
 
 
 def _refuse_report_if_detached(ctx: click.Context, flags: dict[str, Any]) -> None:

@@ -12,7 +12,6 @@ import click
 
 from amph_tui.cli.flags import open_client, read_age
 from amph_tui.cli.printing import columns_of, json_line, print_notice, print_output, table
-from amph_tui.formats.display import counted
 from amph_tui.journal.overview import STATUSES, RunFilter, RunGroup, Totals, by_day_and_model, grouped, totals_rows
 from amph_tui.sessions.storage import translate_store_errors
 
@@ -43,6 +42,7 @@ def runs(since: float | None, status: str | None, totals: bool, as_json: bool, l
     with translate_store_errors():
         store = open_client().store
         found = store.runs(limit) if wanted == RunFilter() else list(filter(wanted.matches, store.runs()))[:limit]
+        entries = grouped(found, store.batch_size)
     if as_json:
         click.echo(json_line(json.dumps(_records(found, totals=totals), ensure_ascii=False)), nl=False)
     elif not found:
@@ -51,7 +51,7 @@ def runs(since: float | None, status: str | None, totals: bool, as_json: bool, l
         headings = ("DAY", "MODEL", "RUNS", "TOKENS", "COST")
         print_output(table(headings, totals_rows(found), right=headings[2:]))
     else:
-        print_output(_table(found, folds=sys.stdout.isatty() and wanted == RunFilter()))
+        print_output(_table(entries, folds=sys.stdout.isatty() and wanted == RunFilter()))
 
 
 def _records(found: list[RunInfo], *, totals: bool) -> list[dict[str, Any]]:
@@ -64,10 +64,10 @@ def _records(found: list[RunInfo], *, totals: bool) -> list[dict[str, Any]]:
     ]
 
 
-def _table(found: list[RunInfo], *, folds: bool) -> str:
+def _table(entries: list[RunInfo | RunGroup], *, folds: bool) -> str:
     width = columns_of(sys.stdout)
     kept = [at for at, heading in enumerate(_HEADINGS) if width >= _NEEDS_WIDTH.get(heading, 0)]
-    rows = [[row[at] for at in kept] for entry in grouped(found) for row in _rows(entry, folds=folds)]
+    rows = [[row[at] for at in kept] for entry in entries for row in _rows(entry, folds=folds)]
     headings = [_HEADINGS[at] for at in kept]
     return table(headings, rows, right=("STEPS", "TOKENS", "COST"), widest=max(18, width // 6 + 4))
 
@@ -78,7 +78,7 @@ def _rows(entry: RunInfo | RunGroup, *, folds: bool) -> Iterator[list[str]]:
         return
     totals, first = Totals.of(entry.runs), entry.runs[-1]
     about = [entry.id, _when(first.started), entry.kind, first.agent, entry.model, ""]
-    yield [*about, f"{totals.tokens:,}", totals.cost_text, counted(totals.runs, "run"), entry.result]
+    yield [*about, f"{totals.tokens:,}", totals.cost_text, entry.count, entry.result]
     shown = entry.runs[:_MEMBERS_SHOWN] if folds else entry.runs
     yield from (_row(run, indent="  ") for run in shown)
     if more := len(entry.runs) - len(shown):

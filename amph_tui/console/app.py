@@ -133,6 +133,7 @@ class ConsoleApp(BaseApp):
 
         if self.run_screen and (run := self.run_screen.run).link and run.link.owned:
             self.last_model = _chosen_model(run.state) or self.last_model
+            self.last_agent = str(run.state.origin.get("agent"))
         self._replace_screens(Launcher())
         self.run_screen = None
 

@@ -44,6 +44,7 @@ class BaseApp(App[None]):
         self.draft = ""
         """What is in the input line. It outlasts the screen, which is replaced when a run starts or resumes."""
         client.has_console = True
+        self.last_agent = ""
         self.last_model: ModelChoice | None = None
         """The model that the launcher last started a run on, unless that was the default."""
         self.animation_level = "none"

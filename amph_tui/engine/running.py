@@ -195,6 +195,7 @@ async def _run_as_sub_agent(seam: SeamProtocol, task: _Task) -> None:
     )
     restore_defaults(task.context, opened.drawn)
     run = AgentRun(seam, task.agent, task.context, opened.context, current_run.get())
+    run.histories.recall(run.history, run.number)
     failed = True
     try:
         with _running(run, traced=task.traced):

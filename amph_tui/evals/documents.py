@@ -49,7 +49,7 @@ def _case(result: CaseResult, *, is_flaky: bool) -> dict[str, Any]:
     return {
         "case": result.case.name,
         "goal": first.info.goal,
-        "fields": first.fields,
+        "fields": first.options.fields,
         **result.case.expects.model_dump(mode="json", exclude_defaults=True),
         "carried": result.case.carried,
         "pass_rate": passed / runs,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,7 @@ from amph_tui.protocol.trials import Case, Expectations, ForkPoint, Trial
 from amph_tui.sessions import terminal
 from amph_tui.sessions.children import exempt_from_cleanup
 from amph_tui.sessions.origin import Origin
+from amph_tui.sessions.source_watch import SourceWatch
 from amph_tui.state.forking import fork_events, tools_run_since
 from amph_tui.state.run_state import RunState
 from amph_tui.state.way_on import tally
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from amph_tui.sessions.sessions import Sessions
 
 WITHOUT, WITH = "without the edit", "with the edit"
+_NO_TOOL_RAN = "No tool ran after that, though a fork may call one."
 
 
 @dataclass(frozen=True)
@@ -106,14 +108,22 @@ class Experiment:
     def forecast(self, repeat: int) -> list[str]:
         """What to know before agreeing: which tools may run again, and what it may cost."""
         forks, whole, kept = 2 * repeat, self.whole.spending, self.kept.spending
-        tools = f"Each may run these again: {tally(self.ran_since)}." if self.ran_since else "No tool ran after that."
-        lines = [f"{counted(forks, 'fork')} of {self.parent} from step {self.at}. {tools}"]
+        tools = f"Each may run these again: {tally(self.ran_since)}." if self.ran_since else _NO_TOOL_RAN
+        lines = [f"{counted(forks, 'fork')} of {self.parent} from step {self.at}. {tools}", *self._cautions()]
         then = "as it is now" if self.whole.origin.get("no_checkpoints") else "as it was then"
         lines.append(f"Each gets a copy of the workspace {then}. All else that tools do is real.")
         if whole.tokens == kept.tokens:
             return [*lines, "The run asked no model after that step, so there is nothing to estimate the cost from."]
         cost = dollars(forks * (whole.cost - kept.cost), "≥" if whole.cost_unknown else "")
         return [*lines, f"If each goes as that run did: {forks * (whole.tokens - kept.tokens):,} tokens, {cost}."]
+
+    def _cautions(self) -> Iterator[str]:
+        if held := Counter(call.tool for call in self.whole.held):
+            yield f"The run was about to call {tally(held)}."
+        if self.trial and self.trial.variant == WITH:
+            yield "The run is itself a fork with an experiment's edit, which both sides may keep."
+        if files := SourceWatch().changed(self.whole.origin):
+            yield f"{', '.join(files)} changed after that run. Both sides use the source as it is now."
 
     def check(self, fix: Fix, expects: Expectations, plan: Plan) -> None:
         """What can be refused without loading the agent."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
+from amph_tui.config.options import RunOptions
 from amph_tui.evals.statistics import Count, interval, p_value
 from amph_tui.fleet.job_spec import JobSpec
 from amph_tui.fleet.jobs import Jobs
@@ -25,7 +26,7 @@ SIGNIFICANT = 0.05
 class RunResult:
     info: RunInfo
     trial: Trial
-    fields: dict[str, Any]
+    options: RunOptions
     scored: Scored | None
 
     @property
@@ -38,7 +39,8 @@ class RunResult:
     def why(self) -> str:
         if self.scored:
             return "; ".join(self.scored.faults)
-        return f"{self.info.status}: {self.info.reason}".removesuffix(": ")
+        reason = self.info.reason.partition("\n")[0]
+        return reason if reason and self.info.status == "failed" else f"{self.info.status}: {reason}".removesuffix(": ")
 
 
 @dataclass(frozen=True)
@@ -101,15 +103,17 @@ class Difference:
     """The cases that only one side has results for."""
     redefined: int
     """The cases whose expectations are not the same on both sides."""
+    errors: tuple[int, int]
+    """The runs on each side that ended in an error."""
 
     @classmethod
     def between(cls, before: Variant, after: Variant, before_name: str) -> Difference:
         both = [(before.cases[name], case) for name, case in after.cases.items() if name in before.cases]
         pairs = {new.case.name: (old.ended, new.ended) for old, new in both if old.ended.runs and new.ended.runs}
         redefined = sum(old.case.expects != new.case.expects for old, new in both)
-        return cls(
-            before_name, after.name, pairs, len(before.cases.keys() | after.cases.keys()) - len(pairs), redefined
-        )
+        unmatched = len(before.cases.keys() | after.cases.keys()) - len(pairs)
+        errors = [sum(run.result == "error" for name in pairs for run in s.cases[name].runs) for s in (before, after)]
+        return cls(before_name, after.name, pairs, unmatched, redefined, (errors[0], errors[1]))
 
     @property
     def better(self) -> list[str]:
@@ -186,7 +190,7 @@ class Reports:
 
     def __init__(self, store: Store) -> None:
         self._store, self._jobs = store, Jobs(store)
-        self._specs: dict[str, tuple[Trial, dict[str, Any]]] = {}
+        self._specs: dict[str, tuple[Trial, RunOptions]] = {}
         self._scores: dict[str, Scored] = {}
 
     def read(self, eval_id: str, baseline: str | None = None) -> Report:
@@ -208,12 +212,12 @@ class Reports:
         if any(run.id not in self._specs for run in runs):
             for run, text in self._jobs.job_specs_in(eval_id).items():
                 options = JobSpec.parse(text).options
-                self._specs[run] = Trial.model_validate(options.trial), options.fields
+                self._specs[run] = Trial.model_validate(options.trial), options
         variants: dict[str, Variant] = {}
         for info in (info for info in runs if info.id in self._specs):
-            trial, fields = self._specs[info.id]
+            trial, options = self._specs[info.id]
             cases = variants.setdefault(trial.variant, Variant(trial.variant)).cases
-            result = RunResult(info, trial, fields, self._score(info))
+            result = RunResult(info, trial, options, self._score(info))
             cases.setdefault(trial.case.name, CaseResult(trial.case)).runs.append(result)
         if not variants:
             raise UnknownRunError(f"The runs of the eval {eval_id} have been deleted.")

@@ -13,6 +13,7 @@ from amph_tui.config.folders import data_folder
 from amph_tui.config.model_choice import ModelChoice, address_for, is_at_provider, is_local
 from amph_tui.config.options import ConsentNeededError, LaunchError, RunOptions
 from amph_tui.evals.cases import CaseRow, read_cases, unchecked_notice
+from amph_tui.evals.report import Reports
 from amph_tui.fleet import batches
 from amph_tui.fleet.goals import MAX_GOALS
 from amph_tui.fleet.job_spec import JobSpec
@@ -62,6 +63,9 @@ def submit(
     template = trial_template(sessions, plan, [row.case for row in rows], variants[0])
     if not plan.scorers and (notice := unchecked_notice(rows)):
         warn(notice)
+    earlier = Reports(sessions.store).read(plan.baseline).cases if plan.baseline else None
+    if earlier is not None and not any(row.case.name in earlier for row in rows):
+        warn(f"The baseline {plan.baseline} has none of these cases, so there will be nothing to compare.")
 
     def options_for(row: CaseRow, variant: RunOptions) -> RunOptions:
         trial = template.model_copy(update={"case": row.case, "variant": variant.model or ""})

@@ -50,6 +50,8 @@ def verdict(report: Report, difference: Difference) -> str:
     if len(difference.pairs) > 1:
         text += f", with {counted(len(difference.better), 'case')} better and {len(difference.worse):,} worse"
     text += f". The difference {chance} ({shown})." if before != after else ". That is no difference overall."
+    if any(difference.errors):
+        text += " Errors count as failures: {:,} before and {:,} after.".format(*difference.errors)
     if difference.unmatched:
         text += f" It leaves out {counted(difference.unmatched, 'case')} that only one side has results for."
     if difference.redefined:
@@ -65,6 +67,10 @@ def remarks(report: Report) -> Iterator[str]:
     """What a reader should know before trusting the rates."""
     for change in next((run.trial.changes for run in report.runs if run.trial.changes), ()):
         yield f"The edit: {change.field} = {value_line(change.value, 120)}"
+    edited = report.variants[-1].runs[0].options if report.is_experiment else None
+    for name, value in (("model", edited.model), ("agent", edited.agent)) if edited else ():
+        if value:
+            yield f"The edit: the {name} is {one_line(value, 120)}"
     flaky = {name for variant in report.variants for name, case in variant.cases.items() if case.is_flaky}
     if flaky and not report.is_experiment:
         yield f"{counted(len(flaky), 'case')} passed only sometimes (~)."

@@ -179,6 +179,13 @@ class Jobs:
             raise UnknownRunError(f"There is no {kind or 'batch'} {text!r}.")
         return Batch(*rows[0])
 
+    def baseline(self, text: str) -> str:
+        """The id of an eval to compare with. `last` passes over experiments, whose case no eval has."""
+        forks = "SELECT 1 FROM amph_runs WHERE batch = amph_batches.id AND parent IS NOT NULL"
+        newest = f"SELECT id FROM amph_batches WHERE id LIKE ? AND NOT EXISTS ({forks}) ORDER BY created DESC LIMIT 1"
+        found = self._database.rows(newest, f"{EVAL}%") if text == "last" else []
+        return self.batch(found[0][0] if found else text, "eval").id
+
     def batch_ids(self) -> set[str]:
         return {batch for (batch,) in self._database.rows("SELECT id FROM amph_batches")}
 

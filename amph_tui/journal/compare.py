@@ -13,7 +13,7 @@ from amph_tui.formats.attachments import as_typed
 from amph_tui.formats.display import counted, signature, value_line, value_text
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.paths import NotePath, parse_path
-from amph_tui.protocol.prompts import to_text
+from amph_tui.protocol.prompts import to_text, without_call_id
 from amph_tui.protocol.records import ResultData
 from amph_tui.state.agent_tree import counted_steps, step_name, step_number, steps_in_order
 from amph_tui.state.run_state import RunState
@@ -251,7 +251,8 @@ def _prompt_diff(one: RunState, other: RunState) -> str:
         right = theirs[left.context].popleft()
         if len(one.contexts) == 1 and (left.asked.base, left.asked.delta) == (right.asked.base, right.asked.delta):
             continue
-        texts = [to_text(state.prompt(view.asked.request)) for state, view in ((one, left), (other, right))]
+        prompts = (state.prompt(view.asked.request) for state, view in ((one, left), (other, right)))
+        texts = [to_text(map(without_call_id, prompt)) for prompt in prompts]
         if texts[0] != texts[1]:
             whose = f", {one.title_of(left.context)}" if left.context else ""
             a, b = f"{one.run}{whose}, cycle {left.cycle}", f"{other.run}{whose}, cycle {right.cycle}"

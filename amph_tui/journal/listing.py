@@ -77,6 +77,10 @@ class RunInfo:
         return (self.batch or "").startswith(EVAL)
 
     @property
+    def in_experiment(self) -> bool:
+        return self.in_eval and self.parent is not None
+
+    @property
     def live(self) -> bool:
         return self.owner is not None
 

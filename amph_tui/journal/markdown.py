@@ -63,7 +63,7 @@ def _describe_event(event: ev.Event, state: RunState) -> Iterator[str]:
         case ev.PhaseEntered():
             yield f"### Phase{_of(state, event.context)}: {_span(value_line(event.goal, 300))}"
         case ev.ContextOpened():
-            yield f"### Agent {_span(path_of(state, event.context))}"
+            yield f"**An agent began:** {_span(path_of(state, event.context))}"
             yield from ("Its goal:", _block(event.goal)) if event.goal else ()
         case ev.ContextClosed():
             spent, name = state.contexts[event.context].spending, _span(state.title_of(event.context))

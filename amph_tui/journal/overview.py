@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from amph_tui.formats.display import dollars
+from amph_tui.formats.display import counted, dollars
 from amph_tui.journal.listing import RunInfo
 
 _ORDER = ("finished", "running", "queued", "waiting", "paused", "parked", "failed", "exhausted", "stopped", "crashed")
@@ -60,10 +60,16 @@ class RunGroup:
 
     id: str
     runs: list[RunInfo]
+    size: int
+    """How many it has, of which a filter or a limit may have left some out."""
 
     @property
     def kind(self) -> str:
-        return "eval" if self.runs[0].in_eval else "batch"
+        return "experiment" if self.runs[0].in_experiment else "eval" if self.runs[0].in_eval else "batch"
+
+    @property
+    def count(self) -> str:
+        return f"{len(self.runs):,} of " * (len(self.runs) < self.size) + counted(self.size, "run")
 
     @property
     def model(self) -> str:
@@ -84,7 +90,7 @@ def count_statuses(runs: Iterable[RunInfo]) -> str:
     return ", ".join(f"{counts[status]:,} {status}" for status in statuses)
 
 
-def grouped(runs: Iterable[RunInfo]) -> list[RunInfo | RunGroup]:
+def grouped(runs: Iterable[RunInfo], size_of: Callable[[str], int]) -> list[RunInfo | RunGroup]:
     """Each group stands where the first of its runs did."""
     entries: list[RunInfo | RunGroup] = []
     groups: dict[str, RunGroup] = {}
@@ -94,7 +100,7 @@ def grouped(runs: Iterable[RunInfo]) -> list[RunInfo | RunGroup]:
         elif run.batch in groups:
             groups[run.batch].runs.append(run)
         else:
-            entries.append(groups.setdefault(run.batch, RunGroup(run.batch, [run])))
+            entries.append(groups.setdefault(run.batch, RunGroup(run.batch, [run], size_of(run.batch))))
     return entries
 
 

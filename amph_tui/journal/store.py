@@ -85,6 +85,9 @@ class Store:
             return RunInfo.from_row(row)
         raise _unknown(run)
 
+    def batch_size(self, batch: str) -> int:
+        return int(self.database.rows("SELECT count(*) FROM amph_runs WHERE batch = ?", batch)[0][0])
+
     def forks_of(self, run: str) -> list[str]:
         return [row[0] for row in self.database.rows("SELECT id FROM amph_runs WHERE parent = ?", run)]
 

@@ -113,11 +113,11 @@ def _python_entries(file: Path, spec: str, kind: Kind) -> list[AgentEntry]:
     workflows = (item for node in agents for item in node.body if getattr(item, "name", "") == "on_workflow")
     has_workflow = any(isinstance(inner, ast.Yield) for workflow in workflows for inner in ast.walk(workflow))
     has_own_model = any(keyword.arg == "llm" for call in calls for keyword in call.keywords)
-    about = ast.get_docstring(module) or next(filter(None, map(ast.get_docstring, agents)), "")
-
-    summary = " ".join(about.partition("\n\n")[0].split())
 
     def entry(suffix: str, launch: ast.expr | None, agent: str) -> AgentEntry:
+        own = [node for node in agents if node.name == agent] or agents
+        about = ast.get_docstring(module) or next(filter(None, map(ast.get_docstring, own)), "")
+        summary = " ".join(about.partition("\n\n")[0].split())
         fields = declared_fields(classes, agent, launch)
         goals = [keyword.value for keyword in getattr(launch, "keywords", []) if keyword.arg == "goal"]
         goal = _string_value(goals[0], values) if goals else ""

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from amph_tui.formats.display import counted
 from amph_tui.formats.values import suggest
 
 BREAKPOINTS = {
@@ -63,7 +64,7 @@ class Controls(BaseModel):
 
     def budget_spent(self, steps: int, tokens: int, cost: float) -> str | None:
         if self.max_steps is not None and steps >= self.max_steps:
-            return f"The budget of {self.max_steps:,} steps is spent."
+            return f"The budget of {counted(self.max_steps, 'step')} is spent."
         if self.max_tokens is not None and tokens >= self.max_tokens:
             return f"The budget of {self.max_tokens:,} tokens is spent ({tokens:,} used)."
         if self.max_cost is not None and cost >= self.max_cost and cost > 0:

@@ -64,6 +64,13 @@ def result_section(name: str, call: NativeCall, result: str) -> Section:
     return Section(name, RESULT_ROLE, f"{call.id} {call.name}\n{result}")
 
 
+def without_call_id(section: Section) -> Section:
+    """Providers draw these ids at random, so they must not make two prompts differ."""
+    return (
+        section._replace(text=section.text.partition(" ")[2]) if section.role in (CALL_ROLE, RESULT_ROLE) else section
+    )
+
+
 def to_tools(section: Section) -> list[ToolDefinition]:
     return [ToolDefinition(**json.loads(line)) for line in section.text.split("\n")]
 

@@ -56,5 +56,8 @@ async def check_by_function(spec: str, project: Path, run: FinishedRun) -> Check
     passed, detail = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, "")
     if passed not in (True, False):
         shown = one_line(repr(returned), 60)
-        raise RunError(f"The scorer {name} returned {shown}. Return True or False, or a pair of that and a reason.")
+        advice = "Return True or False, or a pair of that and a reason." + " After asserts, return True." * (
+            passed is None
+        )
+        raise RunError(f"The scorer {name} returned {shown}. {advice}")
     return Check(by="function", name=name, passed=bool(passed), detail=storable(one_line(str(detail or ""), 1000)))

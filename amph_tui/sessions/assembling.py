@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from amph_tui.context.context import CognitiveContext
+from amph_tui.config.options import LaunchError
+from amph_tui.context.context import CognitiveContext, custom_fields
 from amph_tui.context.data import Skill
 from amph_tui.engine.agent import AmphibiousAutoma
 from amph_tui.engine.assembly import choose_mode, fresh_keywords, has_workflow, make_context
@@ -59,7 +60,7 @@ def make_keywords(
             fields["goal"] = origin.goal
         keywords = {name: fields.pop(name) for name in _NOT_FIELDS if name in fields}
         choose_mode(agent, keywords.get("mode", RunMode.AUTO))
-        context = keywords["context"] = make_context(agent.__context_class__, keywords.get("context"), fields)
+        context = keywords["context"] = _context_for(agent, keywords.get("context"), fields)
         if origin.images:
             context.goal = "\n".join(filter(None, [context.goal, *origin.images]))
         add_tools(keywords, toolkit_tools(loaded.launch.toolkits, workspace, _key_variables(agent)))
@@ -70,6 +71,18 @@ def make_keywords(
             context.skills.add(skill)
         origin.skills = {skill.name: _file_of(skill, origin) for skill in added}
         return keywords
+
+
+def _context_for(agent: Agent, given: CognitiveContext | None, fields: dict[str, Any]) -> CognitiveContext:
+    kind = agent.__context_class__
+    try:
+        return make_context(kind, given, fields)
+    except ValueError:
+        lacking = [name for name in custom_fields(kind) if kind.model_fields[name].is_required() and name not in fields]
+        if given is not None or not lacking:
+            raise
+        advice = f"Give --set {lacking[0]}=VALUE, fill the launcher's Fields, or add a column to the goals or cases."
+        raise LaunchError(f"{type(agent).__name__} needs a value for {', '.join(lacking)}.", advice) from None
 
 
 def add_tools(keywords: dict[str, Any], tools: Sequence[ToolSpec]) -> None:

@@ -45,6 +45,8 @@ class HistoryView:
     summary_edited: bool = False
     context: int = 0
     """The agent that had it first."""
+    phase: int | None = None
+    """The phase that its agent was in when it began."""
     under: StepPosition | None = None
     """The step of another history during which it began. None for the run's own."""
 

@@ -19,6 +19,7 @@ async def test_a_first_launch_selects_the_tour_which_has_you_pause_edit_and_appr
             assert op.app.screen.query_one(".-pointed-at").id == lesson.pane and "Approve?" not in op.text
             await op.press("full_stop")
         await op.sees("change NVK to TLM")
+        await op.sees("waiting:")
         await op.press("e")
         await op.sees("Edit the context")
         await op.press("tab")

@@ -52,3 +52,37 @@ def test_an_experiment_that_could_show_nothing_is_refused_and_leaves_no_run(desk
     desk.amph("run", "team.py")
     assert says in desk.amph("experiment", "last", *flags, status=2).stderr
     assert len(desk.report("runs")) == 1
+
+
+def test_last_passes_over_experiments_and_a_changed_source_is_named(desk):
+    cases = desk.cases({"goal": "A", "expected": "12.5"})
+    first = desk.report("eval", "team.py", cases)
+    run = first["cases"][0]["runs"][0]["run"]
+    flags = "experiment", "last", "--at", 1, "--repeat", 2, "--note", "Be exact."
+    done = desk.amph(*flags)
+    assert "changed after" not in done.stderr and "The repeats are all alike" in done.stdout
+    desk.write("team.py", (desk.folder / "team.py").read_text(encoding="utf-8") + "# Changed.\n")
+    said = desk.amph(*flags).stderr
+    assert f"4 forks of {run}" in said and "team.py changed after that run" in said
+    listed = desk.amph("runs", "--limit", 3).stdout
+    assert "experiment" in listed and "3 of 4 runs" in listed
+    assert (
+        desk.report("eval", "team.py", cases, "--baseline", "last")["against_baseline"][0]["against"] == first["eval"]
+    )
+
+
+def test_a_baseline_says_when_it_has_only_errors_or_other_cases(desk):
+    desk.write("scorers.py", "def broken(run): assert run.answer")
+    cases = desk.cases({"goal": "A", "expected": "twelve"})
+    assert "After asserts" in desk.amph("eval", "team.py", cases, "--scorer", "scorers.py:broken").stdout.replace(
+        "\n", " "
+    )
+    report = " ".join(desk.amph("eval", "team.py", cases, "--baseline", "last").stdout.split())
+    assert "Errors count as failures: 1 before and 0 after." in report
+    other = desk.cases({"goal": "B", "expected": "twelve"})
+    assert "has none of these cases" in desk.amph("eval", "team.py", other, "--baseline", "last").stderr
+
+
+def test_a_required_field_is_asked_for_by_name(desk):
+    said = desk.amph("run", "team.py:Analyst", "Go", "--model", "x", "--base-url", "http://127.0.0.1:9", status=2)
+    assert "Analyst needs a value for ticker" in said.stderr and "--set ticker=VALUE" in said.stderr

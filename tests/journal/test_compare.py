@@ -40,3 +40,11 @@ def test_a_shorter_run_and_another_ending_are_told_apart():
 def test_a_difference_deep_in_a_long_result_is_shown():
     text = describe(compare(whole_run("a", ["x" * 5000 + "left"]), whole_run("b", ["x" * 5000 + "right"])))
     assert "xleft" in text and "xright" in text and len(text) < 2000
+
+
+def test_the_ids_of_native_calls_do_not_make_requests_differ():
+    def run(name, call):
+        delta = [("step", "call"), f"{call} look_up {{}}", ("step", "tool"), f"{call} look_up", "three"]
+        return numbered([started(), ev.ModelRequested(request=1, model="scripted", delta=delta)], name)
+
+    assert compare(run("a", "c1"), run("b", "c2")).prompt_diff == ""

@@ -2,13 +2,21 @@ import asyncio
 
 import pytest
 
-from amph_tui import AmphibiousAutoma, CognitiveContext, ScriptedLLM
+from amph_tui import AmphibiousAutoma, CognitiveContext, CognitiveHistory, ScriptedLLM, agent_tool
 from amph_tui.journal.compare import compare, describe
 from amph_tui.journal.markdown import export_markdown
 from amph_tui.journal.skimming import skim
 from amph_tui.journal.store import open_store
 from amph_tui.protocol.controls import Controls
-from amph_tui.state.agent_tree import agents_in_order, calls_in_order, path_of, step_name, steps_in_order, top_step
+from amph_tui.state.agent_tree import (
+    agents_in_order,
+    calls_in_order,
+    path_of,
+    step_name,
+    step_number,
+    steps_in_order,
+    top_step,
+)
 from amph_tui.state.past_states import PastStates
 from amph_tui.state.run_state import RunState
 from tests import team
@@ -99,7 +107,7 @@ async def test_diff_and_exports_use_the_numbers_of_the_tree_and_show_a_traceback
         compare(one.journal, other.journal)
     )
     text = export_markdown(other.journal)
-    assert "#### Step 0.1 of `Analyst #2`" in text and "### Agent `Lead › Analyst #1`" in text
+    assert "#### Step 0.1 of `Analyst #2`" in text and "**An agent began:** `Lead › Analyst #1`" in text
     (failed,) = (event for event in other.of("tool_finished") if not event.success)
     assert failed.traceback.startswith(f'  File "{team.__file__}", line ') and failed.traceback in text
     assert "return PRICES[ticker]" in failed.traceback and failed.traceback.endswith("KeyError: 'XXX'")
@@ -118,3 +126,39 @@ async def test_each_past_state_has_the_spending_of_its_own_time():
     past.extend(events)
     for steps in (5, 1, 6, 0, 3):
         assert past.after(steps) == RunState.of(events[: past.cut(steps)])
+
+
+async def test_an_agent_that_is_resumed_before_its_first_step_keeps_its_step_numbers():
+    def reply(request):
+        return finish() if "filed" in request.text else call("file_report", text="A")
+
+    def begin(past=()):
+        helper = agent_tool(simple()(llm=ScriptedLLM(reply)), name="helper", tools=[team.file_report])
+        lead = simple()(llm=ScriptedLLM([finish()] if past else [call("helper", goal="Go")]))
+        return Rig(lead, past=past, goal="Delegate", tools=[helper])
+
+    first = begin()
+    await first.next("approval_requested")
+    second = begin(await first.crash())
+    second.send("approve", call=(await second.next("approval_requested")).call)
+    assert (await second.end()).status == "finished"
+    state = second.state
+    assert [step_number(state, at, step.index) for at, step in steps_in_order(state)] == ["0.0", "0.1", "0", "1"]
+
+
+async def test_so_does_a_phase_with_a_history_of_its_own():
+    class Apart(simple()):
+        async def on_agent(self, ctx):
+            async with self.snapshot(cognitive_history=CognitiveHistory()):
+                await self.main
+
+    def begin(*replies, past=()):
+        return Rig(Apart(llm=ScriptedLLM(list(replies))), past=past, goal="File", tools=[team.file_report])
+
+    first = begin(call("file_report", text="A"))
+    await first.next("approval_requested")
+    second = begin(finish(), past=await first.crash())
+    second.send("approve", call=(await second.next("approval_requested")).call)
+    assert (await second.end()).status == "finished"
+    state = second.state
+    assert [step_number(state, at, step.index) for at, step in steps_in_order(state)] == ["0.0", "0.1"]

@@ -77,6 +77,7 @@ LESSONS = (
         "Done", "{prompt} shows the exact prompt, {fork} tries again from any step, and {launcher} starts a real agent."
     ),
 )
+_A_CALL_WAITS = " A call is waiting: its card comes a few captions on ({next_lesson})."
 
 
 class Guide(Static):
@@ -88,7 +89,7 @@ class Guide(Static):
     def __init__(self, run: RunHandle, *, is_shown: bool) -> None:
         super().__init__()
         self.run, self.display = run, is_shown
-        self._at, self._furthest, self._drawn = 0, 0, -1
+        self._at, self._furthest, self._drawn = 0, 0, (-1, False)
 
     def turn(self, by: int) -> None:
         self._at = max(0, self._at + by)
@@ -107,18 +108,18 @@ class Guide(Static):
             if not (is_done(state) or state.finished):
                 break
             self._at = self._furthest = self._at + 1
-        if self._at != self._drawn:
-            self._drawn, self.display = self._at, self._at < len(LESSONS)
+        if (self._at, is_held := bool(self.run.held)) != self._drawn:
+            self._drawn, self.display = (self._at, is_held), self._at < len(LESSONS)
             if self.display:
-                self._show(LESSONS[self._at])
+                self._show(LESSONS[self._at], is_held=is_held)
 
-    def _show(self, lesson: Lesson) -> None:
+    def _show(self, lesson: Lesson, *, is_held: bool) -> None:
         onward = "close" if lesson is LESSONS[-1] else "skip" if lesson.is_done else "next"
         self.border_title = f"Tour {self._at + 1} of {len(LESSONS)} · {lesson.title}"
         self.border_subtitle = self._with_keys(
             "{previous_lesson} back  " * bool(self._at) + f"{{next_lesson}} {onward}"
         )
-        self.update(self._with_keys(lesson.text))
+        self.update(self._with_keys(lesson.text + _A_CALL_WAITS * bool(is_held and lesson.pane)))
 
     def _with_keys(self, text: str) -> Content:
         parts = enumerate(re.split(r"\{(\w+)\}", text))

@@ -55,6 +55,7 @@ class ExperimentDialog(Dialog[None]):
         self._path = TextBox("instructions", title="Change", enter_submits=True, id="path")
         self._value = TextBox(title="To", enter_submits=True, id="value")
         self._expects = ExpectationBoxes(as_it_went(state) if state.origin.get("trial") else Expectations())
+        self._whose = f"This edits {state.title_of(0)}, the top agent. " * (len(state.contexts) > 1)
         self._offered = ""
         self._planned: Experiment | None = None
 
@@ -64,7 +65,7 @@ class ExperimentDialog(Dialog[None]):
             yield Static(safe(f"The edit that you made in this fork: {listed}", "$operator"))
             yield Horizontal(self._step, self._repeat, id="boxes")
         else:
-            yield Static(safe(_PATHS, "$muted"))
+            yield Static(safe(self._whose + _PATHS, "$muted"))
             yield from (Horizontal(self._step, self._repeat, self._path, id="boxes"), self._value)
         yield self._expects
 

@@ -7,7 +7,6 @@ from textual.content import Content
 from amph_tui.console.runs.columns import age, cell
 from amph_tui.console.text import safe_line
 from amph_tui.console.widgets.status import status_label
-from amph_tui.formats.display import counted
 from amph_tui.journal.listing import RunInfo
 from amph_tui.journal.overview import RunGroup, Totals
 
@@ -61,7 +60,7 @@ class RunColumns:
                 "RUN": safe_line(group.id, "bold $secondary"),
                 "AGENT": safe_line(group.runs[0].agent),
                 "MODEL": _model(group.model),
-                "GOAL OR INPUT": Content.styled(f"{group.kind} of {counted(totals.runs, 'run')}", "$secondary"),
+                "GOAL OR INPUT": Content.styled(f"{group.kind}, {group.count}", "$secondary"),
                 "ANSWER": safe_line(group.result),
                 "TOKENS": Content.styled(f"{totals.tokens:,}", "$muted"),
                 "COST": _cost(totals.cost_text),

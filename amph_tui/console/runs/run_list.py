@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -47,8 +48,8 @@ class RunList(Picker):
     def fill(self, runs: Sequence[RunInfo], select: str | None = None) -> None:
         before, is_filtered = select or (self.entry and self.entry.id), bool(self._filter_text)
         self.runs, self.listed = runs, list(filter(self._filter.matches, runs)) if is_filtered else list(runs)
-        self.entries = []
-        for entry in grouped(self.listed) if self._groups else self.listed:
+        self.entries, sizes = [], Counter(run.batch for run in runs)
+        for entry in grouped(self.listed, sizes.__getitem__) if self._groups else self.listed:
             self.entries.append(entry)
             if isinstance(entry, RunGroup) and self.is_unfolded(entry):
                 self.entries += entry.runs

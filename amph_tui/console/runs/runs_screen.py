@@ -183,7 +183,7 @@ class RunsScreen(Dialog[None]):
 
     def on_picker_opened(self) -> None:
         if isinstance(group := self.list.entry, RunGroup) and not self._in_inbox:
-            if group.kind == "eval":
+            if group.kind != "batch":
                 self.app.post_message(ShowEval(group.id))
             else:
                 self.list.action_unfold(not self.list.is_unfolded(group))

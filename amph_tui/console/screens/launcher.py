@@ -112,7 +112,11 @@ class Launcher(Screen[None]):
         tour = sum(agent.kind == "project" for agent in self._agents)
         is_first_launch = not any((data_folder() / name).exists() for name in ("journal", "runs"))
         self._agents.insert(tour + (not is_first_launch), _TOUR)
-        self._agent_list.agents, self._agent_list.cursor = self._agents, ("row", tour if is_first_launch else 0)
+        again = (
+            at for at, agent in enumerate(self._agents) if agent.spec == self.app.last_agent and agent is not _TOUR
+        )
+        selected = tour if is_first_launch else next(again, 0)
+        self._agent_list.agents, self._agent_list.cursor = self._agents, ("row", selected)
         self._agent_list.rebuild()
         self._fill_defaults()
         self.app.set_terminal_title("")

@@ -12,6 +12,13 @@ class HistoryNumbers:
     def bind(self, history: CognitiveHistory, number: int) -> None:
         self._known[id(history)] = (history, number)
 
+    def recall(self, history: CognitiveHistory, context: int, phase: int | None = None) -> None:
+        """In a replay, give the history that an agent or a phase begins with the number that it had before."""
+        if id(history) not in self._known:
+            for number, view in self._state.histories.items():
+                if (view.context, view.phase) == (context, phase):
+                    return self.bind(history, number)
+
     def of(self, history: CognitiveHistory) -> int:
         if id(history) not in self._known:
             taken = [*self._state.histories, *(number for _, number in self._known.values())]

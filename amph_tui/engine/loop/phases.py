@@ -62,6 +62,8 @@ async def in_phase(
             set_disclosed(exposure, [i for i in disclosed_indexes(exposure) if i in kept.get(name, ())])
         for name, value in values.items():
             setattr(context, name, value)
+        if HISTORY in values:
+            run.histories.recall(run.history, run.number, phase.number)
         seam.sync()
         yield
         failed = False

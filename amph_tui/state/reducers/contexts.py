@@ -70,7 +70,8 @@ def _history_reshaped(state: RunData, event: ev.HistoryReshaped) -> None:
     context = state.contexts[event.context]
     if event.history not in state.histories:
         under = context.under if context.history is None else next_step_of(state, context)
-        state.histories[event.history] = HistoryView(context=event.context, under=under)
+        phase = next((phase.number for phase in reversed(state.open_phases) if phase.context == event.context), None)
+        state.histories[event.history] = HistoryView(context=event.context, under=under, phase=phase)
     context.history, state.histories[event.history].shape = event.history, event.shape
 
 

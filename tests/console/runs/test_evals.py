@@ -25,7 +25,7 @@ async def test_an_eval_is_a_group_whose_report_opens_a_failure_and_is_a_key_away
     name = evaluated(client)
     async with console(client=client, size=size) as op:
         await op.press("ctrl+r")
-        await op.sees("eval of 4 runs")
+        await op.sees("eval, 4 runs")
         assert all(text in op.text for text in ("MODEL", "GOAL OR INPUT", "ANSWER", "COST", "2 passed"))
         await op.press("l")
         await op.sees("Wrong [/b]")
