@@ -86,7 +86,7 @@ def _failures(report: Report, width: int) -> str:
     lines: dict[tuple[str, str], str] = {}
     for run in (run for case in report.cases.values() for run in case.runs if run.result in ("failed", "error")):
         on = f" on {run.trial.variant}" if report.variants[1:] else ""
-        shown = [f"✗ {run.info.id}{on}: {run.trial.case.name}", f"  {run.why}"]
+        shown = [f"✗ {run.info.id}{on}: {run.trial.case.name}", f"  {run.why_in_short}"]
         shown += [f"  The answer: {run.info.answer}"] if run.info.answer else []
         text = "\n".join(" " * (2 * bool(n)) + clip(line, width - 3) for n, line in enumerate(shown))
         lines.setdefault((run.trial.case.name, run.why), text)

@@ -39,8 +39,13 @@ class RunResult:
     def why(self) -> str:
         if self.scored:
             return "; ".join(self.scored.faults)
-        reason = self.info.reason.partition("\n")[0]
-        return reason if reason and self.info.status == "failed" else f"{self.info.status}: {reason}".removesuffix(": ")
+        status, reason = self.info.status, self.info.reason
+        return reason if reason and status == "failed" else f"{status}: {reason}".removesuffix(": ")
+
+    @property
+    def why_in_short(self) -> str:
+        """Without any traceback."""
+        return self.why if self.scored else self.why.partition("\n")[0]
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ LESSONS = (
     Lesson("Long-term memory", "The oldest steps become one summary (≡), so the prompt stays small.", "history"),
     Lesson(
         "Approve",
-        "Writing the report needs your verdict. "
+        "In rehearsal mode ({rehearsal}), a call that changes things waits for you. "
         "When its card appears, read it and press {approve}, or {reject} to reject it.",
         None,
         lambda state: any(call.verdict for call in state.calls),
