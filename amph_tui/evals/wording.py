@@ -77,7 +77,8 @@ def remarks(report: Report) -> Iterator[str]:
     if report.repeats_are_alike:
         yield "The repeats are all alike. If the model always gives the same reply, they add no certainty."
     if errors := [run for run in report.runs if run.result == "error"]:
-        yield f"{counted(len(errors), 'run')} ended in an error, and so did not pass: {one_line(errors[0].why_in_short, 200)}"
+        why = one_line(errors[0].why_in_short, 200)
+        yield f"{counted(len(errors), 'run')} ended in an error, and so did not pass: {why}"
     if unfinished := report.overall.tally("unfinished"):
         yield f"{counted(unfinished, 'run')} {'has' if unfinished == 1 else 'have'} not ended, and so not passed yet."
     if usages := [scored.usage for scored in report.judged if scored.usage]:
