@@ -10,13 +10,14 @@ from amph_tui.config.options import LaunchError
 from amph_tui.console.handle import RunHandle
 from amph_tui.sessions.source_watch import SourceWatch
 
-POLL_SECONDS = 1.0
+POLL_SECONDS, IDLE_POLL_SECONDS = 1.0, 4.0
+"""A console may be left paused for hours, and waking costs more than looking does."""
 
 
 async def watch_files(run: RunHandle, changed: Callable[[], object]) -> None:
     client, sources, is_imported = run.app.client, SourceWatch(), None
     while True:
-        await asyncio.sleep(POLL_SECONDS)
+        await asyncio.sleep(POLL_SECONDS if run.ticking or is_imported is None else IDLE_POLL_SECONDS)
         if not run.begun or not run.state.origin:
             continue
         before = run.edited_sources, run.has_new_output
