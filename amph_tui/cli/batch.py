@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from pathlib import Path
 from typing import Any
 
@@ -63,15 +62,10 @@ def batch(ctx: click.Context, /, **flags: Any) -> None:
     if not action:
         consent.ask_before_start(client, options, downloads=False)
     with follower_for(client, flags) as follower:
-        submit = functools.partial(
-            batches.submit,
-            *(client, options, flags["goals_file"], limits_of(flags)),
-            own_fleet_worker=follower.runs_here,
-            encoding=flags["encoding"],
-            warn=follower.warn,
-            confirm_guess=follower.confirm_guess,
-        )
-        queued = follower.stored(action, "batch") if action else consent.with_consent(submit, follower.streams)
+        if action:
+            queued = follower.stored(action, "batch")
+        else:
+            queued = follower.submit(batches.submit, options, flags["goals_file"], limits_of(flags))
         if flags["detach"]:
             return follower.detach(queued)
         runs, output = follower.follow(queued), follower.streams.output

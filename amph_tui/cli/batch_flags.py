@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from amph_tui.cli.flags import stacked
 
 if TYPE_CHECKING:
     from amph_tui.fleet.batches import Limits
@@ -28,7 +30,7 @@ def _encoding(ctx: click.Context, parameter: click.Parameter, name: str | None) 
 
 _COUNT: dict[str, Any] = {"metavar": "N", "type": click.IntRange(0, 2**62)}
 _DOLLARS: dict[str, Any] = {"metavar": "DOLLARS", "type": click.FloatRange(0, 1e15), "callback": _in_dollars}
-_LIMITS = (
+limit_options = stacked(
     click.option(
         "--concurrency",
         "-j",
@@ -55,12 +57,6 @@ worker_option = click.option(
 scorer_option = click.option(
     "--scorer", "scorers", metavar="FILE:NAME", multiple=True, help="A Python function of the finished run. Repeatable."
 )
-
-
-def limit_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_LIMITS):
-        command = option(command)
-    return command
 
 
 def limits_of(flags: dict[str, Any]) -> Limits:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from amph_tui.cli import consent
@@ -40,12 +40,19 @@ class Follower:
         """How many runs were deleted while it followed them."""
         # A file is read again after a consent, so each warning and question is kept from repeating.
         self._warned: set[str] = set()
-        self.confirm_guess = functools.cache(self._confirm_guess)
+        self._confirm_guess_once = functools.cache(self._confirm_guess)
 
     def warn(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
             print_notice(text, self.streams.errors)
+
+    def submit(self, submit: Callable[..., Batch], *arguments: Any) -> Batch:
+        """Queue a new one from a file, asking for any consent that it needs."""
+        reading = {"encoding": self._flags["encoding"], "warn": self.warn, "confirm_guess": self._confirm_guess_once}
+        return consent.with_consent(
+            lambda: submit(self.client, *arguments, own_fleet_worker=self.runs_here, **reading), self.streams
+        )
 
     def stored(self, action: str, kind: str) -> Batch:
         """Look one up, and carry out --show, --resume or --stop."""

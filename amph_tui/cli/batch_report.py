@@ -125,8 +125,7 @@ def _table_row(run: RunInfo) -> list[str]:
 
 def _final_fields(store: Store, run: str) -> dict[str, Any]:
     changes = (cast(ContextChanged, event) for event in store.events_of_type(run, "context_changed"))
-    fields = RunState.of(change for change in changes if change.context == 0).context.fields
-    return {name: value for name, value in fields.items() if name not in ("goal", "observation")}
+    return RunState.of(change for change in changes if change.context == 0).context.own_fields
 
 
 def _record(run: RunInfo, spec: JobSpec, final_fields: dict[str, Any]) -> dict[str, Any]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +26,7 @@ from amph_tui.cli.flags import (
     complete_runs,
     open_client,
     some_options,
+    stacked,
     to_options,
 )
 from amph_tui.cli.printing import json_line, print_notice
@@ -38,12 +37,6 @@ if TYPE_CHECKING:
     from amph_tui.client import RunClient
     from amph_tui.evals.submitting import Plan
     from amph_tui.protocol.trials import Expectations
-
-Command = Callable[..., Any]
-
-
-def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda command: functools.reduce(lambda made, option: option(made), reversed(options), command)
 
 
 def _rate(ctx: click.Context, parameter: click.Parameter, rate: float | None) -> float | None:
@@ -58,12 +51,12 @@ def _writable(ctx: click.Context, parameter: click.Parameter, file: Path | None)
     return file and file.absolute()
 
 
-_judge_options = _options(
+_judge_options = stacked(
     scorer_option,
     click.option("--judge", metavar="MODEL", help="The model that judges runs by their criterion."),
     click.option("--judge-base-url", metavar="URL", help='The judge\'s server. Default: --base-url. "" means none.'),
 )
-_report_options = _options(
+_report_options = stacked(
     click.option("--json", "as_json", is_flag=True, help="The report as one JSON object."),
     click.option(
         "--junit",
@@ -76,7 +69,7 @@ _report_options = _options(
     wait_option,
     background_option,
 )
-_expectation_options = _options(
+_expectation_options = stacked(
     click.option("--expected", metavar="TEXT", multiple=True, help="The answer must contain this. Repeatable."),
     click.option("--expected-pattern", metavar="REGEX", help="The answer must have a match for this."),
     click.option(
@@ -134,15 +127,10 @@ def evaluate(ctx: click.Context, /, **flags: Any) -> None:
         consent.ask_before_start(client, variants[0], downloads=False)
     with follower_for(client, flags) as follower:
         flags["baseline"] = flags["baseline"] and Jobs(client.store).baseline(flags["baseline"])
-        submit = functools.partial(
-            submitting.submit,
-            *(client, variants, flags["cases"], _plan(flags)),
-            own_fleet_worker=follower.runs_here,
-            encoding=flags["encoding"],
-            warn=follower.warn,
-            confirm_guess=follower.confirm_guess,
-        )
-        queued = follower.stored(action, "eval") if action else consent.with_consent(submit, follower.streams)
+        if action:
+            queued = follower.stored(action, "eval")
+        else:
+            queued = follower.submit(submitting.submit, variants, flags["cases"], _plan(flags))
         ctx.exit(follow_and_report(follower, queued, flags))
 
 

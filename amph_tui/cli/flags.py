@@ -170,13 +170,17 @@ agent_option = click.option(
 )
 
 
-def some_options(*names: str) -> Callable[[F], F]:
+def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
-        for name in reversed(names):
-            command = (_RUN_OPTIONS | _VIEW_OPTIONS)[name](command)
+        for option in reversed(options):
+            command = option(command)
         return command
 
     return decorate
+
+
+def some_options(*names: str) -> Callable[[F], F]:
+    return stacked(*((_RUN_OPTIONS | _VIEW_OPTIONS)[name] for name in names))
 
 
 def run_options(command: F) -> F:

@@ -79,11 +79,8 @@ class Headless:
         state, lines = self._state, [""]
         if end.answer is not None:
             lines += [end.answer.replace("\r\n", "\n"), ""]
-        elif end.status in ("finished", "exhausted") and state.history_of(state.contexts[0]).steps:
-            lines += [
-                f"No answer was set. The last step: {state.history_of(state.contexts[0]).steps[-1].data.content}",
-                "",
-            ]
+        elif end.status in ("finished", "exhausted") and (steps := state.history_of(state.contexts[0]).steps):
+            lines += [f"No answer was set. The last step: {steps[-1].data.content}", ""]
         lines += [outcome.summary(end), outcome.totals(state)]
         if files_folder(end.run).is_dir() and any(files_folder(end.run).iterdir()):
             lines.append(f"Files: {files_folder(end.run)}")

@@ -42,7 +42,7 @@ def runs(since: float | None, status: str | None, totals: bool, as_json: bool, l
     with translate_store_errors():
         store = open_client().store
         found = store.runs(limit) if wanted == RunFilter() else list(filter(wanted.matches, store.runs()))[:limit]
-        entries = grouped(found, store.batch_size)
+        entries = [] if as_json or totals else grouped(found, store.batch_size)
     if as_json:
         click.echo(json_line(json.dumps(_records(found, totals=totals), ensure_ascii=False)), nl=False)
     elif not found:

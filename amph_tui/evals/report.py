@@ -200,11 +200,11 @@ class Reports:
 
     def read(self, eval_id: str, baseline: str | None = None) -> Report:
         """By default, the baseline is the one that the eval was started with, unless that has been deleted."""
-        report = self._alone(self._jobs.batch(eval_id, "eval").id)
+        report = self.alone(self._jobs.batch(eval_id, "eval").id)
         recorded = report.runs[0].trial.baseline
         if (baseline := baseline or (recorded if recorded in self._jobs.batch_ids() else None)) is None:
             return report
-        earlier = self._alone(self._jobs.batch(baseline, "eval").id)
+        earlier = self.alone(self._jobs.batch(baseline, "eval").id)
         by_name, differences = {variant.name: variant for variant in earlier.variants}, []
         for variant in report.variants:
             other = by_name.get(variant.name, earlier.variants[0])
@@ -212,7 +212,7 @@ class Reports:
             differences.append(Difference.between(other, variant, name))
         return replace(report, baseline=earlier.id, against_baseline=differences)
 
-    def _alone(self, eval_id: str) -> Report:
+    def alone(self, eval_id: str) -> Report:
         runs = self._store.runs(batch=eval_id)[::-1]
         if any(run.id not in self._specs for run in runs):
             for run, text in self._jobs.job_specs_in(eval_id).items():

@@ -63,7 +63,7 @@ def submit(
     template = trial_template(sessions, plan, [row.case for row in rows], variants[0])
     if not plan.scorers and (notice := unchecked_notice(rows)):
         warn(notice)
-    earlier = Reports(sessions.store).read(plan.baseline).cases if plan.baseline else None
+    earlier = Reports(sessions.store).alone(plan.baseline).cases if plan.baseline else None
     if earlier is not None and not any(row.case.name in earlier for row in rows):
         warn(f"The baseline {plan.baseline} has none of these cases, so there will be nothing to compare.")
 

@@ -58,7 +58,7 @@ def finished_run(state: RunState, answer: str | None, case: Case, workspace: Cal
         end, ran = call.outcome, call.started_at is not None
         error = end.error if end else "It was rejected." if call.state == "rejected" else "It did not end."
         calls.append(FinishedCall(call.tool, call.arguments, ran, bool(end and end.success), end and end.result, error))
-    fields = {name: value for name, value in state.contexts[0].fields.items() if name not in ("goal", "observation")}
+    fields = state.contexts[0].own_fields
     columns = {"case": case.name, **case.carried, **case.expects.model_dump()}
     spent, steps = state.spending, len(state.histories[0].steps)
     return FinishedRun(

@@ -149,6 +149,10 @@ class ContextView:
     last_think: int | None = None
 
     @property
+    def own_fields(self) -> dict[str, Any]:
+        return {name: value for name, value in self.fields.items() if name not in ("goal", "observation")}
+
+    @property
     def goal(self) -> str:
         return str(self.fields.get("goal", self.run_goal))
 

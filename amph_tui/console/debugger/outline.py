@@ -53,7 +53,7 @@ def outline(state: RunState, draft: Draft, invalid: RowKey | None) -> Rows:
 
     rows = Rows()
     rows.add(
-        row(GOAL, "Goal and fields" if context.fields.keys() - {"goal", "observation"} else "Goal"),
+        row(GOAL, "Goal and fields" if context.own_fields else "Goal"),
         row(("instructions",), "Instructions"),
         row(("observation",), "Observation"),
         row(("notes",), "Notes", str(len(state.notes) or "")),

@@ -127,7 +127,7 @@ def _fallback(state: RunState) -> list[Row]:
 
 def _fields(state: RunState) -> list[Row]:
     context, rows = state.context, []
-    fields = {name: value for name, value in context.fields.items() if name not in ("goal", "observation")}
+    fields = context.own_fields
     if context.fields.get("observation") is not None:
         fields["observation"] = context.fields["observation"]
     column = min(18, max(map(len, fields), default=0))

@@ -19,6 +19,7 @@ from textual.widget import AwaitMount, Widget
 
 from amph_tui.config.options import ConsentNeededError
 from amph_tui.console.actions import KEY_IDS, perform
+from amph_tui.console.alerts import Alerts
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.feed import Feed
 from amph_tui.console.frames import FRAME_SECONDS, Frames
@@ -102,8 +103,7 @@ class RunScreen(Screen[None]):
         self._zoomed: Widget | None = None
         self._tick: Timer | None = None
         self.frames = Frames(self, self._draw_frame)
-        self._alerted_for: set[str] = set()
-        self._questions_shown: set[str] = set()
+        self._alerts = Alerts(run)
 
     def compose(self) -> ComposeResult:
         yield self._bar
@@ -220,7 +220,9 @@ class RunScreen(Screen[None]):
             self.outcome.display = self.run.past is None
         self._show_hints()
         if not self._feed.catching_up:
-            self._alert_operator()
+            self._alerts.update()
+            if self.is_active and not self.run.past and self._alerts.take_question() and not self._is_typing:
+                self.action_perform("answer")
         if self.run.ticking and self._tick is None:
             self._tick = self.set_interval(1, self._each_second)
         elif self._tick and not self.run.ticking:
@@ -271,21 +273,6 @@ class RunScreen(Screen[None]):
             self._hints.show(typing_keys(self.run))
         elif self.run.begun:
             self._hints.show([*useful_keys(self.run), "help", "quit"])
-
-    def _alert_operator(self) -> None:
-        state, app = self.run.state, self.app
-        questions = list(state.questions) if self.run.live and self.run.status in ("waiting", "parked") else []
-        waiting = {f"{call.call} {call.state}" for call in self.run.held} | set(questions)
-        waiting |= {f"answer {state.awaiting.seq}"} if state.awaiting and self.run.live else set()
-        if waiting - self._alerted_for:
-            app.bell()
-        self._alerted_for = waiting
-        agent = state.started.agent if state.started else self.run.opening.agent if self.run.opening else ""
-        app.set_terminal_title(f"● {agent} waits for you" if waiting else f"{agent} {self.run.status}")
-        if questions and questions[0] not in self._questions_shown and self.is_active and not self.run.past:
-            self._questions_shown.add(questions[0])
-            if not self._is_typing:
-                self.action_perform("answer")
 
     def action_perform(self, key_id: str) -> None:
         if key_id in ("note", "continue") and self.line.display and not self.run.state.questions:

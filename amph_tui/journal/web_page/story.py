@@ -130,7 +130,7 @@ def knowledge(state: RunState, context: ContextView) -> list[tuple[str, Child]]:
     tiers, summary = history.tiers, history.shape.compressed_summary
     ranges = {"long-term": range(tiers.pending.stop), "short-term": tiers.short_term, "working": tiers.working}
     spans = [f"{name}: {prefix}{it[0]}" + f" to {prefix}{it[-1]}" * (len(it) > 1) for name, it in ranges.items() if it]
-    fields = {name: value for name, value in context.fields.items() if name not in ("goal", "observation")}
+    fields = context.own_fields
     return [
         ("Tiers", " · ".join(spans)),
         ("Summary", summary and block(summary, "prose")),
