@@ -9,7 +9,9 @@ endif
 run: .venv/.run
 	@$(BIN)/amph-tui $(ARGS)
 
+# The gateway's tests run the real SDKs and frameworks, which get an environment of their own.
 test: .venv/.dev
+	$(BIN)/python -c 'from benchmarks import peers; peers.python("frameworks")'
 	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev

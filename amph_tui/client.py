@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from amph_tui.loading.sources import AgentSource
     from amph_tui.protocol.commands import Command
     from amph_tui.protocol.events import Event
+    from amph_tui.protocol.programs import Program
     from amph_tui.sessions.local_run import LocalRun
     from amph_tui.sessions.rewinding import Rewinder
 
@@ -93,8 +94,8 @@ class RunClient(Sessions):
         with translate_store_errors():
             return Rewinder(RunState.of(self.store.events(run)))
 
-    def agent_of(self, run: str, options: RunOptions) -> AgentSource:
-        """Return the file that a resume or a fork of this run would load, without running it."""
+    def agent_of(self, run: str, options: RunOptions) -> AgentSource | Program:
+        """Return the file that a resume or a fork of this run would load, or its program, without running it."""
         from amph_tui.loading.sources import find_agent
         from amph_tui.sessions.origin import recorded_origin
 
@@ -102,7 +103,12 @@ class RunClient(Sessions):
             return find_agent(options.agent, self.project)
         with translate_store_errors():
             imported = self.store.info(run).imported
-            return recorded_origin(self.store.events(run), self.project, imported).locate(self.project, imported)
+            origin = recorded_origin(self.store.events(run), self.project, imported)
+        if origin.program or options.command:
+            from amph_tui.sessions.programs import take_command
+
+            return take_command(origin, options, self.project, run)
+        return origin.locate(self.project, imported)
 
     def delete(self, run: str) -> str:
         """Remove a run with its log, its own folder and its checkpoints."""

@@ -33,6 +33,8 @@ def confirm(question: str, terminal: Terminal) -> bool:
 def ask(consent: Consent, terminal: Terminal) -> None:
     """Without a terminal nothing is granted, so the run starts without what was asked for, or does not start."""
     if not can_ask(terminal):
+        if consent.kind == "rerun":
+            raise LaunchError(consent.detail, "There is no terminal to ask on. Pass --rerun-tools or --yes to agree.")
         if consent.required:
             raise LaunchError(
                 "The local model must be downloaded first, and there is no terminal to ask on. "
@@ -47,6 +49,8 @@ def ask(consent: Consent, terminal: Terminal) -> None:
             consent.grant()
         except OSError as error:
             raise LaunchError(f"Your answer could not be saved: {error}") from None
+    elif consent.kind == "rerun":
+        raise LaunchError("Nothing was run.")
     elif consent.required:
         raise LaunchError("Nothing was downloaded. Choose another model with --model.")
 

@@ -30,6 +30,7 @@ from amph_tui.cli.flags import (
     to_options,
 )
 from amph_tui.cli.printing import json_line, print_notice
+from amph_tui.cli.program_flags import TakesProgram, tiers_option
 from amph_tui.config.options import LaunchError
 from amph_tui.sessions.storage import translate_store_errors
 
@@ -85,7 +86,7 @@ _expectation_options = stacked(
 )
 
 
-@click.command("eval")
+@click.command("eval", cls=TakesProgram)
 @click.argument("agent", required=False, shell_complete=complete_agents)
 @click.argument("cases", required=False, type=click.Path(path_type=Path))
 @click.option("--repeat", metavar="N", type=click.IntRange(1), default=1, help="Runs of each case. Default: 1.")
@@ -99,6 +100,7 @@ _expectation_options = stacked(
 @some_options(
     "base_url", "model_options", "reply_style", "rehearse", "yes", "breakpoints", "skills", "mcp", "workspace"
 )
+@tiers_option
 @worker_option
 @click.option("--show", metavar="EVAL", help="Follow an eval and print its report, running nothing.")
 @click.option("--resume", metavar="EVAL", help="Go on with an eval, and try again what ended in an error.")
@@ -111,7 +113,11 @@ def evaluate(ctx: click.Context, /, **flags: Any) -> None:
     CASES is a goals file. The answer must contain a row's `expected`. Other expectations are `expected_pattern`,
     `expected.FIELD`, `must_call`, `must_not_call` and `judge`. Each run gets its own copy of the workspace.
     EVAL is an eval's id, a unique prefix of one, or `last`.
+
+    To score a program of your own, leave AGENT out: amph-tui eval CASES -- python agent.py {goal}
     """
+    if flags["command"] and flags["cases"] is None:
+        flags["agent"], flags["cases"] = None, Path(flags["agent"])
     action = stored_action(ctx, flags, ("as_json", "junit", "headless", "baseline", "min_pass_rate"))
     if not action and flags["cases"] is None:
         ctx.fail("Give an AGENT and a file of CASES.")

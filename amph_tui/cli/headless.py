@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 from amph_tui.cli import dialogues, outcome
 from amph_tui.cli.consent import can_ask
-from amph_tui.cli.line_input import read_lines
+from amph_tui.cli.line_input import end_input, read_lines, read_text, wraps_a_program
 from amph_tui.cli.narration import labelled, narrate
 from amph_tui.cli.printing import print_notice, print_output
 from amph_tui.cli.progress import ProgressLine
 from amph_tui.config.folders import files_folder, log_path
 from amph_tui.formats.display import escaped
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.commands import Input
 from amph_tui.sessions.local_run import LocalRun
 from amph_tui.sessions.terminal import Terminal
 from amph_tui.state.run_state import RunState
@@ -45,6 +46,8 @@ class Headless:
             read_lines(terminal.input, self._on_line, self._hang_up)
         else:
             self._hang_up()
+            if wraps_a_program(link) and not quiet:
+                read_text(terminal.input, lambda text: link.send(Input(text=text, end=not text)))
 
     def deliver(self, events: list[ev.Event]) -> None:
         with self._lock:
@@ -120,6 +123,8 @@ class Headless:
     def _on_line(self, line: bytes) -> None:
         with self._lock:
             if self._dialogue is None:
+                if self._state.is_wrapped:
+                    self._link.send(Input(text=line.decode(self._terminal.input.encoding, "replace") + "\n"))
                 return
             if time.monotonic() < self._accepts_input_from:
                 self._show(f"That came too soon to be an answer.\n{self._last_prompt}")
@@ -135,5 +140,7 @@ class Headless:
                     self._link.send(done.value.model_copy(update={"id": self._awaited}))
 
     def _hang_up(self) -> None:
+        if self._asks:
+            end_input(self._link)
         self._asks = False
         self._link.hang_up()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from amph_tui.cli.line_input import read_lines
+from amph_tui.cli.line_input import end_input, read_lines
 from amph_tui.cli.outcome import next_steps
 from amph_tui.cli.printing import json_line, print_notice
 from amph_tui.cli.progress import ProgressLine
@@ -23,7 +23,7 @@ class JsonLines:
         self._link, self._output, self._progress = link, terminal.output.buffer, ProgressLine(terminal.errors)
         self._events_to_skip = link.past_event_count if isinstance(link, LocalRun) else 0
         self._seq, self._errors = 0, terminal.errors
-        read_lines(terminal.input, self._on_line, link.hang_up)
+        read_lines(terminal.input, self._on_line, self._hang_up)
 
     def deliver(self, events: list[ev.Event]) -> None:
         events, self._events_to_skip = events[self._events_to_skip :], max(0, self._events_to_skip - len(events))
@@ -46,6 +46,10 @@ class JsonLines:
             self._refuse("A command must be UTF-8 text.", None)
         except BadCommandError as error:
             self._refuse(str(error), error.id)
+
+    def _hang_up(self) -> None:
+        end_input(self._link)
+        self._link.hang_up()
 
     def _refuse(self, reason: str, echo: str | int | None) -> None:
         if isinstance(self._link, LocalRun):

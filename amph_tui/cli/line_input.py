@@ -1,10 +1,19 @@
 """Reading standard input in the background."""
 
+from __future__ import annotations
+
+import codecs
 import os
 import select
 import threading
 from collections.abc import Callable
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
+
+from amph_tui.protocol.commands import Input
+from amph_tui.sessions.local_run import LocalRun
+
+if TYPE_CHECKING:
+    from amph_tui.client import Link
 
 LONGEST_LINE = 64 * 2**20
 _CHUNK = 65536
@@ -19,12 +28,7 @@ def read_lines(stream: TextIO, on_line: Callable[[bytes], None], on_end: Callabl
     descriptor, line = stream.fileno(), bytearray()
 
     def read_more() -> bool:
-        try:
-            chunk = os.read(descriptor, _CHUNK)
-        except BlockingIOError:  # the parent left its end of the pipe non-blocking
-            return bool(select.select([descriptor], [], []))
-        except OSError:
-            chunk = b""
+        chunk = _read(descriptor)
         *whole, rest = (chunk or b"\n" * bool(line)).split(b"\n")
         for end in whole:
             on_line(bytes(line + end))
@@ -44,3 +48,35 @@ def read_lines(stream: TextIO, on_line: Callable[[bytes], None], on_end: Callabl
         if not read_more():
             return
     threading.Thread(target=read_to_end, name="amph-input", daemon=True).start()
+
+
+def read_text(stream: TextIO, on_text: Callable[[str], None]) -> None:
+    """Call `on_text` with each piece as it comes, and at the end with an empty one."""
+    descriptor = stream.fileno()
+
+    def read_to_end() -> None:
+        for text in codecs.iterdecode(iter(lambda: _read(descriptor), b""), "utf-8", "backslashreplace"):
+            on_text(text)
+        on_text("")
+
+    threading.Thread(target=read_to_end, name="amph-input", daemon=True).start()
+
+
+def wraps_a_program(link: Link) -> bool:
+    return isinstance(link, LocalRun) and "program" in link.config.origin
+
+
+def end_input(link: Link) -> None:
+    """A wrapped program must not wait for input once there is nobody to send any."""
+    if wraps_a_program(link):
+        link.send(Input(end=True))
+
+
+def _read(descriptor: int) -> bytes:
+    while True:
+        try:
+            return os.read(descriptor, _CHUNK)
+        except BlockingIOError:  # the parent left its end of the pipe non-blocking
+            select.select([descriptor], [], [])
+        except OSError:
+            return b""

@@ -14,6 +14,7 @@ COMMANDS = {
     "Run an agent": {
         "tour": ("running", "See every pane at work, with scripted replies and no key."),
         "run": ("running", "Run an agent: a sample's name, file.py[:name] or file.toml."),
+        "wrap": ("running", "Watch and gate your own program: wrap -- python agent.py"),
         "resume": ("running", "Go on with a run from where it stopped."),
         "fork": ("running", "Keep a run's first steps, and go on as a new run."),
         "restore": ("restore", "Put a run's files back as they were before a step."),

@@ -37,7 +37,7 @@ def card(call: CallView, agent: str) -> str:
 
 def narrate(event: ev.Event, state: RunState) -> str | None:
     """Return the line for an event, if it has one. The event must already have been applied to `state`."""
-    line = _about_the_run(event, state) or _about_thinking(event) or _about_calls(event, state)
+    line = _about_the_run(event, state) or _about_thinking(event, state) or _about_calls(event, state)
     if line is None:
         return None
     has_own = isinstance(event, ev.ContextEdited | ev.PhaseEntered)
@@ -48,9 +48,9 @@ def narrate(event: ev.Event, state: RunState) -> str | None:
 def _about_the_run(event: ev.Event, state: RunState) -> tuple[str, str] | None:
     match event:
         case ev.RunStarted():
-            return "run", f"{event.run}  {event.agent}  {event.model or 'no model'}\n{as_typed(event.goal)}"
+            return "run", f"{event.run}  {event.agent}  {_model(state)}\n{as_typed(event.goal)}"
         case ev.RunResumed():
-            return "resumed", f"{event.run}  at step {len(state.histories[0].steps)}  {state.model or 'no model'}"
+            return "resumed", f"{event.run}  at step {len(state.histories[0].steps)}  {_model(state)}"
         case ev.RunForked():
             return "fork", f"{event.run}  from {event.parent}, at step {event.at}"
         case ev.FollowedUp():
@@ -86,7 +86,11 @@ def _about_the_run(event: ev.Event, state: RunState) -> tuple[str, str] | None:
     return None
 
 
-def _about_thinking(event: ev.Event) -> tuple[str, str] | None:
+def _model(state: RunState) -> str:
+    return state.model or ("wrapped" if state.is_wrapped else "no model")
+
+
+def _about_thinking(event: ev.Event, state: RunState) -> tuple[str, str] | None:
     match event:
         case ev.PolicyFired(policy="acquiring"):
             return "acquire", ", ".join(
@@ -102,6 +106,8 @@ def _about_thinking(event: ev.Event) -> tuple[str, str] | None:
             return "dropped", event.reason
         case ev.ModelRetrying():
             return "retry", f"{event.error} Attempt {event.attempt + 1} of {event.attempts} in {event.wait:g} s."
+        case ev.ModelFailed() if event.raised and state.is_wrapped:
+            return "model", event.error
         case ev.ModelFailed() if not event.raised and event.kind != "cancelled":
             return "model", event.error
         case ev.HistoryCompressed():

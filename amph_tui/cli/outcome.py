@@ -64,6 +64,8 @@ def totals(state: RunState) -> str:
     tokens = f"{spending.tokens:,} tokens"
     if spending.cached_tokens:
         tokens += f" ({max(spending.cached_share, 0.01):.0%} of input from cache)"
+    if state.saved_tokens:
+        tokens += f", ~{state.saved_tokens:,} saved by the tiers"
     return f"{steps_taken(state)}, {tokens}, {spending.cost_text}, {state.elapsed():.1f} s"
 
 

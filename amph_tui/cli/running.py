@@ -1,4 +1,4 @@
-"""The commands `run`, `tour`, `resume` and `fork`."""
+"""The commands `run`, `wrap`, `tour`, `resume` and `fork`."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from amph_tui.cli.flags import (
     view_options,
 )
 from amph_tui.cli.printing import json_line, print_notice, print_output
+from amph_tui.cli.program_flags import TakesProgram, program_options, rerun_option
 from amph_tui.config.options import LaunchError, RunOptions
 
 if TYPE_CHECKING:
@@ -55,6 +56,23 @@ def run(**flags: Any) -> None:
     _exit_with(start_and_follow(client, lambda: client.start(options), options, mode, flags))
 
 
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", metavar="-- COMMAND...", nargs=-1, type=click.UNPROCESSED)
+@program_options
+@run_options
+@view_options
+@detach_option
+def wrap(**flags: Any) -> None:
+    """Run a program that has its own agent, through a gateway that records and gates its model calls.
+
+    For example: amph-tui wrap --rehearse -- python agent.py
+    """
+    if not flags["command"]:
+        raise click.UsageError("Give the program's command, as in: amph-tui wrap -- python agent.py")
+    client, options, mode = open_client(), to_options(**flags), mode_of(flags)
+    _exit_with(start_and_follow(client, lambda: client.start(options), options, mode, flags))
+
+
 @click.command()
 @some_options("rehearse", "paused", "yes", "breakpoints")
 @view_options
@@ -64,12 +82,14 @@ def tour(**flags: Any) -> None:
     _exit_with(start_and_follow(client, lambda: client.tour(options), options, mode_of(flags), flags))
 
 
-@click.command()
+@click.command(cls=TakesProgram)
 @click.argument("run", shell_complete=complete_runs)
 @click.option("--follow-up", metavar="GOAL", help="Once it has finished, go on to this goal in the same context.")
 @click.option("--accept-changes", is_flag=True, help="Go on although the code now words its requests differently.")
 @click.option("--keep-results", is_flag=True, help="Go on although the data, or the arguments of once, now differ.")
 @agent_option
+@rerun_option
+@program_options
 @run_options
 @view_options
 @detach_option
@@ -80,12 +100,14 @@ def resume(run: str, follow_up: str | None, **flags: Any) -> None:
     _exit_with(start_and_follow(client, lambda: client.resume(run, options, follow_up), options, mode, flags))
 
 
-@click.command(epilog=f"{NOT_UNDONE} --restore-files puts the files back.")
+@click.command(cls=TakesProgram, epilog=f"{NOT_UNDONE} --restore-files puts the files back.")
 @click.argument("run", shell_complete=complete_runs)
 @at_option
 @click.option("--skip-finished", is_flag=True, help="Give a call that RUN made after step N its recorded result.")
 @click.option("--restore-files", is_flag=True, help="First put the files back as they were before step N.")
 @agent_option
+@rerun_option
+@program_options
 @run_options
 @view_options
 @detach_option
@@ -133,7 +155,7 @@ def start_and_follow(
     options.pause_on_budget = False
     if mode != "detach":
         return follow(client, start, mode)
-    wanted_paused, options.paused = options.paused, True
+    wanted_paused, options.paused, options.hands_over = options.paused, True, True
     options.checks_price = options.max_cost is not None
     status = follow(client, start, mode)
     if (
@@ -160,9 +182,10 @@ def start_and_follow(
 def _announce(client: RunClient, run: str, options: RunOptions) -> str:
     """Print which agent file is about to run, and return the run's full id."""
     info = client.info(run)
+    options.rerun_tools |= options.yes
     print_notice(f"Loading {client.agent_of(info.id, options)}")
     streams = consent.standard_streams()
-    needs_confirmation = info.imported and not options.agent and consent.can_ask(streams)
+    needs_confirmation = info.imported and not (options.agent or options.command) and consent.can_ask(streams)
     if needs_confirmation and not consent.confirm("This run was imported. Run that file?", streams):
         raise LaunchError("Nothing was run.")
     return info.id

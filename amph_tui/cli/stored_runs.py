@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,8 @@ import click
 
 from amph_tui.cli.flags import agent_option, complete_runs, open_client, some_options, view_options
 from amph_tui.cli.printing import print_error, print_notice, print_output
-from amph_tui.config.options import LaunchError
+from amph_tui.cli.program_flags import TakesProgram, rerun_option
+from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.protocol.stored_names import EVAL
 from amph_tui.sessions.storage import translate_store_errors
 
@@ -111,21 +113,26 @@ def import_file(file: str) -> None:
     print_output(imported.run)
 
 
-@click.command()
+@click.command(cls=TakesProgram)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_FILE)
 @agent_option
-def check(files: tuple[Path, ...], agent: str | None) -> None:
+@rerun_option
+@click.option("--yes", "-y", is_flag=True, help="The same as --rerun-tools.")
+def check(files: tuple[Path, ...], agent: str | None, command: tuple[str, ...], rerun_tools: bool, yes: bool) -> None:
     """Replay exported runs against today's agent code, with no model and no tool running.
 
-    Exits 1 with a diff at the first request that changed.
+    Exits 1 with a diff at the first request that changed. For a run of a wrapped program, give its command.
     """
+    from amph_tui.cli.consent import with_consent
     from amph_tui.sessions import checking, terminal
 
-    status = 0
+    status, agreed = 0, set[str]()
+    options = RunOptions(agent=agent, command=command, rerun_tools=rerun_tools or yes)
     with terminal.redirected() as streams:
+        report = partial(print_notice, stream=streams.errors)
         for file in files:
             try:
-                end = checking.check(file, agent, Path.cwd(), lambda text: print_notice(text, streams.errors))
+                end = with_consent(partial(checking.check, file, agent, Path.cwd(), report, options, agreed), streams)
             except LaunchError as error:
                 print_error(error, streams.errors)
                 status = 2

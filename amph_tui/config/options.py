@@ -70,6 +70,15 @@ class RunOptions:
     """Whether `max_cost` refuses a model with no known price, or only warns. By default a new run refuses it."""
     checks_price: bool = False
     """Refuse such a model at the launch, and not only at its first call. Looking its price up takes seconds."""
+    command: tuple[str, ...] = ()
+    """A program to wrap, in place of `agent`. The options from here on are only for one."""
+    tiers: bool = False
+    hold_replies: bool = False
+    no_hook: bool = False
+    rerun_tools: bool = False
+    """Agree that a replay runs the tools again whose results the hook cannot serve."""
+    hands_over: bool = False
+    """Park without starting the program, since a background process is about to start it."""
 
 
 @dataclass(frozen=True)
@@ -80,14 +89,19 @@ class Consent:
     detail: str
     required: bool
     grant: Callable[[], None]
-    kind: Literal["download", "project", "agent"] = "download"
+    kind: Literal["download", "project", "agent", "rerun"] = "download"
 
 
 class ConsentNeededError(LaunchError):
     """Loading the agent showed that a consent is needed. The caller asks for it, grants it, and starts again."""
 
     def __init__(self, consent: Consent) -> None:
-        super().__init__(f"{consent.title} Pass --yes to agree, or choose another model with --model.", consent.detail)
+        other_way = (
+            "or --rerun-tools to agree."
+            if consent.kind == "rerun"
+            else "to agree, or choose another model with --model."
+        )
+        super().__init__(f"{consent.title} Pass --yes {other_way}", consent.detail)
         self.consent = consent
 
 

@@ -36,6 +36,7 @@ from amph_tui.sessions.children import exempt_from_cleanup
 from amph_tui.sessions.origin import Origin
 from amph_tui.sessions.source_watch import SourceWatch
 from amph_tui.state.forking import fork_events, tools_run_since
+from amph_tui.state.reruns import tools_that_run_again
 from amph_tui.state.run_state import RunState
 from amph_tui.state.way_on import tally
 
@@ -81,7 +82,8 @@ class Experiment:
             is_ours = event.seq > self.kept.seq and not state.context_at(event.place)
             if self.unit is None and is_ours and isinstance(event, ev.ModelRequested) and event.purpose == "think":
                 unit = state.unit_at(event.place)
-                self.unit, self.instructions = unit.name if unit else None, state.contexts[0].instructions
+                self.unit = unit.name if unit else "" if state.is_wrapped else None
+                self.instructions = state.contexts[0].instructions
         self.ran_since = tools_run_since(state, self.at)
         self.trial = Origin.of(state.origin).trial
 
@@ -133,6 +135,8 @@ class Experiment:
             raise LaunchError("Say what counts as a pass, such as a text that the answer must contain.")
         if self.sessions.store.info(self.parent).imported:
             raise LaunchError(f"This run was imported. Fork it once, as your own: amph-tui fork {self.parent} --at N")
+        if again := tools_that_run_again(self.kept):
+            raise LaunchError(f"Each fork starts the program again, and would run these tools again: {tally(again)}.")
         known = self.whole.contexts[0].fields
         for name in expects.expected_fields.keys() - known.keys():
             raise LaunchError(f"The agent has no field {name!r}.{suggest(name, known)}")

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Number
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from amph_tui.context.context import CognitiveContext
 from amph_tui.fleet.goals import Goal
 from amph_tui.formats.user_files import UserFileError
 from amph_tui.formats.values import explain
 from amph_tui.loading.loader import load
 from amph_tui.loading.sources import find_agent
 from amph_tui.models.scripted import ScriptedLLM
+from amph_tui.protocol.programs import program_name
 from amph_tui.sessions.assembling import context_class, make_agent
 from amph_tui.sessions.field_values import adapter_for, from_text
 
@@ -73,3 +75,11 @@ class FleetAgent:
             number = value + "0" if value[-1] != "0" else f"{float(value):g}"
             raise ValueError(f"{value} can be read in two ways. Write {value.replace('.', '')}, or {number}")
         return value
+
+
+class FleetProgram(FleetAgent):
+    """A wrapped program has a goal and no fields."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self.title = self.name = program_name(command)
+        self.spec, self.own_goal, self.needs_goal, self.context = "", "", True, CognitiveContext

@@ -32,12 +32,19 @@ def detach(sessions: Sessions, run: str) -> None:
         link.wait()
     launched = next((link for link in (*live, sessions.latest) if link and link.run == run), None)
     unpaused_at = 0 if live else sessions.store.last_seq(run)
-    _queue_in_background(sessions, run, unpaused_at, requires_price=bool(launched and launched.config.requires_price))
+    requires_price = bool(launched and launched.config.requires_price)
+    _queue_in_background(sessions, run, unpaused_at, requires_price, reruns_tools=bool(launched))
 
 
 def _queue_in_background(
-    sessions: Sessions, run: str, unpaused_at: int = 0, requires_price: bool | None = None
+    sessions: Sessions,
+    run: str,
+    unpaused_at: int = 0,
+    requires_price: bool | None = None,
+    *,
+    reruns_tools: bool = False,
 ) -> None:
+    """Whoever detaches a run that they have launched has been told which of a wrapped program's tools run again."""
     info, jobs = sessions.store.info(run), Jobs(sessions.store)
     if info.live or info.status in ("finished", "stopped"):
         return
@@ -46,6 +53,8 @@ def _queue_in_background(
     job_spec.unpaused_at = max(job_spec.unpaused_at, unpaused_at)
     if requires_price is not None:  # A new run is still new in the background, though that process resumes it.
         job_spec.options.requires_price = requires_price
+    if reruns_tools:
+        job_spec.reruns_tools_at = sessions.store.last_seq(run)
     jobs.add([Job(run, info.agent, info.goal, job_spec.dump())])
     jobs.mark(run, "queued")
     if info.batch is None or is_served_here(sessions, info.batch):

@@ -15,7 +15,7 @@ from amph_tui.config.folders import run_home
 from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.context.context import custom_fields
 from amph_tui.fleet import background
-from amph_tui.fleet.agents import FleetAgent
+from amph_tui.fleet.agents import FleetAgent, FleetProgram
 from amph_tui.fleet.columns import carried_notice, match_columns
 from amph_tui.fleet.goals import read_goals
 from amph_tui.fleet.job_spec import JobSpec
@@ -86,12 +86,18 @@ def submit(
 
 
 def has_paths(options: RunOptions) -> bool:
-    return bool(options.skills or options.mcp or options.workspace)
+    return bool(options.skills or options.mcp or options.workspace or options.command)
 
 
 def load_agent(
     sessions: Sessions, options: RunOptions, *, own_fleet_worker: bool, warn: Callable[[str], None]
 ) -> FleetAgent:
+    if options.command:
+        if options.agent or not own_fleet_worker:
+            raise LaunchError(
+                "A command takes the place of AGENT, and runs only here: leave that out, or add --worker."
+            )
+        return FleetProgram(options.command)
     if has_paths(options) and not own_fleet_worker:
         raise LaunchError("--skills, --mcp and --workspace name files, so give them to `amph-tui worker` instead.")
     for guess in sessions.settings.guesses:

@@ -16,6 +16,7 @@ from amph_tui.fleet.parking import ParkingDelays, park_for_handover, was_paused
 from amph_tui.formats.redaction import mask
 from amph_tui.journal.store import RunBusyError, StoreError
 from amph_tui.protocol import events as ev
+from amph_tui.state.reruns import tools_that_run_again
 from amph_tui.state.run_state import RunState
 
 if TYPE_CHECKING:
@@ -131,6 +132,7 @@ class JobExecution:
             workspace=worker_options.workspace if worker_options else None,
             paused=was_paused(past[job_spec.unpaused_at :]),
             accept_changes=job_spec.accepts_changes_at == self._past_seq,
+            rerun_tools=job_spec.reruns_tools_at == self._past_seq,
             yes=bool(controls and controls.yes),
             pause_on_budget=False,
             requires_price=options.requires_price,
@@ -178,6 +180,9 @@ class JobExecution:
         delays, state = self._delays, self._state
         if self._journal_failed:
             return 0
+        # Parking ends a wrapped program. In a batch that frees its slot, unless its tools would then run again.
+        if state.is_wrapped and (self._batch is None or tools_that_run_again(state)):
+            return math.inf
         timeouts = [asked.timeout for asked in state.questions.values() if asked.timeout is not None]
         waits = [timeout + 1 for timeout in timeouts if timeout <= delays.max_question_timeout]
         # The minimum is not zero, because a woken run announces its held call before it reads the verdict that woke it.

@@ -29,6 +29,8 @@ class JobSpec(BaseModel):
     """The `seq` at which the run was sent to the background. Pauses before it no longer apply."""
     accepts_changes_at: int = 0
     """The `seq` from which one resume may accept changes. A later change needs a person's say again."""
+    reruns_tools_at: int = 0
+    """The same for a wrapped program's tools that run again."""
     carried: dict[str, Any] = {}
     """The row's cells that fill no field. The run never sees them, and the batch's results repeat them."""
 
@@ -72,6 +74,7 @@ def merge_options(from_batch: RunOptions, worker_options: RunOptions) -> RunOpti
     return replace(
         from_batch,
         agent=worker_options.agent or from_batch.agent,
+        command=() if worker_options.agent else from_batch.command,
         trial=_with_own_scorers(from_batch.trial, worker_options) if worker_options.agent else from_batch.trial,
         model=from_batch.model or worker_options.model,
         base_url=from_batch.base_url or (None if goes_elsewhere else worker_options.base_url),

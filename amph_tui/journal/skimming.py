@@ -95,6 +95,7 @@ def _model_requested(state: RunState, event: Fields, packed: Any) -> None:
     base, request, number = event.get("base"), event["request"], state.context_at(event.get("place"))
     depth = 0 if base is None else state.requests[base].depth + 1
     state.requests[request] = RequestView(packed, state.contexts[number].cycle, depth, event.get("tokens", 0), number)
+    state.saved_tokens += event.get("saved_tokens", 0)
     if event.get("purpose", "think") == "think":
         start_thinking(state, number, request, event.get("model", ""))
 

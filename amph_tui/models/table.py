@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,6 +31,7 @@ class ListedModel:
     retires: str | None = None
     successor: str | None = None
     takes_tools: bool = True
+    row: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def provider(self) -> str:
@@ -112,4 +113,5 @@ def _read_row(key: str, row: dict[str, Any]) -> ListedModel:
         row.get("deprecation_date"),
         row.get("successor_model"),
         bool(row.get("supports_function_calling")),
+        row,
     )

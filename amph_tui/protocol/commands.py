@@ -125,6 +125,7 @@ class Configure(Command):
     max_steps: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = None
+    hold_replies: bool = False
 
 
 class AddRule(Command):
@@ -155,9 +156,17 @@ class FollowUp(Command):
     goal: str = Field(pattern=r"\S")
 
 
+class Input(Command):
+    """Write to a wrapped program's standard input. `end` then closes it."""
+
+    type: Literal["input"] = "input"
+    text: str = ""
+    end: bool = False
+
+
 AnyCommand = Annotated[
     Pause | Resume | StepOnce | Stop | Rethink | Approve | Reject | Edit | Undo | Note | Answer
-    | Configure | AddRule | RemoveRule | Grant | FollowUp | Cancel,
+    | Configure | AddRule | RemoveRule | Grant | FollowUp | Cancel | Input,
     Field(discriminator="type"),
 ]  # fmt: skip
 

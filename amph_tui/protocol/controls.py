@@ -49,6 +49,8 @@ class Controls(BaseModel):
     max_steps: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=0)
     max_cost: float | None = Field(default=None, ge=0)
+    hold_replies: bool = False
+    """Whether each reply to a wrapped program waits for a verdict, even if it is only text."""
 
     @field_validator("breakpoints")
     @classmethod

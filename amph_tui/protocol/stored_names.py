@@ -6,7 +6,7 @@ from typing import Any, Final, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FORMAT: Final = 4
+FORMAT: Final = 5
 """The format of the runs and exports that this release writes."""
 REASONING: Final = "reasoning"
 """The key of a step's metadata for the reasoning that a provider sent apart from the reply. It is only for people."""
@@ -14,6 +14,8 @@ EVAL: Final = "ev"
 """How the id of a batch begins that is an eval."""
 TRIAL_EDIT: Final = "trial"
 """The id of the edit that a fork in an experiment begins with."""
+WRAPPED: Final = "wrapped"
+"""The mode of a run whose agent is another program."""
 RESTORE_NOTE: Final = "restore-"
 """How the id of a note begins that tells the model of a restore."""
 
@@ -55,6 +57,8 @@ class PlaceKind(StrEnum):
     FOLLOW_UP = "follow"
     WARN = "warn"
     SURVEY = "survey"
+    WAIT = "wait"
+    REOPEN_CONTEXT = "reopen"
 
 
 class TaskName(StrEnum):

@@ -36,6 +36,7 @@ def record_finish(
         error=outcome.error,
         outcome_unknown=outcome.kind == "unknown",
         cancelled=cancelled,
+        hooked=call.hooked,
         raised=record_exception(outcome.exception) if outcome.exception else None,
         traceback=traceback_of(outcome.exception) if outcome.exception else "",
         seconds=round(time.monotonic() - began, 4),

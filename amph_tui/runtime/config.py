@@ -56,6 +56,8 @@ class RunConfig:
     """Keep the recorded replies to requests that today's code would word differently."""
     keep_results: bool = False
     """Also keep them where the data differs, and the results of `once` where its arguments do."""
+    results_may_differ: bool = False
+    """Keep them where only the results differ, since a wrapped program runs its tools again."""
     controls: Controls | None = None
     model_is_chosen: bool = False
     """Whether the agent's model takes precedence over one that the operator switched to in an earlier process."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
-from amph_tui.models.base import Model, ModelReply, Purpose
+from amph_tui.models.base import Model, ModelReply, ModelRequest, Purpose
 from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.events import StepsDemoted
 from amph_tui.protocol.prompts import Section
@@ -21,6 +21,9 @@ class Prompt:
     schema: dict[str, Any] | None = None
     style: ReplyStyle | None = None
     """The style that it is in, where that may not be the one that was asked for."""
+    request: ModelRequest | None = None
+    """Set where the request is not made from the sections, which then only show it."""
+    saved_tokens: int = 0
 
     @cached_property
     def tokens(self) -> int:
@@ -58,6 +61,8 @@ class ModelCall:
     """Whether a provider's outage pauses the run, so that the operator can retry or change the model."""
     make_stream_filter: Callable[[], Callable[[str], str]] | None = None
     """Makes the filter that turns pieces of the streamed reply into text to show."""
+    may_cancel: Callable[[], bool] = lambda: True
+    """Whether an edit may cut the reply off now."""
 
 
 @dataclass

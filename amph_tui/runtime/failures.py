@@ -19,6 +19,8 @@ _MOST_CAUSES, _MOST_FRAMES = 5, 40
 class RunError(RuntimeError):
     """An error whose message explains it in full, so that it needs no traceback."""
 
+    detail = ""
+
 
 class StoppedError(RunError):
     """A person's verdict has ended the run."""
@@ -38,6 +40,8 @@ def describe(error: BaseException) -> tuple[str, str]:
         error = error.exceptions[0]
     if isinstance(error, ModelError):  # the cause may be in the user's own `build_messages` or `summary`
         return headline(error), describe(error.__cause__)[1] if error.__cause__ else ""
+    if isinstance(error, RunError) and error.detail:
+        return headline(error), storable(error.detail)
     lines = traceback.format_list([f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename)])
     if isinstance(error, SyntaxError):
         lines += traceback.format_exception_only(error)[:-1]

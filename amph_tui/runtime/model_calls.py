@@ -166,7 +166,7 @@ class ModelCalls:
             operation.record(ev.ModelFailed(request=asked.request, error=dropped, kind="cancelled"))
             return CANCELLED
         reply: ModelReply = done.result()
-        reply.text, reply.opaque = storable(reply.text), reply.opaque if prefix else {}
+        reply.text, reply.opaque = storable(reply.text), reply.opaque if prefix or prompt.request else {}
         if call.purpose == "think" and not reply.usage.tokens_estimated and asked.tokens > 500:
             self._tokens_per_estimate = min(2.0, max(0.75, reply.usage.input_tokens / asked.tokens))
         seconds, bound_to = round(time.monotonic() - began, 3), prefix if reply.opaque else ""
@@ -189,7 +189,8 @@ class ModelCalls:
         """The finished task, or None if the operator cancelled it."""
         task = operation.start(work, detached_context())
         try:
-            with self._switch.cancellable(task, is_reply) if call.purpose == "think" else contextlib.nullcontext():
+            cancellable = self._switch.cancellable(task, is_reply, call.may_cancel)
+            with cancellable if call.purpose == "think" else contextlib.nullcontext():
                 await operation.wait_for_work()
         finally:
             operation.work = None
@@ -231,5 +232,6 @@ class ModelCalls:
             tokens=prompt.tokens,
             window=model.window,
             rehearse=target.rehearse if style == "native" else None,
-            fingerprint=fingerprint(prompt, self._recorder.redactor),
+            fingerprint=fingerprint(prompt.fingerprinted, self._recorder.redactor),
+            saved_tokens=prompt.saved_tokens,
         )

@@ -12,7 +12,7 @@ from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallKind
 from amph_tui.runtime.permit import Permit
 from amph_tui.tools.arguments import converted, differences, json_form, same_value, unconverted
-from amph_tui.tools.spec import ToolError, ToolSpec
+from amph_tui.tools.spec import HookedCall, ToolError, ToolSpec
 
 MAY_HAVE_HAPPENED = "Outcome unknown: this call may have happened, and was not run again."
 
@@ -62,6 +62,7 @@ class PendingCall:
     """All that the agent's code passed, where `arguments` only sums it up."""
     earlier: int | None = None
     """In a fork, the position of the parent's call that stands in for this one."""
+    hooked: HookedCall | None = None
 
     def __post_init__(self) -> None:
         self.given = self.arguments

@@ -41,6 +41,8 @@ class Requests:
         self._tools = functools.lru_cache(8)(self._read_tools)
 
     def make(self, prompt: Prompt, model: Model, purpose: Purpose) -> Outgoing:
+        if prompt.request:
+            return Outgoing(prompt.request, prompt.sections)
         sections, groups = prompt.sections, prompts.by_message(prompt.sections)
         if not (sections and sections[0].role == TOOLS_ROLE):
             messages = [prompts.to_message(group) for group in groups]

@@ -239,6 +239,7 @@ class ToolCalls:
                 call.outcome = record_finish(operation, call, outcome, began)
             raise
         operation.end_work()
+        call.hooked = offer.hooked
         if cancel.done():
             outcome = cancelled_by_operator(task, spec, call.streamed)
             return record_finish(operation, call, outcome, began, cancelled=not in_time)
@@ -250,6 +251,7 @@ class ToolCalls:
 
     def _recorded_outcome(self, call: PendingCall, spec: ToolSpec, event: ev.ToolFinished) -> Outcome:
         values, on_use = self._replay.values, self._replay.stop_on_use(f"the recorded result of {call.tool}")
+        call.hooked = event.hooked
         if not event.success:
             exception = rebuild_exception(event.raised, values, on_use) if event.raised else None
             return Outcome(None, event.error, exception, "unknown" if event.outcome_unknown else "ended")

@@ -7,8 +7,10 @@ import os
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+from amph_tui.config.options import LaunchError, RunOptions
 from amph_tui.engine.run_inputs import unchecked_fields
 from amph_tui.engine.running import run_agent
 from amph_tui.formats.run_format import in_format
@@ -21,23 +23,48 @@ from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agen
 from amph_tui.models.base import Model
 from amph_tui.models.scripted import ScriptedLLM
 from amph_tui.protocol.events import Event, RunFinished, Warned
+from amph_tui.protocol.stored_names import WRAPPED
 from amph_tui.runtime.config import RunConfig, Services
 from amph_tui.runtime.seam import Seam
 from amph_tui.sessions import restoring
 from amph_tui.sessions.agent_code import code_hash, edited_inputs
 from amph_tui.sessions.assembling import add_tools, make_agent, make_keywords
 from amph_tui.sessions.origin import Origin, format_of
+from amph_tui.sessions.programs import require_consent
 from amph_tui.sessions.storage import open_user_store, translate_store_errors
 from amph_tui.state.run_state import RunState
 
 
-def check(file: Path, agent: str | Launch | None, here: Path, report: Callable[[str], None]) -> RunFinished:
-    """The result is `finished` if every request matches. Otherwise it is `failed`, with the diff in `detail`."""
+def check(
+    file: Path,
+    agent: str | Launch | None,
+    here: Path,
+    report: Callable[[str], None],
+    options: RunOptions | None = None,
+    agreed_reruns: set[str] | None = None,
+) -> RunFinished:
+    """The result is `finished` if every request matches. Otherwise it is `failed`, with the diff in `detail`.
+
+    The last two are for a run of a wrapped program.
+    """
+    options = options or RunOptions()
+
+    def agree(notice: str) -> None:
+        if options.rerun_tools:
+            return report(notice)
+        return require_consent(notice, str(file), set() if agreed_reruns is None else agreed_reruns)
+
     with translate_store_errors():
         export = read_export(file)
     for warning in export.warnings:
         report(warning)
     with in_format(format_of(export.events)):
+        if getattr(export.events[0], "mode", None) == WRAPPED:
+            from amph_tui.sessions.program_checking import check_program
+
+            return check_program(export.events, options, here, partial(_report_warning, report), agree)
+        if options.command:
+            raise LaunchError(f"The run in {file} wrapped no program, so it takes no command.")
         return _replay(export.events, file, agent, here, report)
 
 
@@ -61,10 +88,6 @@ def _replay(
         model.name = name or model.name
         return model
 
-    def warn(event: Event) -> None:
-        if isinstance(event, Warned):
-            report(f"Warning: {event.text}\n{event.detail}".rstrip())
-
     had_model = state.started is not None and (state.started.model or state.model)
     instance = make_agent(loaded, lambda own, needed: stand_in(state.model) if had_model else None)
     files = {name: _inside(project, path) for name, path in origin.skills.items()}
@@ -82,11 +105,16 @@ def _replay(
             modules=loaded.modules,
             new_inputs=[*(edited_inputs(loaded, context, past) - given), *unchecked_fields(type(context))],
         )
-        seam = Seam(config, Services(make_model=stand_in, listeners=[warn]), past)
+        seam = Seam(config, Services(make_model=stand_in, listeners=[partial(_report_warning, report)]), past)
         definitions = restoring.recorded_mcp_tools(origin.mcp_tools, past)
         add_tools(keywords, seam.offered_tools.begin_with(origin.mcp_tools, definitions))
         with ThreadPoolExecutor(1) as own_loop:  # the caller may be an async test
             return own_loop.submit(lambda: asyncio.run(run_agent(instance, seam, **keywords))).result()
+
+
+def _report_warning(report: Callable[[str], None], event: Event) -> None:
+    if isinstance(event, Warned):
+        report(f"Warning: {event.text}\n{event.detail}".rstrip())
 
 
 def _recorded_agent(origin: Origin, file: Path, here: Path) -> tuple[AgentSource, Path]:

@@ -44,6 +44,7 @@ class LocalRun:
         services: Services,
         past: Sequence[Event],
         work: Callable[[LocalRun], Awaitable[object]],
+        seam: type[Seam] = Seam,
     ) -> None:
         self.run, self.config = config.run, config
         self._past = list(past)
@@ -59,7 +60,7 @@ class LocalRun:
         """The names of the tools that the agent begins with. None if servers will add to them."""
         self.cleanup = contextlib.ExitStack()
         self.closing = threading.Event()
-        self.seam = Seam(config, services, past)
+        self.seam = seam(config, services, past)
         self._work = work
         self._writer: Writer | None = writer
         self._writing = threading.RLock()

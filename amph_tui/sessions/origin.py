@@ -15,6 +15,7 @@ from amph_tui.formats.values import explain
 from amph_tui.loading.sources import AgentSource, find_agent, refuse_unless_agent
 from amph_tui.models.reply_styles import ReplyStyle
 from amph_tui.protocol.events import Event, RunResumed, RunStarted
+from amph_tui.protocol.programs import Program
 from amph_tui.protocol.stored_names import FORMAT
 from amph_tui.protocol.trials import Trial
 
@@ -55,6 +56,8 @@ class Origin(BaseModel):
     mcp_tools: list[str] = []
     conversation: bool = False
     no_checkpoints: bool = False
+    program: Program | None = None
+    """Set in place of `agent` for a wrapped program."""
     trial: Trial | None = None
     """Set for a run of an eval, which is scored, and which works on its own copy of `workspace`."""
 
@@ -110,7 +113,7 @@ def format_of(events: Sequence[Event]) -> int:
 def recorded_origin(events: Sequence[Event], here: Path, imported: bool) -> Origin:
     """Return a run's latest origin.
 
-    An imported one is untrusted, so it loses its folders, servers and base URL, and all but the harmless model options.
+    An imported one is untrusted, so it loses its command, folders, servers and base URL, and its riskier model options.
     """
     starts = (event for event in reversed(events) if isinstance(event, RunStarted | RunResumed) and event.origin)
     origin = Origin.of(next((event.origin for event in starts), {}))
@@ -119,6 +122,8 @@ def recorded_origin(events: Sequence[Event], here: Path, imported: bool) -> Orig
     if imported:
         origin.workspace, origin.mcp, origin.base_url, origin.trial = ".", [], None, None
         origin.skills = dict.fromkeys(origin.skills)
+        if origin.program:
+            origin.program, origin.model = Program(command=[], tiers=origin.program.tiers), None
         origin.model_options = [table.harmless() for table in origin.model_options]
         origin.settings_options = [table.harmless() for table in origin.settings_options]
     return origin

@@ -30,7 +30,7 @@ from amph_tui.loading.surroundings import survey
 from amph_tui.models.base import Model
 from amph_tui.models.local.built_in import local_is
 from amph_tui.protocol.controls import Controls
-from amph_tui.protocol.events import RunFinished, RunForked
+from amph_tui.protocol.events import Event, RunFinished, RunForked
 from amph_tui.rewind.folder_index import Limits
 from amph_tui.runtime.config import HOW_TO_GIVE_A_PRICE, RunConfig, Services
 from amph_tui.scoring.scorer import Scorer
@@ -69,16 +69,18 @@ def prepare(
 ) -> LocalRun:
     origin, options, project = request.origin, request.options, Path(request.origin.project)
     settings = Settings() if request.is_tour else settings
+    if options.hold_replies:
+        raise LaunchError("--hold-replies is for a wrapped program. To hold this agent's calls, use --rehearse.")
     warnings = [*request.loaded.warnings, *(f"Skipped a setting: {problem}" for problem in settings.problems)]
     if settings.withheld:
         asks = "; ".join(settings.withheld)
         warnings.append(f"This folder is not trusted, so it may not {asks}. To agree, run: amph-tui trust")
-    _apply_options(origin, options, request.run)
+    apply_options(origin, options, request.run)
     if not request.past and options.images:
         origin.images = _markers(options.images)
     origin.code = code_hash(request.loaded)
     origin.sources = {origin.relative(file): file_hash(file) for file in source_files(request.loaded)}
-    controls, rules = _controls(request), None if request.is_tour else _rules(project)
+    controls, rules = controls_for(request.controls, options), None if request.is_tour else rules_of(project)
     workspace = origin.workspace_path
     if not workspace.is_dir():
         raise LaunchError(f"The workspace {workspace} is not a folder.")
@@ -111,8 +113,7 @@ def prepare(
         taker = checkpointing.taker_for(request.run, covered, limits) if covered.is_dir() else None
     secrets = model_choice.secrets(*models)
     terminal.log_to(log_path(request.run), secrets)
-    is_new = not request.past or getattr(request.past[-1], "limit", None) == "price"  # a refused run has not begun
-    requires_price = is_new if options.requires_price is None else options.requires_price
+    requires_price = needs_a_price(request.past, options)
     if requires_price and options.checks_price and (unpriced := unpriced_model(models)):
         raise LaunchError(f"{unpriced.name} has no known price, so --max-cost cannot limit it.", HOW_TO_GIVE_A_PRICE)
     tracer = telemetry.tracer_for(request.past, warnings)
@@ -190,13 +191,18 @@ def prepare(
     return link
 
 
+def needs_a_price(past: Sequence[Event], options: RunOptions) -> bool:
+    is_new = not past or getattr(past[-1], "limit", None) == "price"  # a refused run has not begun
+    return is_new if options.requires_price is None else options.requires_price
+
+
 def _from_any_thread(warn: Callable[[str], None]) -> Callable[[str], object]:
     """Tools read files in threads of their own, and the seam may be used only on its event loop."""
     loop, thread = asyncio.get_running_loop(), threading.get_ident()
     return lambda text: warn(text) if threading.get_ident() == thread else loop.call_soon_threadsafe(warn, text)
 
 
-def _apply_options(origin: Origin, options: RunOptions, run: str) -> None:
+def apply_options(origin: Origin, options: RunOptions, run: str) -> None:
     origin.folder = str(files_folder(run))
     restyles = any("reply_style" in table.options for table in options.model_options)
     origin.reply_style = options.reply_style or (None if restyles else origin.reply_style)
@@ -224,21 +230,21 @@ def _new_inputs(request: LaunchRequest, context: CognitiveContext) -> set[str]:
     return given if keeps_all else given | edited_inputs(request.loaded, context, past)
 
 
-def _controls(request: LaunchRequest) -> Controls:
-    options = request.options
+def controls_for(recorded: Controls, options: RunOptions) -> Controls:
     flags: dict[str, Any] = {
         name: value
         for name in ("rehearse", "max_steps", "max_tokens", "max_cost")
         if (value := getattr(options, name)) is not None
     }
-    breakpoints = (*request.controls.breakpoints, *options.breakpoints)
+    flags["hold_replies"] = recorded.hold_replies or options.hold_replies
+    breakpoints = (*recorded.breakpoints, *options.breakpoints)
     try:
-        return Controls(**request.controls.model_dump() | flags | {"yes": options.yes, "breakpoints": breakpoints})
+        return Controls(**recorded.model_dump() | flags | {"yes": options.yes, "breakpoints": breakpoints})
     except ValidationError as error:
         raise LaunchError(explain(error)) from None
 
 
-def _rules(project: Path) -> RuleFiles:
+def rules_of(project: Path) -> RuleFiles:
     try:
         return RuleFiles(project)
     except UserFileError as error:

@@ -27,3 +27,16 @@ class LaunchRequest:
     def is_tour(self) -> bool:
         """The tour is scripted, so the user's skills, servers and rules must not affect it."""
         return self.origin.agent == "tour"
+
+
+@dataclass
+class ProgramLaunch:
+    """The same for a wrapped program, whose command is in the origin."""
+
+    run: str
+    origin: Origin
+    options: RunOptions
+    past: Sequence[Event] = ()
+    controls: Controls = field(default_factory=Controls)
+    earlier: Sequence[Event] = ()
+    """All the events of the run that this one goes on from, or repeats."""

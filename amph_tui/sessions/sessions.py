@@ -32,6 +32,8 @@ class Sessions:
         """The runs in this process that have not ended."""
         self.latest: LocalRun | None = None
         self.agreed_downloads: set[str] = set()
+        self.agreed_reruns: set[str] = set()
+        """The replays of wrapped programs in which a person has agreed that tools run again."""
         self.launches: dict[str, Launch] = {}
         """The `Launch` of each run that a script started with `watch`. A resume or fork in this process reuses it."""
         self.has_console = False
@@ -105,6 +107,7 @@ class Sessions:
             self.settings,
             self.store,
             self.agreed_downloads,
+            self.agreed_reruns,
             self.launches,
             shared_budget_spent,
             self.has_console,

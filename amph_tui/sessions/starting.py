@@ -30,7 +30,8 @@ from amph_tui.sessions import restoring, terminal, trials
 from amph_tui.sessions.local_run import LocalRun
 from amph_tui.sessions.origin import Origin, format_of, recorded_origin
 from amph_tui.sessions.preparing import prepare
-from amph_tui.sessions.request import LaunchRequest
+from amph_tui.sessions.programs import take_command
+from amph_tui.sessions.request import LaunchRequest, ProgramLaunch
 from amph_tui.sessions.rewinding import Rewinder
 from amph_tui.state.model_in_use import switched_model
 from amph_tui.state.run_state import RunState
@@ -48,20 +49,26 @@ class RunStarter:
     settings: Settings
     store: Store
     agreed_downloads: set[str]
+    agreed_reruns: set[str]
     launches: dict[str, Launch]
     shared_budget_spent: Callable[[], str | None]
     has_console: bool
 
     def start(self, options: RunOptions, run: str, launch: Launch | None) -> LocalRun:
-        if launch is None and not options.agent:
+        if launch is None and not (options.agent or options.command):
             raise LaunchError("Choose an agent to run.")
-        source = _main_script() if launch else find_agent(options.agent or "", self.project)
-        origin = Origin(project=str(self.project))
+        origin, source = Origin(project=str(self.project)), None
+        if options.command:
+            take_command(origin, options, self.project)
+        else:
+            source = _main_script() if launch else find_agent(options.agent or "", self.project)
         origin.name_agent(source)
         trials.take_trial(origin, options)
         with self._claimed(run) as writer:
             if writer.seq:
                 raise LaunchError(f"Run {run} has already begun. Go on with: amph-tui resume {run}")
+            if origin.program:
+                return self._prepare(writer, ProgramLaunch(run, origin, options))
             loaded = self._load(run, origin, source, launch)
             return self._prepare(writer, LaunchRequest(run, loaded, origin, options))
 
@@ -71,6 +78,8 @@ class RunStarter:
         with self._claimed(run) as writer:
             request = self._request_from_past(run, earlier, (), events, options, from_source=True)
             origin = request.origin
+            if isinstance(request, ProgramLaunch):
+                return self._prepare(writer, request)
             if not request.imported and (switch := switched_model(RunState.of(events))):
                 origin.model, origin.base_url, origin.model_by_flag = switch["name"], switch["base_url"] or None, True
             skills = (Path(origin.project, file).parent for file in origin.skills.values() if file)
@@ -93,7 +102,10 @@ class RunStarter:
                 self._refuse_if_continued(run)
             if follow_up is not None and not follow_up.strip():
                 raise LaunchError("A follow-up needs a goal.")
-            link = self._prepare(writer, self._request_from_past(run, run, past, past, options))
+            request = self._request_from_past(run, run, past, past, options)
+            if follow_up and isinstance(request, ProgramLaunch):
+                raise LaunchError("A wrapped program chooses its own goals, so it takes no follow-up.")
+            link = self._prepare(writer, request)
         _tell_of_restores(link)
         if follow_up:
             link.send(FollowUp(goal=follow_up))
@@ -126,7 +138,7 @@ class RunStarter:
             if options.restore_files and not copy:
                 _require_same_workspace(rewinder.before_step(at).workspace, options)
             # The fork counts as the user's own run, so it must not keep an untrusted base URL or servers.
-            if request.imported:
+            if self.store.info(parent).imported:
                 for event in past:
                     if isinstance(event, ev.RunStarted | ev.RunResumed):
                         event.origin = request.origin.model_dump(exclude_defaults=True)
@@ -167,13 +179,20 @@ class RunStarter:
         options: RunOptions,
         *,
         from_source: bool = False,
-    ) -> LaunchRequest:
+    ) -> LaunchRequest | ProgramLaunch:
         imported = self.store.info(parent).imported
         origin = self._origin_from_past(parent, all_events, options)
+        recorded = (event.controls for event in reversed(all_events) if isinstance(event, ev.ControlsChanged))
+        controls = Controls() if options.trial else next(recorded, Controls())
         if origin.trial and run != parent and not options.trial:
             origin.trial.fork, origin.trial.changes = None, []
         if imported:
             restoring.keep_redacted(past)
+        if origin.program:
+            take_command(origin, options, self.project, parent)
+            return ProgramLaunch(run, origin, options, past, controls, all_events)
+        if options.command:
+            raise LaunchError(f"Run {parent} wrapped no program, so it takes no command. Name its file with --agent.")
         if imported and _switches_address(past) and not options.model:
             raise LaunchError(
                 "This imported run switches to a model at an address of its own. Choose one with --model."
@@ -184,13 +203,15 @@ class RunStarter:
         else:
             source = _main_script() if launch else origin.locate(self.project, imported)
         origin.name_agent(source)
-        recorded = (event.controls for event in reversed(all_events) if isinstance(event, ev.ControlsChanged))
-        controls = Controls() if options.trial else next(recorded, Controls())
         with in_format(format_of(past)):
             loaded = self._load(run, origin, source, launch)
         return LaunchRequest(run, loaded, origin, options, past, controls, imported)
 
-    def _prepare(self, writer: Writer, request: LaunchRequest) -> LocalRun:
+    def _prepare(self, writer: Writer, request: LaunchRequest | ProgramLaunch) -> LocalRun:
+        if isinstance(request, ProgramLaunch):
+            from amph_tui.sessions.wrapping import prepare_program
+
+            return prepare_program(request, writer, self.agreed_downloads, self.agreed_reruns, self.shared_budget_spent)
         project = Path(request.origin.project)
         settings = self.settings if project == self.project else load_settings(project)
         request.has_console = self.has_console

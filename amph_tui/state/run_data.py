@@ -8,7 +8,7 @@ from typing import Literal
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.controls import Controls
 from amph_tui.protocol.records import Status
-from amph_tui.protocol.stored_names import lane_of
+from amph_tui.protocol.stored_names import WRAPPED, lane_of
 from amph_tui.state.pending import Pending
 from amph_tui.state.views import (
     CallView,
@@ -46,6 +46,9 @@ class RunData:
     rules: RuleLists = field(default_factory=RuleLists)
     paused: ev.Paused | None = None
     spending: Spending = field(default_factory=Spending)
+    saved_tokens: int = 0
+    """What the tiers have taken out of a wrapped program's requests, all together."""
+    input_ended: bool = False
     warnings: list[ev.Warned] = field(default_factory=list)
     fallbacks: list[ev.FellBack] = field(default_factory=list)
     edits: list[EditView] = field(default_factory=list)
@@ -114,6 +117,10 @@ class RunData:
     @property
     def last_think(self) -> int | None:
         return self.context.last_think
+
+    @property
+    def is_wrapped(self) -> bool:
+        return self.mode == WRAPPED
 
     @property
     def goal(self) -> str:

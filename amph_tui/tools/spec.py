@@ -27,6 +27,20 @@ class Preview(BaseModel):
     """The state of the world that the preview was made from. The tool gets it back when it runs."""
 
 
+class HookedCall(BaseModel):
+    """What the hook in a wrapped program reported of a call."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    framework: str
+    outcome: Literal["returned", "raised", "no_tool"] = "returned"
+    """`no_tool` means that the framework dealt with the call itself, as with a handoff or with invalid arguments."""
+    form: Any = None
+    """The hook's own form of the value or the exception. None if that is the call's result as it is."""
+    is_final: bool = False
+    """Whether the call gave the agent's answer."""
+
+
 class ArgumentError(ValueError):
     """Arguments that do not fit a tool's parameters."""
 
@@ -71,6 +85,8 @@ class CallChannel:
     """The calls of the same reply that take their turns before this one and may change something."""
     at_end: Callable[[Callable[[], object]], object] = field(default=lambda clean_up: None)
     """Takes a function to call when the run ends."""
+    hooked: HookedCall | None = None
+    """Set by a wrapped program's tool, to be recorded with its result."""
 
 
 class Gate(Protocol):

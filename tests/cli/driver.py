@@ -75,6 +75,12 @@ def until(condition):
     return found
 
 
+def with_flag(arguments, flag):
+    """It must come before a wrapped program's command."""
+    at = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*arguments[:at], flag, *arguments[at:]]
+
+
 def of_type(events, kind):
     return [event for event in events if event["type"] == kind]
 
@@ -120,11 +126,12 @@ class Project:
     def events(self, *arguments, commands=(), **options):
         lines = "".join((each if isinstance(each, str) else json.dumps(each)) + "\n" for each in commands)
         return [
-            json.loads(line) for line in self.amph(*arguments, "--json", input=lines, **options).stdout.splitlines()
+            json.loads(line)
+            for line in self.amph(*with_flag(arguments, "--json"), input=lines, **options).stdout.splitlines()
         ]
 
     def start(self, *arguments):
-        process = self.spawn([*arguments, "--json"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process = self.spawn(with_flag(arguments, "--json"), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         return Conversation(process, process.stdin, process.stdout)
 
     def on_terminal(self, *arguments):

@@ -36,9 +36,13 @@ async def ask_consents(app: BaseApp, options: RunOptions) -> bool:
 
 async def describe_code(app: BaseApp, run: str) -> str:
     """Say which code a resume or a fork would run. Merely opening a run executes none of it."""
+    from amph_tui.loading.sources import AgentSource
+
     if run in app.client.launches:
         return "It runs the agent of this script."
     source = await asyncio.to_thread(app.client.agent_of, run, RunOptions())
+    if not isinstance(source, AgentSource):
+        return f"It starts the program again: {source}"
     imported = (await asyncio.to_thread(app.client.info, run)).imported
     text = f"It runs {f'the sample {source.sample}' if source.sample else source.path} as it is now."
     return text + " The run was imported, and names that file itself: go on only if you trust it." * imported

@@ -53,7 +53,7 @@ async def act(
     if calls and not await run.seam.get_verdicts(group):
         return None
     results, error = await _run_calls(run, group) if calls else ([], None)
-    unit.ran_before_retry += [_result_of(call) for call in calls if call.claimed and call.outcome]
+    unit.ran_before_retry += [result_of(call) for call in calls if call.claimed and call.outcome]
     remarks += [call.modification for call in calls if call.modification]
     result = ActionResult(results=reused + results) if reused or results else None
     step = Step(content=decision.step_content, result=result, metadata={REMARKS: remarks} if remarks else {})
@@ -165,7 +165,7 @@ def _ran_before(unit: UnitRun, tool: str, arguments: dict[str, Any]) -> ActionSt
 
 async def _run_calls(run: AgentRun, group: CallGroup) -> tuple[list[ActionStepResult], BaseException | None]:
     approved = [call for call in group.calls if call.outcome is None]
-    results = [_result_of(call) for call in group.calls if call.outcome is not None]
+    results = [result_of(call) for call in group.calls if call.outcome is not None]
     error = None
     try:
         with run.seam.running(group):
@@ -176,12 +176,12 @@ async def _run_calls(run: AgentRun, group: CallGroup) -> tuple[list[ActionStepRe
         results += done.results
     except (Exception, asyncio.CancelledError) as raised:
         run.seam.raise_if_halted()
-        results, error = results + [_result_of(call) for call in approved], raised
+        results, error = results + [result_of(call) for call in approved], raised
     order = {call.id: position for position, call in enumerate(group.calls)}
     return sorted(results, key=lambda result: order.get(result.tool_id or "", len(order))), error
 
 
-def _result_of(call: PendingCall) -> ActionStepResult:
+def result_of(call: PendingCall) -> ActionStepResult:
     outcome = call.final_outcome
     return ActionStepResult(
         tool_id=call.id,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from amph_tui.context import step_text
 from amph_tui.context.context import HISTORY
 from amph_tui.context.exposure import disclosed_indexes, hide
@@ -10,6 +12,7 @@ from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.engine.loop.disclosures import disclosure
 from amph_tui.models.base import estimate_tokens
 from amph_tui.protocol import events as ev
+from amph_tui.protocol.stored_names import PlaceKind
 
 
 class Demoter:
@@ -44,6 +47,25 @@ class Demoter:
         else:
             return None
         return event
+
+    async def catch_up(self, first_step_to_keep: Callable[[], int | None]) -> None:
+        """Take the results of all earlier steps out at once, if the function names a step. A replay does not ask it."""
+        run = self._run
+
+        def if_due() -> ev.StepsDemoted | None:
+            if (keep := first_step_to_keep()) is None:
+                return None
+            run.seam.sync()
+            memory = memory_of(run.history)
+            return ev.StepsDemoted(
+                history=run.histories.of(run.history),
+                working_floor=max(keep, memory.shape.working_floor),
+                short_term_floor=memory.tiers.short_term.start,
+                catching_up=True,
+            )
+
+        if demoted := await run.seam.decide_or_replay(PlaceKind.CATCH_UP, if_due):
+            self.apply(demoted)
 
     def apply(self, demoted: ev.StepsDemoted) -> None:
         history = self._run.history

@@ -18,7 +18,6 @@ from amph_tui.engine.styles.native.reading import said_in
 from amph_tui.engine.styles.native.steps import page_size
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import Disclosure
-from amph_tui.protocol.stored_names import PlaceKind
 from amph_tui.runtime.exchanges import Exchange, Prompt
 
 
@@ -30,22 +29,13 @@ def catches_up(run: AgentRun, unit: UnitRun) -> bool:
 async def catch_up_if_due(run: AgentRun, deliberation: Deliberation) -> None:
     """Raising the floors takes results out of the prompt, and makes a summary of the pending steps due."""
 
-    def if_due() -> ev.StepsDemoted | None:
+    def if_due() -> int | None:
         memory, unit = memory_of(run.history), deliberation.unit
         if not (catches_up(run, unit) and may_be_due(memory, run.transcript, current_target(run, unit).window)):
             return None
-        if (keep := first_step_to_keep(gather_inputs(run, deliberation))) is None:
-            return None
-        run.seam.sync()
-        return ev.StepsDemoted(
-            history=run.histories.of(run.history),
-            working_floor=max(keep, memory.shape.working_floor),
-            short_term_floor=memory.tiers.short_term.start,
-            catching_up=True,
-        )
+        return first_step_to_keep(gather_inputs(run, deliberation))
 
-    if demoted := await run.seam.decide_or_replay(PlaceKind.CATCH_UP, if_due):
-        Demoter(run).apply(demoted)
+    await Demoter(run).catch_up(if_due)
 
 
 def note_prompt(deliberation: Deliberation, prompt: Prompt) -> None:

@@ -12,8 +12,9 @@ from amph_tui.models.litellm.profile import Profile
 from amph_tui.models.litellm.response import ResponseReader
 from amph_tui.models.litellm.thread import litellm
 from amph_tui.models.options import PRICES
+from amph_tui.models.pricing import complete_prices, cost_of
 
-_INPUT, _OUTPUT, _READ, _WRITE = PRICES
+_INPUT, _OUTPUT = PRICES[:2]
 
 
 class Meter:
@@ -31,7 +32,7 @@ class Meter:
         if reader.billed_cost is not None and not self._profile.uses_responses(bool(request.tools)):
             usage.cost = reader.billed_cost
         else:
-            usage.cost = self._own_cost(usage) if self._prices else self._listed_cost(usage, reader.usage)
+            usage.cost = cost_of(usage, self._prices) if self._prices else self._listed_cost(usage, reader.usage)
             usage.cost_estimated = usage.cost is not None
         return usage
 
@@ -42,19 +43,11 @@ class Meter:
             given = {_INPUT: 0.0, _OUTPUT: 0.0} | given
         if not given:
             return {}
-        listed = self._profile.listed if self._is_listed else {}
-        prices = {name: listed[name] for name in (_INPUT, _OUTPUT) if name in listed} | given
-        if missing := [name for name in (_INPUT, _OUTPUT) if name not in prices]:
-            raise ModelError(f"{endpoint.model} has only part of a price: give {' and '.join(missing)} too.", "setup")
-        for name in (_READ, _WRITE):
-            share = listed[name] / listed[_INPUT] if listed.get(name) and listed.get(_INPUT) else 1
-            prices.setdefault(name, prices[_INPUT] * share)
-        return prices
-
-    def _own_cost(self, usage: Usage) -> float:
-        fresh = max(usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens, 0)
-        counts = (fresh, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens)
-        return float(sum(count * self._prices[name] for name, count in zip(PRICES, counts, strict=True)))
+        try:
+            return complete_prices(self._profile.listed if self._is_listed else {}, given)
+        except KeyError as lacking:
+            advice = f"give {' and '.join(lacking.args)} too"
+            raise ModelError(f"{endpoint.model} has only part of a price: {advice}.", "setup") from None
 
     def _listed_cost(self, usage: Usage, details: Any) -> float | None:
         if not self._is_listed:

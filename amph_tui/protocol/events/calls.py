@@ -11,7 +11,7 @@ from amph_tui.protocol.events.base import Event, TransientEvent
 from amph_tui.protocol.events.contexts import ContextChanged
 from amph_tui.protocol.records import CallData, CallKind, Data, FileChange, ProposedCall, Raised
 from amph_tui.protocol.rules import Rule
-from amph_tui.tools.spec import Preview
+from amph_tui.tools.spec import HookedCall, Preview
 
 
 class CallsProposed(Event):
@@ -93,6 +93,8 @@ class ToolFinished(Event):
     """The value's typed form, unless it was plain JSON."""
     reused: int | None = None
     """Set if the tool did not run: the position of its result in the `finished_calls` of `run_forked`."""
+    hooked: HookedCall | None = None
+    """Set if the hook in a wrapped program saw the call, so that a replay need not run its tool."""
 
     @model_validator(mode="after")
     def _upgrade_format_1(self) -> Self:

@@ -45,6 +45,14 @@ class Accepted(Event):
     """Of a follow-up."""
 
 
+class InputSent(Event):
+    """Text for a wrapped program's standard input. A replay sends it again."""
+
+    type: Literal["input_sent"] = "input_sent"
+    text: str = ""
+    end: bool = False
+
+
 class CommandRefused(Event):
     type: Literal["command_refused"] = "command_refused"
     reason: str

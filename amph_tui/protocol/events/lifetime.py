@@ -147,6 +147,13 @@ class ContextClosed(Event):
     answer: str | None = None
 
 
+class ContextReopened(Event):
+    """A wrapped program goes on with a conversation that had come to an answer."""
+
+    type: Literal["context_reopened"] = "context_reopened"
+    context: int
+
+
 class PhaseEntered(Event):
     type: Literal["phase_entered"] = "phase_entered"
     phase: int

@@ -27,6 +27,8 @@ class ModelRequested(Event):
     rehearse: bool | None = None
     """The operator's switch at the time, in the `native` style."""
     fingerprint: str = ""
+    saved_tokens: int = 0
+    """An estimate of what the tiers took out of a wrapped program's request."""
 
 
 class ModelReplied(Event):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Final
 
 from amph_tui.protocol import events as ev
-from amph_tui.protocol.commands import Command
+from amph_tui.protocol.commands import Command, Input
 from amph_tui.protocol.storage import POSTED
 from amph_tui.runtime.control.refusal import NotYet, RefusedError
 from amph_tui.runtime.lifecycle import Lifecycle
@@ -63,5 +63,7 @@ class CommandQueue:
         for item in left:
             if isinstance(item, ev.CommandRefused):
                 self._recorder.record(item)
+            elif isinstance(item, Input) and item.id is None:  # piped text that the program did not live to read
+                continue
             elif isinstance(item, Command) and not (item in kept and str(item.id).startswith(POSTED)):
                 self._recorder.record(RefusedError("The run ended before this could take effect.").answering(item))

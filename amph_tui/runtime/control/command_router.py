@@ -48,6 +48,7 @@ class CommandRouter:
             raise NotYet
         if self.pausing.before_first_wait and isinstance(item, cmd.Pause | cmd.Resume | cmd.StepOnce | cmd.Grant):
             raise NotYet
+        state = self.operations.recorder.state
         match item:
             case HangUp():
                 self.pausing.operator_is_present = False
@@ -63,6 +64,16 @@ class CommandRouter:
                 record(ev.ControlsChanged(controls=self._configured(item), **echo(item)))
             case cmd.Grant():
                 self.grants.grant(item)
+            case cmd.FollowUp() if state.is_wrapped:
+                raise RefusedError("A wrapped program chooses its own goals. Send it a line with the command input.")
+            case cmd.Cancel() if state.is_wrapped:
+                raise RefusedError("A wrapped program runs its own tools, so a call cannot be cancelled from here.")
+            case cmd.Input() if not state.is_wrapped:
+                raise RefusedError("Only a wrapped program takes input. Send a note or a follow-up.")
+            case cmd.Input() if state.input_ended and item.id is not None:
+                raise RefusedError("The program's input has been closed.")
+            case cmd.Input() if not state.input_ended:
+                record(ev.InputSent(text=item.text, end=item.end, **echo(item)))
             case cmd.FollowUp():
                 self.follow_ups.accept(item)
             case cmd.Cancel():

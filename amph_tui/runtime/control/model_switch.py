@@ -18,7 +18,7 @@ class ModelSwitch:
         self.choice: dict[str, Any] | None = None
         """The name and base URL of `model`, as an edit records them. An empty base URL means none."""
         self._make_model = make_model
-        self._in_progress: dict[asyncio.Task[Any], bool] = {}
+        self._in_progress: dict[asyncio.Task[Any], tuple[bool, Callable[[], bool]]] = {}
 
     def switch(self, value: Any) -> None:
         """Takes the value of an edit of `run.model`. None goes back to the agent's own model.
@@ -43,17 +43,17 @@ class ModelSwitch:
             self.model = self._make(choice["name"], choice.get("base_url"))
 
     @contextmanager
-    def cancellable(self, task: asyncio.Task[Any], is_reply: bool) -> Iterator[None]:
+    def cancellable(self, task: asyncio.Task[Any], is_reply: bool, may_cancel: Callable[[], bool]) -> Iterator[None]:
         """The task gets a reply, or else prepares the model."""
-        self._in_progress[task] = is_reply
+        self._in_progress[task] = is_reply, may_cancel
         try:
             yield
         finally:
             del self._in_progress[task]
 
     def cancel_replies(self, *, and_preparations: bool) -> None:
-        for task, is_reply in self._in_progress.items():
-            if is_reply or and_preparations:
+        for task, (is_reply, may_cancel) in self._in_progress.items():
+            if (is_reply or and_preparations) and may_cancel():
                 task.cancel()
 
     def _make(self, name: str, base_url: str | None) -> Model:

@@ -27,6 +27,8 @@ class Pausing:
         self.operator_is_present = config.attended
         self.before_first_wait = config.paused
         """True until a run that starts paused first waits. `resume` and `step` are deferred until then."""
+        self.may_cut_off: Callable[[str, int], bool] = lambda call, context: False
+        """Whether the run may end with a call still running, while the agent with that number waits for a person."""
         self._config, self._shared_budget_spent = config, shared_budget_spent
         self._operations, self._commands = operations, commands
         self._lifecycle, self._recorder = operations.lifecycle, operations.recorder
@@ -77,7 +79,7 @@ class Pausing:
                     await lifecycle.changed.wait()
                     continue
                 await asyncio.sleep(0.05)
-                if not done() and not any(other.work and not other.waiting for other in self._operations.open):
+                if not done() and not any(self._holds_up(other, operation) for other in self._operations.open):
                     if self._budget_spent:
                         lifecycle.halt(ev.RunFinished(status="exhausted", limit="budget", reason=self._budget_spent))
                     lifecycle.halt(ev.RunFinished(status="parked", reason=needs()))
@@ -85,6 +87,13 @@ class Pausing:
             for outer in enclosing:
                 outer.waiting, outer.waited = outer.waiting - 1, True
         return lifecycle.raise_if_halted()
+
+    def _holds_up(self, other: Operation, waiting: Operation) -> bool:
+        """Whether the run must let this operation's work finish before it ends."""
+        if not other.work or other.waiting:
+            return False
+        call = other.about.get("call")
+        return not (call and self.may_cut_off(call, waiting.context))
 
     async def admit(
         self,

@@ -30,8 +30,8 @@ class Refusal(NamedTuple):
     ways_on: list[WayOn]
 
 
-def fingerprint(prompt: Prompt, redactor: Redactor) -> str:
-    return ".".join(_hash(redactor.redact(text)) for text in prompt.fingerprinted)
+def fingerprint(parts: Sequence[str], redactor: Redactor) -> str:
+    return ".".join(_hash(redactor.redact(text)) for text in parts)
 
 
 class Differences:
@@ -63,16 +63,17 @@ class Differences:
         is_copied = asked.seq <= self._copied_up_to
         if not changed or (is_copied and not self._is_new_fork):
             return None
-        if not (is_copied or self._config.keep_results):
+        is_expected = self._config.results_may_differ and changed == ["history"]
+        if not (is_copied or is_expected or self._config.keep_results):
             ways_on = self._ways_on(asked, prompt, set(changed))
             if not (self._config.accept_changes and "accept_changes" in ways_on):
                 reason = (
                     f"Request {asked.request}, at step {step}, is not as recorded: it differs in {', '.join(changed)}."
                 )
-                hint = f" {USE_ONCE}" if set(changed) - _DESCRIPTIONS else ""
+                hint = f" {USE_ONCE}" if set(changed) - _DESCRIPTIONS and not self._state.is_wrapped else ""
                 return Refusal(reason + hint, self._diff(asked, prompt), ways_on)
         if not is_copied:
-            self._new.fingerprints[asked.request] = fingerprint(prompt, self._redactor)
+            self._new.fingerprints[asked.request] = fingerprint(prompt.fingerprinted, self._redactor)
         self._kept.append((step, changed, "" if self._kept else self._diff(asked, prompt)))
         return None
 

@@ -63,7 +63,8 @@ class Replay:
         self._lifecycle.halt(self.failure(reason, detail))
 
     def diverged(self, recorded: str, today: str, ways_on: Sequence[WayOn] = ("fork",)) -> NoReturn:
-        reason = f"The agent's code no longer matches the recorded run at step {self.steps}. {USE_ONCE}"
+        reason = f"The agent's code no longer matches the recorded run at step {self.steps}."
+        reason += "" if self._state.is_wrapped else f" {USE_ONCE}"
         diff = f"--- recorded\n+++ today\n-{recorded}\n+{today}"
         self._lifecycle.halt(self.failure(reason, diff, ways_on=ways_on))
 

@@ -52,6 +52,12 @@ def _context_closed(state: RunData, event: ev.ContextClosed) -> None:
     state.contexts[event.context].answer = event.answer
 
 
+@reduces(ev.ContextReopened)
+def _context_reopened(state: RunData, event: ev.ContextReopened) -> None:
+    state.contexts[event.context].state, state.contexts[event.context].answer = "running", None
+    state.open_contexts = [*state.open_contexts, event.context]
+
+
 def close_context(state: RunData, number: int, *, failed: bool) -> None:
     context = state.contexts[number]
     context.state, context.stage, context.thought, context.decision = "failed" if failed else "done", None, "", None

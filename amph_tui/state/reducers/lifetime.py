@@ -74,6 +74,11 @@ def _followed_up(state: RunData, event: ev.FollowedUp) -> None:
     state.awaiting = state.last_answer = None
 
 
+@reduces(ev.InputSent)
+def _input_sent(state: RunData, event: ev.InputSent) -> None:
+    state.input_ended |= event.end
+
+
 @reduces(ev.SurroundingsRead)
 def _surroundings_read(state: RunData, event: ev.SurroundingsRead) -> None:
     state.surroundings = event.sections

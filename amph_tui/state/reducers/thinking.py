@@ -39,6 +39,7 @@ def _model_requested(state: RunData, event: ev.ModelRequested) -> None:
         pack(filter(None, old), "asked", ev.ModelRequested)
         pack(filter(None, old), "reply", ev.ModelReplied)
     state.progress, state.wants_key = None, ""
+    state.saved_tokens += event.saved_tokens
     if event.purpose == "think":
         start_thinking(state, number, event.request, event.model)
 

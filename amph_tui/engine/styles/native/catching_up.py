@@ -6,7 +6,7 @@ them from the cache has cost as much as the rewrite will, and then go all togeth
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from amph_tui.context import step_text
 from amph_tui.context.memory import Memory
@@ -39,15 +39,22 @@ def first_step_to_keep(inputs: PromptInputs) -> int | None:
     now = {index: _tokens_now(inputs, steps, index) for index in memory.shown(range(first_shown(memory), count))}
     new = (_tokens(steps.sections(index)) for index in now if index >= transcript.sent_steps)
     tokens = transcript.sent_tokens + sum(new) + _reasoning_tokens(transcript, memory)
-    is_full = window is not None and tokens > window * FULL
+    return reckon(memory, tokens, now, lambda index: _tokens(steps.masked(index)), window)
+
+
+def reckon(
+    memory: Memory, tokens: int, now: Mapping[int, int], masked: Callable[[int], int], window: int | None
+) -> int | None:
+    """The same for any prompt of so many `tokens`, given those of each step as it is `now`, and once `masked`."""
+    count, is_full = len(memory.steps), window is not None and tokens > window * FULL
     if tokens <= LEAST_TOKENS and not is_full:
         return None
-    keep = max(steps.first_whole, count - STEPS_KEPT_WHOLE)
+    keep = max(memory.shape.first_whole(count), count - STEPS_KEPT_WHOLE)
     while window and is_full and keep < count - 1 and sum(now.get(at, 0) for at in range(keep, count)) > window / 4:
         keep += 1
     summarised = memory.tiers.short_term.start
     saved = {
-        index: size - (0 if index < summarised else _tokens(steps.masked(index)))
+        index: size - (0 if index < summarised else masked(index))
         for index, size in now.items()
         if index < keep and index not in memory.shape.pinned
     }

@@ -106,13 +106,13 @@ def _as_calls(index: int, step: Step, origin: Origin | None, *, shortened: bool)
     calls = []
     for nth, call in enumerate(calls_of(step)):
         arguments = to_json_or_text(call.tool_arguments)
-        text = as_json(_shortened(arguments) if shortened else arguments)
+        text = as_json(shortened_arguments(arguments) if shortened else arguments)
         name = origin.ids[nth] if origin and origin.ids else f"s{index:05}c{nth:02}"  # Mistral takes only this form
         calls.append(NativeCall(id=name, name=sent_name(call.tool_name), arguments=text))
     return calls
 
 
-def _shortened(arguments: dict[str, Any]) -> dict[str, Any]:
+def shortened_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
     long = {name: text for name, value in arguments.items() if len(text := as_text(value)) > _MASKED_ARGUMENT}
     return arguments | {name: clip_middle(text, _MASKED_ARGUMENT) for name, text in long.items()}
 

@@ -1,0 +1,87 @@
+"""A conversation's context. It is the engine's own kind, so the same mirror records it and the same edits apply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from difflib import SequenceMatcher
+from typing import Any
+
+from amph_tui.context.context import CognitiveContext
+from amph_tui.context.exposure import splice
+from amph_tui.engine.agent import AmphibiousAutoma, CognitiveWorker
+from amph_tui.engine.loop.agent_run import AgentRun
+from amph_tui.engine.loop.history_numbers import HistoryNumbers
+from amph_tui.engine.loop.live_context import AgentContext
+from amph_tui.engine.loop.unit_run import Deliberation, UnitRun, UnitSpec
+from amph_tui.gateway.calls import ProgramTool
+from amph_tui.gateway.requests import ProgramRequest
+from amph_tui.protocol import paths
+from amph_tui.protocol.commands import Change
+from amph_tui.protocol.prompts import Section
+from amph_tui.protocol.records import AppliedChange
+from amph_tui.runtime.interface import SeamProtocol
+
+_SAME_INSTRUCTIONS = 0.7
+"""Instructions that share this much of their words are one agent's. A date or a user's name may differ in them."""
+
+
+class ConversationContext(AgentContext):
+    def __init__(
+        self, seam: SeamProtocol, number: int, histories: HistoryNumbers, preview: Callable[[], list[Section]]
+    ) -> None:
+        self._stand_in_goal = seam.state.started.goal if seam.state.started and not number else ""
+        self.run = AgentRun(seam, AmphibiousAutoma(), CognitiveContext(goal=self._stand_in_goal), number)
+        self.run.histories = histories
+        histories.recall(self.run.history, number)
+        super().__init__(self.run)
+        self.worker = CognitiveWorker()
+        self.own_goal: str | None = None
+        """The first message, as the program wrote it."""
+        self._preview = preview
+        self._offered: object = None
+        self._units = [self._new_unit(1)]
+
+    @property
+    def edited_instructions(self) -> str | None:
+        assert self.run.deliberation is not None
+        return self.run.edited_instructions.get(self.run.deliberation.unit.name)
+
+    def take_in(self, request: ProgramRequest) -> None:
+        context = self.run.context
+        if self.own_goal is None:
+            self.own_goal = request.goal
+            context.goal = request.goal if context.goal == self._stand_in_goal else context.goal
+        unit = self._unit_for(request.instructions) if self._offered is not None else self._units[0]
+        unit.own_instructions, self.run.deliberation = request.instructions, Deliberation(unit)
+        if request.tools != self._offered:
+            self._offered = request.tools
+            splice(context.tools, slice(None), [ProgramTool(tool.definition) for tool in request.tools])
+
+    def checked_fields(self) -> dict[str, Any]:
+        return {}
+
+    def apply(self, change: Change) -> AppliedChange:
+        match paths.parse_path(change.field):
+            case paths.FieldPath("observation") | paths.AddSkillPath() | paths.SkillPath():
+                raise ValueError("a wrapped program has no observation and no skills. Add a note")
+        return super().apply(change)
+
+    async def next_prompt(self) -> list[Section]:
+        return self._preview()
+
+    def _unit_for(self, instructions: str) -> UnitRun:
+        """After a handoff, another agent's instructions head the same conversation. Each keeps its own edits."""
+        for unit in reversed(self._units):
+            if unit.own_instructions == instructions or _are_alike(unit.own_instructions, instructions):
+                return unit
+        self._units.append(self._new_unit(len(self._units) + 1))
+        return self._units[-1]
+
+    def _new_unit(self, number: int) -> UnitRun:
+        unit = UnitRun(UnitSpec(self.worker, name=f"agent_{number}"), first_step=0)
+        self.run.deliberation = Deliberation(unit)
+        return unit
+
+
+def _are_alike(one: str, other: str) -> bool:
+    return SequenceMatcher(None, one.split(), other.split()).quick_ratio() >= _SAME_INSTRUCTIONS

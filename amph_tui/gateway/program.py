@@ -1,0 +1,96 @@
+"""The wrapped program's process: its environment, its input and its output."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import signal
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from amph_tui.gateway.addresses import VARIABLES
+from amph_tui.gateway.server import HOOK
+from amph_tui.protocol.events import InputSent
+from amph_tui.runtime.failures import RunError
+
+HOOK_FOLDER = Path(__file__).with_name("hook")
+_STOP_SECONDS = 1.0
+_UNLESS_SET = {
+    "PYTHONUNBUFFERED": "1",
+    # LangChain gives up on a stream that has had no chunk for two minutes, whatever else arrives.
+    "LANGCHAIN_OPENAI_STREAM_CHUNK_TIMEOUT_S": "0",
+    "LANGCHAIN_ANTHROPIC_STREAM_CHUNK_TIMEOUT_S": "0",
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    words: Sequence[str]
+    folder: Path
+    log: Path
+    has_hook: bool = True
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def environment(self, gateway: str) -> dict[str, str]:
+        own = _UNLESS_SET | dict(os.environ) | dict(self.variables)
+        own |= {variable: f"{gateway}/{variable.lower()}" for variable in VARIABLES}
+        if any(name.lower() in ("http_proxy", "all_proxy") for name in own):
+            exempt = own.get("no_proxy") or own.get("NO_PROXY")
+            own["no_proxy"] = own["NO_PROXY"] = (
+                exempt if exempt == "*" else ",".join(filter(None, [exempt, "127.0.0.1"]))
+            )
+        if self.has_hook:
+            own["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HOOK_FOLDER), own.get("PYTHONPATH")]))
+            own["AMPH_HOOK_URL"] = f"{gateway}/{HOOK}"
+        return own
+
+
+class RunningProgram:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+
+    def send(self, sent: InputSent) -> None:
+        assert self._process.stdin is not None
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(sent.text.encode())
+            if sent.end:
+                self._process.stdin.close()
+
+    async def status(self) -> int:
+        return await self._process.wait()
+
+    async def stop(self) -> None:
+        """End it, with the processes that it started."""
+        for number in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                getattr(os, "killpg", os.kill)(self._process.pid, number)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), _STOP_SECONDS)
+
+
+@contextlib.asynccontextmanager
+async def running(command: Command, gateway: str, output: int) -> AsyncIterator[RunningProgram]:
+    """It has a session of its own, so that it can neither draw on the terminal nor take its keys."""
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *command.words,
+            cwd=command.folder,
+            env=command.environment(gateway),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise RunError(
+            f"{command.words[0]} could not be started: {getattr(error, 'strerror', None) or error}."
+        ) from None
+    program = RunningProgram(process)
+    try:
+        yield program
+    finally:
+        program.send(InputSent(end=True))
+        if process.returncode is None:
+            await program.stop()

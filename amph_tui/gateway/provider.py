@@ -1,0 +1,101 @@
+"""The way out of the gateway: the provider's address, and what is known of its models."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from amph_tui.gateway.addresses import VARIABLES, all_at
+from amph_tui.gateway.requests import Destination
+from amph_tui.models.base import Listener, Model, ModelError, ModelReply, ModelRequest, Usage
+from amph_tui.models.local.server import LocalServer
+from amph_tui.models.options import PRICES
+from amph_tui.models.pricing import at_length, complete_prices, cost_of
+from amph_tui.models.table import ListedModel, listed_model
+
+SILENCE_SECONDS, LOCAL_SILENCE_SECONDS, CONNECT_SECONDS = 600, 6000, 30
+OPTIONS = (*PRICES, "window", "timeout")
+"""The model options that mean something here. The others are the program's to choose."""
+_FOR_ONE_HOP = {
+    *("host", "connection", "keep-alive", "te", "trailer", "upgrade", "expect", "proxy-authorization"),
+    *("transfer-encoding", "content-length", "content-encoding", "accept-encoding"),
+}
+
+
+class ChosenModel(Model):
+    """Only a name, which takes the place of the one in each of the program's requests."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    async def attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        raise ModelError(f"{self.name} can be asked only through a request of the program.", "setup")
+
+
+@dataclass
+class Provider:
+    upstreams: Mapping[str, str]
+    model: str | None = None
+    """Takes the place of the model that the program names."""
+    key: str | None = None
+    """Takes the place of the program's key."""
+    local: LocalServer | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    _client: httpx.AsyncClient | None = None
+
+    @contextlib.asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        silence = self.options.get("timeout") or (LOCAL_SILENCE_SECONDS if self.local else SILENCE_SECONDS)
+        timeout, limits = httpx.Timeout(silence, connect=CONNECT_SECONDS), httpx.Limits(max_connections=None)
+        async with httpx.AsyncClient(timeout=timeout, limits=limits, trust_env=not self.local) as self._client:
+            yield
+
+    async def prepare(self, listener: Listener) -> None:
+        if self.local:
+            self.upstreams, self.key = all_at(await self.local.ready(listener)), self.local.key
+
+    def address(self, destination: Destination) -> str:
+        return self.upstreams[destination.variable]
+
+    @contextlib.asynccontextmanager
+    async def send(self, method: str, destination: Destination, body: bytes) -> AsyncIterator[httpx.Response]:
+        assert self._client is not None
+        headers, base = end_to_end(destination.headers), httpx.URL(self.address(destination))
+        if self.key:
+            is_anthropics = VARIABLES[destination.variable] == "anthropic"
+            headers = {name: value for name, value in headers.items() if name not in ("authorization", "x-api-key")}
+            headers |= {"x-api-key": self.key} if is_anthropics else {"authorization": f"Bearer {self.key}"}
+        path, _, query = destination.path.encode().partition(b"?")
+        query = b"&".join(filter(None, [base.query, query]))
+        url = base.copy_with(raw_path=base.raw_path.partition(b"?")[0].rstrip(b"/") + path + (query and b"?" + query))
+        async with self._client.stream(method, url, headers=headers, content=body) as response:
+            yield response
+
+    def window_of(self, provider: str, model: str) -> int | None:
+        listed = self._listed(provider, model)
+        return self.options.get("window") or (self.local.window if self.local else listed and listed.window) or None
+
+    def cost_of(self, provider: str, model: str, usage: Usage) -> float | None:
+        given = {name: self.options[name] for name in PRICES if name in self.options}
+        listed = self._listed(provider, model)
+        try:
+            prices = complete_prices(at_length(listed.row, usage.input_tokens) if listed else {}, given)
+        except KeyError:
+            return 0.0 if self.local else None
+        return cost_of(usage, prices)
+
+    def _listed(self, provider: str, model: str) -> ListedModel | None:
+        found = None if self.local else listed_model(f"{provider}/{model}") or listed_model(model)
+        return found if found and (found.input_price or found.output_price) else None
+
+
+def end_to_end(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items() if name.lower() not in _FOR_ONE_HOP}
+
+
+def name_at_provider(model: str) -> str:
+    return model.removeprefix("openai/").removeprefix("responses/").removeprefix("anthropic/")
