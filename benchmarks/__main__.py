@@ -17,7 +17,7 @@ from benchmarks.figures import Figure, Grid, tables
 from benchmarks.page import put_into
 from benchmarks.peers import ROOT
 
-GROUPS = ("cost", "cpu", "engine", "start", "console", "checkpoints", "fleet", "kills")
+GROUPS = ("cost", "cpu", "engine", "start", "console", "checkpoints", "fleet", "kills", "wrap")
 NEED_POSIX = ("start", "console", "kills")
 PAGE = ROOT / "docs" / "performance.md"
 

@@ -12,7 +12,8 @@ _DEBUGGER = ("edit", "prompt", "search", "breakpoints", "grant", "rules", "undo"
 _RUNS = ("fork", "diff", "export", "experiment", "save_case", "report")
 _STEERING = ("pause", "step", "note", "rehearsal", "continue", "warnings", "stop", "quit", "launcher", "go_on")
 _FILES = ("files", "rewind")
-KEY_IDS = (*_DEBUGGER, *_RUNS, *_STEERING, "end_call", "reload", "output", *_FILES)
+_PROGRAM = ("send_input", "hold_replies")
+KEY_IDS = (*_DEBUGGER, *_RUNS, *_STEERING, "end_call", "reload", "output", *_FILES, *_PROGRAM)
 
 
 def perform(run: RunHandle, key_id: str) -> None:
@@ -32,6 +33,10 @@ def _module_of(key_id: str) -> ModuleType:
         from amph_tui.console.files import actions as files
 
         return files
+    if key_id in _PROGRAM:
+        from amph_tui.console.steering import program
+
+        return program
     if key_id in _RUNS:
         from amph_tui.console.runs import actions as runs
 

@@ -19,7 +19,7 @@ class KeySpec(NamedTuple):
 
 
 RUN, CALLS, DEBUG, RUNS, MOVE, DIALOGS = "Run", "Held calls", "Debug", "Stored runs", "Move around", "Dialogs and text"
-FILES, AGENTS, EVALS = "Files", "Sub-agents", "Evals"
+FILES, AGENTS, EVALS, WRAPPED = "Files", "Sub-agents", "Evals", "Wrapped programs"
 
 KEYS = {
     "pause": KeySpec("space", "pause", "Pause or resume", RUN),
@@ -68,6 +68,8 @@ KEYS = {
     "experiment": KeySpec("K", "test a fix", "Test an edit on forks, from the selected step", EVALS),
     "save_case": KeySpec("plus", "save case", "Save the run as a case", EVALS),
     "report": KeySpec("V", "report", "See the report of the run's eval", EVALS),
+    "send_input": KeySpec("I", "input", "Send a line to the program's standard input", WRAPPED),
+    "hold_replies": KeySpec("H", "hold replies", "Hold every reply, or stop doing so", WRAPPED),
     "pane_goal": KeySpec("1", "goal", "Go to the goal and phases", MOVE),
     "pane_history": KeySpec("2", "history", "Go to the history", MOVE),
     "pane_skills": KeySpec("3", "skills", "Go to the skills", MOVE),

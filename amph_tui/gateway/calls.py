@@ -55,6 +55,8 @@ class ProgramCall(ProgramTool):
         self.started: asyncio.Future[None] = loop.create_future()
         """Done once the call's start is in the journal."""
         self.hooked: HookedCall | None = None
+        self.has_failed = False
+        """By the hook's report, since OpenAI's protocols do not mark a result as an error."""
         self.is_in_hook = False
         """Whether the hook has said that the tool is running."""
         self._outcome: asyncio.Future[Outcome] = loop.create_future()

@@ -62,8 +62,8 @@ class Conversation:
         # A program that keeps no calls in its history writes their results as a user's message.
         in_words = parts[-1].text if parts and parts[-1].role == "user" and not results else NO_RESULT
         for call in self.calls:
-            result, has_raised = results.get(call.native.id), bool(call.hooked and call.hooked.outcome == "raised")
-            call.end(result.text if result else in_words, failed=has_raised or bool(result and result.failed))
+            result = results.get(call.native.id)
+            call.end(result.text if result else in_words, failed=call.has_failed or bool(result and result.failed))
         self._gateway.hook.take_back(self.calls)
         self.is_idle, self.request, self.calls = False, request or self.request, []
         self._requests.put_nowait(request)

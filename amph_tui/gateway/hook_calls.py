@@ -58,8 +58,8 @@ class HookCalls:
 
     def _end(self, call: ProgramCall, hooked: HookedCall, message: Json) -> None:
         """A call that raised ends only when the model is sent its error. If it crashes the program, it is cut off."""
-        call.hooked = hooked
+        call.hooked, call.has_failed = hooked, bool(message.get("failed"))
         if hooked.outcome == "returned" or hooked.is_final:
-            call.end(message.get("result"), failed=bool(message.get("failed")))
+            call.end(message.get("result"), failed=call.has_failed)
         else:
             call.is_in_hook = False

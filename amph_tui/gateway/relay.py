@@ -61,7 +61,8 @@ class Relay:
     def deliver(self, reply: Json) -> None:
         """End the reply with this attempt, whose calls may have been changed or taken out."""
         self._finish = lambda: self.deliver(reply)
-        is_same, raw = (self._original[0] == reply, self._original[1]) if self._original else (False, None)
+        original, raw = self._original or (None, None)
+        is_same = original is not None and self._protocol.to_store(original) == self._protocol.to_store(reply)
         if not self.is_open and (raw is not None or not self.streams):
             return self.line.send(200, raw if raw and is_same else reply, self._headers)
         if is_same and raw is None and not self._is_partial:

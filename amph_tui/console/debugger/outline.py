@@ -55,12 +55,12 @@ def outline(state: RunState, draft: Draft, invalid: RowKey | None) -> Rows:
     rows.add(
         row(GOAL, "Goal and fields" if context.own_fields else "Goal"),
         row(("instructions",), "Instructions"),
-        row(("observation",), "Observation"),
+        *([] if state.is_wrapped else [row(("observation",), "Observation")]),
         row(("notes",), "Notes", str(len(state.notes) or "")),
         row(("model",), "Model"),
     )
     own = [name for name in context.layered if name not in ("skills", "tools", HISTORY)]
-    for exposure in ("tools", "skills", *own):
+    for exposure in ("tools",) if state.is_wrapped else ("tools", "skills", *own):
         items = range(len(context.exposures.get(exposure, ())))
         if items or exposure == "skills":
             rows.add(title_row(exposure if exposure in own else exposure.capitalize()))

@@ -47,6 +47,14 @@ class EditorPage:
 def page_of(state: RunState, key: RowKey) -> EditorPage:
     context, shape = state.context, state.history.shape
     match key:
+        case ("instructions",) if state.is_wrapped and not context.cycle:
+            return EditorPage([], "The program has not asked for a reply yet. Its instructions are here once it has.")
+        case ("instructions",) if state.is_wrapped:
+            field = FormField(InstructionsPath(), "Instructions", context.instructions)
+            return EditorPage([field], "They replace the program's own in this conversation.", "instructions")
+        case ("model",) if state.is_wrapped:
+            field = FormField(ModelPath(), "Model", state.model or "", note="for the rest of the run")
+            return EditorPage([field], "It replaces the one that the program names, at the same server.")
         case ("instructions",) if context.instructions or state.last_think is not None:
             field = FormField(InstructionsPath(), "Instructions", context.instructions)
             return EditorPage([field], "They hold for this unit, for the rest of the run.", "instructions")
@@ -167,6 +175,8 @@ def _step(state: RunState, index: int) -> EditorPage:
     if not data.calls and data.result is not None:
         fields.append(FormField(StepPath(index, "result"), "Result", data.result, _kind_of(data.result)))
     tier = state.history.tiers.of(index)
+    if index in state.still_sent_whole:
+        return EditorPage(fields, "The model still sees all of it.", "working")
     return EditorPage(fields, _SEEN[tier], "long_term" if tier == "pending" else tier)
 
 

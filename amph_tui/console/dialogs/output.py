@@ -26,7 +26,7 @@ class Output(Viewer):
         self.set_interval(0.5, self._read)
 
     def _read(self) -> None:
-        size, text = _tail(self._log, unless=self._size_shown)
+        size, text = tail_of(self._log, unless=self._size_shown)
         if size == self._size_shown:
             return
         self._size_shown = self.run.output_read = size
@@ -40,7 +40,7 @@ class Output(Viewer):
             self.call_after_refresh(self.view.scroll_end, animate=False)
 
 
-def _tail(path: Path, unless: int) -> tuple[int, str]:
+def tail_of(path: Path, unless: int = -1) -> tuple[int, str]:
     try:
         with path.open("rb") as log:
             if (size := log.seek(0, os.SEEK_END)) == unless:

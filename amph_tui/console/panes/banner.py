@@ -70,7 +70,20 @@ class Banner(Static):
             return _line("‖", "$warning", f"Paused while in {at_work}.", f"{key('agents')} moves into an agent")
         if len(state.warnings) > run.warnings_read:
             return _line("!", "$warning", state.warnings[-1].text[:150], f"{key('warnings')} reads and clears")
+        if self._waits_for_the_program():
+            waiting = f"Waiting for the program's {'next' if state.requests else 'first'} request."
+            advice = f"{key('output')} output" + f", {key('send_input')} input" * (not state.input_ended)
+            return _line("●", "$primary", waiting, advice)
         return self._about_the_source()
+
+    def _waits_for_the_program(self) -> bool:
+        """The usual short wait between two requests would only make the banner flicker."""
+        state = self.run.state
+        if not state.is_wrapped or any(
+            context.stage for context in state.contexts.values() if context.state == "running"
+        ):
+            return False
+        return not state.requests or self.run.app.clock() - state.time >= 2
 
     def _about_the_source(self) -> Content:
         if not (names := self.run.edited_sources):

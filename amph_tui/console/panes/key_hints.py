@@ -27,11 +27,15 @@ def _for_the_status(run: RunHandle) -> list[Hint]:
         first: list[Hint] = [pause, *(["end_call"] if _has_a_slow_call(run) else []), "step", "edit", note]
         if state.forked and state.paused and state.edits and state.edits[-1].event.seq > state.forked.seq:
             first.insert(1, "experiment")
+        if state.is_wrapped:
+            return [*first, "output", "rehearsal", "prompt", "send_input", "hold_replies", *files, "search", "palette"]
         return [*first, *files, "rehearsal", "prompt", "breakpoints", "search", "maximize", "palette"]
     if not state.started:
         return [("reload", "try again"), "launcher"]
     continue_label = {"finished": "follow up", "failed": "retry", "stopped": ""}.get(status, "resume")
     first = [("continue", continue_label)] if continue_label else []
+    if state.is_wrapped:
+        first = [*(first if status != "finished" else ()), "output"]
     if state.finished and state.finished.fork_at is not None:
         first.insert(0, "go_on")
     elif status == "failed" and state.wants_key:
@@ -54,4 +58,4 @@ def typing_keys(run: RunHandle) -> list[Hint]:
 
 def _has_a_slow_call(run: RunHandle) -> bool:
     """The hint would flicker if every quick call brought it up."""
-    return any(run.app.clock() - (call.started_at or 0) >= 1 for call in run.running_calls)
+    return not run.state.is_wrapped and any(run.app.clock() - (call.started_at or 0) >= 1 for call in run.running_calls)

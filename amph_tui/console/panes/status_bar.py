@@ -50,8 +50,8 @@ class StatusBar(Widget):
         spent, ticking = state.spending, run.ticking and not run.past
         name = state.requests[state.last_think].asked.model if state.focus and state.last_think else state.model
         scripted = name == "scripted"
-        rehearsal = "REHEARSAL MODE"
-        mode = "--yes" if state.controls.yes else rehearsal if state.rehearsing and not state.finished else ""
+        holding = "HOLDING REPLIES" if state.controls.hold_replies else "REHEARSAL MODE" * state.rehearsing
+        mode = "--yes" if state.controls.yes else "" if state.finished else holding
         model = safe_line(name or "", "$accent" if scripted else "$secondary")
         if width <= 100 or model.cell_length > 32:
             model = clip(model[model.plain.rfind("/") + 1 :], width // 4)
@@ -71,6 +71,7 @@ class StatusBar(Widget):
             (7 if scripted else 4, model),
             (5, Content(f"{'~' * spent.tokens_estimated}{spent.tokens:,} {'tokens' if width > 100 else 'tok'}")),
             (5, Content.styled(f"{int(spent.cached_share * 100)}% cached" if spent.cached_tokens else "", "$muted")),
+            (6, Content.styled(f"~{state.saved_tokens:,} saved" if state.saved_tokens else "", "$success")),
             (6 if spent.cost else 2, Content(spent.cost_text)),
             (4, Content.styled(stopwatch(state.elapsed(run.app.clock() if ticking else None)), "$muted")),
         ]

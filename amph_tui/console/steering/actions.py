@@ -127,6 +127,12 @@ async def continue_run(run: RunHandle) -> None:
         app.notify(f"A stopped run cannot be resumed. {app.key_name('fork')} forks it.", severity="warning")
         return
 
+    if status == "finished" and run.state.is_wrapped:
+        app.notify(
+            f"The program has ended. {app.key_name('reload')} runs it again, and {app.key_name('fork')} forks it."
+        )
+        return
+
     async def follow_up(goal: str) -> str | None:
         try:
             return await resume(run, await attach_files(run, goal)) if goal.strip() else "Write a goal, or cancel."

@@ -14,6 +14,8 @@ from amph_tui.console.messages import ShowRun
 from amph_tui.protocol import commands
 from amph_tui.protocol.link import RunLink
 from amph_tui.protocol.records import WayOn
+from amph_tui.state.reruns import tools_that_run_again
+from amph_tui.state.way_on import tally
 
 
 async def resume(
@@ -83,7 +85,7 @@ async def leave(run: RunHandle, verb: str) -> bool:
         Choice("background", "b", "Leave it going", "in the background; open it again at any time"),
         Choice("stop", "s", "Stop it", "for good"),
     ]
-    choice = await run.app.push_screen_wait(Choose(f"{verb}?", "", choices))
+    choice = await run.app.push_screen_wait(Choose(f"{verb}?", _about_leaving(run), choices))
     if choice == "stop":
         with contextlib.suppress(TimeoutError):  # An agent that blocks its loop never answers. Leaving interrupts it.
             async with asyncio.timeout(3):
@@ -100,3 +102,11 @@ async def leave(run: RunHandle, verb: str) -> bool:
             wait.close()
         run.detached = True
     return choice is not None
+
+
+def _about_leaving(run: RunHandle) -> str:
+    if not run.state.is_wrapped:
+        return ""
+    again = tools_that_run_again(run.state)
+    about = "The program ends here. To go on, later or in the background, it is started again and replayed."
+    return about + (f" These tools then run again: {tally(again)}." if again else "")

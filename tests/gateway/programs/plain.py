@@ -6,7 +6,7 @@ import urllib.request
 
 from shop import GOAL, INSTRUCTIONS, SCHEMAS, run_tool
 
-TOOLS = [{"type": "function", "function": {"name": name, "parameters": each}} for name, each in SCHEMAS.items()]
+OFFERED = [{"type": "function", "function": {"name": name, "parameters": each}} for name, each in SCHEMAS.items()]
 
 
 def post(body, path="/chat/completions", timeout=None, variable="OPENAI_BASE_URL"):
@@ -23,7 +23,7 @@ def ask(messages, timeout=None, **more):
 def agent(goal=GOAL, instructions=INSTRUCTIONS, run=run_tool, history=None, **more):
     messages = history if history is not None else []
     messages += [{"role": "system", "content": instructions}] * (not messages) + [{"role": "user", "content": goal}]
-    while calls := (said := ask(messages, **{"tools": TOOLS} | more)).get("tool_calls"):
+    while calls := (said := ask(messages, **{"tools": OFFERED} | more)).get("tool_calls"):
         messages.append(said)
         messages += [{"role": "tool", "tool_call_id": c["id"], "content": run(**c["function"])} for c in calls]
     messages.append(said)

@@ -11,7 +11,7 @@ INSTRUCTIONS, GOAL = "You run a shop's refund desk.", "Settle order 7."
 def note(line):
     with open("ledger.txt", "a", encoding="utf-8") as ledger:
         ledger.write(line + "\n")
-    while Path(f"block {line}").exists():
+    while os.path.exists(f"block {line}"):
         time.sleep(0.02)
 
 

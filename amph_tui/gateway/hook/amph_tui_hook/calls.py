@@ -25,9 +25,9 @@ def tell(kind: str, **message: Any) -> Any:
         connection.close()
 
 
-def tell_no_tool_ran(framework: str, call: str, answer: str | None = None) -> None:
+def tell_no_tool_ran(framework: str, call: str, answer: str | None = None, failed: bool = False) -> None:
     hooked = {"framework": framework, "outcome": "no_tool", "is_final": answer is not None}
-    tell("end", call=call, hooked=hooked, result=answer)
+    tell("end", call=call, hooked=hooked, result=answer, failed=failed)
 
 
 class Call:
@@ -59,7 +59,7 @@ class Call:
         if "call" not in self._answer or not isinstance(error, Exception):
             return
         if self.came_before_the_tool(error):
-            tell_no_tool_ran(self._framework, self._answer["call"])
+            tell_no_tool_ran(self._framework, self._answer["call"], failed=True)
         else:
             hooked = {"framework": self._framework, "outcome": "raised", "form": encode(error)}
-            tell("end", call=self._answer["call"], hooked=hooked)
+            tell("end", call=self._answer["call"], hooked=hooked, failed=True)

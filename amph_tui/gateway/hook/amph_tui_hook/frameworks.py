@@ -78,14 +78,14 @@ def patch_pydantic_ai_manager(module: Any) -> None:
         async def hooked(self: Any, call: Any, *more: Any, **options: Any) -> Any:
             validated = await validate(self, call, *more, **options)
             if not getattr(validated, "args_valid", True):
-                tell_no_tool_ran(PYDANTIC_AI, call.tool_call_id)
+                tell_no_tool_ran(PYDANTIC_AI, call.tool_call_id, failed=True)
             return validated
 
         return hooked
 
     @functools.wraps(execute_output)
     async def hooked_output(self: Any, validated: Any, *more: Any, **options: Any) -> Any:
-        tell_no_tool_ran(PYDANTIC_AI, validated.call.tool_call_id)
+        tell_no_tool_ran(PYDANTIC_AI, validated.call.tool_call_id, failed=True)  # unless it now succeeds
         value = await execute_output(self, validated, *more, **options)
         tell_no_tool_ran(PYDANTIC_AI, validated.call.tool_call_id, "Taken as the agent's answer.")
         return value
