@@ -69,7 +69,7 @@ def _lags() -> list[float]:
 
 def _run(server: OpenAIChat, is_wrapped: bool, streams: bool, size: int) -> list[Any]:
     with scratch() as home, scratch() as folder:
-        command = [*[AMPH_TUI, "wrap", "--headless", "--"] * is_wrapped, *CLIENT, str(int(streams)), str(size)]
-        variables = environment(home, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="none")
+        command = [*[str(AMPH_TUI), "wrap", "--headless", "--"] * is_wrapped, *CLIENT, str(int(streams)), str(size)]
+        variables = environment(home) | {"OPENAI_BASE_URL": server.url}
         subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, check=True)
         return list(json.loads((folder / "calls.json").read_text()))

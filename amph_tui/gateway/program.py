@@ -16,7 +16,7 @@ from amph_tui.protocol.events import InputSent
 from amph_tui.runtime.failures import RunError
 
 HOOK_FOLDER = Path(__file__).with_name("hook")
-_STOP_SECONDS = 1.0
+_STOP_SECONDS = 0.7
 _UNLESS_SET = {
     "PYTHONUNBUFFERED": "1",
     # LangChain gives up on a stream that has had no chunk for two minutes, whatever else arrives.
@@ -47,32 +47,11 @@ class Command:
         return own
 
 
-class RunningProgram:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self._process = process
-
-    def send(self, sent: InputSent) -> None:
-        assert self._process.stdin is not None
-        if not self._process.stdin.is_closing():
-            self._process.stdin.write(sent.text.encode())
-            if sent.end:
-                self._process.stdin.close()
-
-    async def status(self) -> int:
-        return await self._process.wait()
-
-    async def stop(self) -> None:
-        """End it, with the processes that it started."""
-        for number in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                getattr(os, "killpg", os.kill)(self._process.pid, number)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._process.wait(), _STOP_SECONDS)
-
-
 @contextlib.asynccontextmanager
-async def running(command: Command, gateway: str, output: int) -> AsyncIterator[RunningProgram]:
-    """It has a session of its own, so that it can neither draw on the terminal nor take its keys."""
+async def running(
+    command: Command, gateway: str, output: int, inputs: asyncio.Queue[InputSent]
+) -> AsyncIterator[asyncio.Future[int]]:
+    """Yields its exit status to come. In a session of its own, it can neither draw on the terminal nor read keys."""
     try:
         process = await asyncio.create_subprocess_exec(
             *command.words,
@@ -87,10 +66,27 @@ async def running(command: Command, gateway: str, output: int) -> AsyncIterator[
         raise RunError(
             f"{command.words[0]} could not be started: {getattr(error, 'strerror', None) or error}."
         ) from None
-    program = RunningProgram(process)
+    assert process.stdin is not None
+    exited, feeding = asyncio.create_task(process.wait()), asyncio.create_task(_feed(process.stdin, inputs))
     try:
-        yield program
+        yield exited
     finally:
-        program.send(InputSent(end=True))
-        if process.returncode is None:
-            await program.stop()
+        feeding.cancel()
+        if not exited.done():
+            await _stop(process.pid, exited)
+        process.stdin.close()
+
+
+async def _feed(pipe: asyncio.StreamWriter, inputs: asyncio.Queue[InputSent]) -> None:
+    while not pipe.is_closing():
+        pipe.write((sent := await inputs.get()).text.encode())
+        if sent.end:
+            pipe.close()
+
+
+async def _stop(group: int, exited: asyncio.Future[int]) -> None:
+    """End the program, with the processes that it started."""
+    for number in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            getattr(os, "killpg", os.kill)(group, number)
+        await asyncio.wait([exited], timeout=_STOP_SECONDS)

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import math
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import httpx
 
 from amph_tui.gateway.addresses import VARIABLES, all_at
@@ -45,13 +50,20 @@ class Provider:
     """Takes the place of the program's key."""
     local: LocalServer | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
-    _client: httpx.AsyncClient | None = None
+    _client: aiohttp.ClientSession | None = None
 
     @contextlib.asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
+        """The certificates are those that the providers' own clients trust."""
         silence = self.options.get("timeout") or (LOCAL_SILENCE_SECONDS if self.local else SILENCE_SECONDS)
-        timeout, limits = httpx.Timeout(silence, connect=CONNECT_SECONDS), httpx.Limits(max_connections=None)
-        async with httpx.AsyncClient(timeout=timeout, limits=limits, trust_env=not self.local) as self._client:
+        async with aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=httpx.create_ssl_context()),
+            timeout=aiohttp.ClientTimeout(
+                sock_connect=CONNECT_SECONDS, sock_read=silence if silence < math.inf else None
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("User-Agent", "Accept", "Content-Type"),
+        ) as self._client:
             yield
 
     async def prepare(self, listener: Listener) -> None:
@@ -62,17 +74,22 @@ class Provider:
         return self.upstreams[destination.variable]
 
     @contextlib.asynccontextmanager
-    async def send(self, method: str, destination: Destination, body: bytes) -> AsyncIterator[httpx.Response]:
+    async def send(self, method: str, destination: Destination, body: bytes) -> AsyncIterator[aiohttp.ClientResponse]:
         assert self._client is not None
-        headers, base = end_to_end(destination.headers), httpx.URL(self.address(destination))
+        headers, base = end_to_end(destination.headers), urlsplit(self.address(destination))
         if self.key:
             is_anthropics = VARIABLES[destination.variable] == "anthropic"
             headers = {name: value for name, value in headers.items() if name not in ("authorization", "x-api-key")}
             headers |= {"x-api-key": self.key} if is_anthropics else {"authorization": f"Bearer {self.key}"}
-        path, _, query = destination.path.encode().partition(b"?")
-        query = b"&".join(filter(None, [base.query, query]))
-        url = base.copy_with(raw_path=base.raw_path.partition(b"?")[0].rstrip(b"/") + path + (query and b"?" + query))
-        async with self._client.stream(method, url, headers=headers, content=body) as response:
+        if base.username:  # it takes the key's place, as it does in those clients
+            headers.pop("authorization", None)
+        path, _, query = destination.path.partition("?")
+        url = base._replace(path=base.path.rstrip("/") + path, query="&".join(filter(None, [base.query, query])))
+        proxy = None if self.local else _proxy_for(base.scheme, base.hostname or "")
+        sending = self._client.request(
+            method, url.geturl(), headers=headers, data=body, proxy=proxy, allow_redirects=False
+        )
+        async with sending as response:
             yield response
 
     def window_of(self, provider: str, model: str) -> int | None:
@@ -91,6 +108,13 @@ class Provider:
     def _listed(self, provider: str, model: str) -> ListedModel | None:
         found = None if self.local else listed_model(f"{provider}/{model}") or listed_model(model)
         return found if found and (found.input_price or found.output_price) else None
+
+
+@functools.cache
+def _proxy_for(scheme: str, host: str) -> str | None:
+    """aiohttp would look this up again for each request."""
+    proxies = {} if proxy_bypass(host) else getproxies()
+    return proxies.get(scheme) or proxies.get("all")
 
 
 def end_to_end(headers: Mapping[str, str]) -> dict[str, str]:

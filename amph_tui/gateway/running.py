@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from amph_tui.formats.values import as_text
 from amph_tui.gateway.conversations import Conversations
@@ -27,52 +28,50 @@ async def run_program(
     gateway: Gateway, command: Command, started: ev.RunStarted, past: Sequence[ev.Event], secrets: Sequence[str]
 ) -> ev.RunFinished:
     seam = gateway.seam
-    inputs = [seam.with_secrets(event) for event in past if isinstance(event, ev.InputSent)]
-    # These are closed only once the run has ended, so that closing them is not recorded as the agent's doing.
-    async with contextlib.AsyncExitStack() as stack:
+    inputs = asyncio.Queue[ev.InputSent]()
+    for event in past:
+        if isinstance(event, ev.InputSent):
+            inputs.put_nowait(seam.with_secrets(event))
+    seam.watch(lambda event: inputs.put_nowait(event) if isinstance(event, ev.InputSent) else None)
 
-        async def body() -> ev.RunFinished:
-            stack.callback((conversations := Conversations(gateway)).cancel)
-            log = LogPipe()
-
-            def keep_secret(keys: Iterable[str]) -> None:
-                seam.keep_secret(keys)
-                log.hide(keys)
-
-            server = Server(gateway, conversations, keep_secret)
-            log.hide(secrets)
-            log.lead_to(command.log)
+    async def body() -> ev.RunFinished:
+        conversations = Conversations(gateway)
+        stack.callback(conversations.cancel)
+        with _log(command.log, secrets) as log:
+            server = Server(gateway, conversations, (seam.keep_secret, log.hide))
+            address = await stack.enter_async_context(server.listening())
             logged_before = command.log.stat().st_size
-            seam.watch(lambda event: inputs.append(event) if isinstance(event, ev.InputSent) else None)
-            try:
-                address = await stack.enter_async_context(server.listening())
-                program = await stack.enter_async_context(running(command, address, log.sink))
-                for sent in inputs:
-                    program.send(sent)
-                seam.watch(lambda event: program.send(event) if isinstance(event, ev.InputSent) else None)
-                ended = asyncio.ensure_future(program.status())
-                stack.callback(ended.cancel)
-                # These two take a tenth of a second, which the program needs for its own start anyway.
-                listed_model("")
-                await stack.enter_async_context(gateway.provider.connected())
-                await _wait(gateway, server, [ended, conversations.failure])
-            finally:
-                log.close()
-            if conversations.failure.done():
-                conversations.failure.result()
-            if status := ended.result():
-                raise _failure(status, command.log, logged_before)
-            await conversations.end(is_checked=gateway.is_a_check)
-            return ev.RunFinished(status="finished", answer=answer_of(seam.state))
+            exited = await stack.enter_async_context(running(command, address, log.sink, inputs))
+            # These two take a tenth of a second, which the program needs for its own start anyway.
+            listed_model("")
+            await stack.enter_async_context(gateway.provider.connected())
+            ends: list[asyncio.Future[Any]] = [exited, conversations.failure]
+            if not (await asyncio.wait(ends, timeout=QUIET_SECONDS, return_when=asyncio.FIRST_COMPLETED))[0]:
+                warn_unless_asked(server)
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        if conversations.failure.done():
+            conversations.failure.result()
+        if status := exited.result():
+            raise _failure(status, command.log, logged_before)
+        warn_unless_asked(server)
+        await conversations.end(is_checked=gateway.is_a_check)
+        return ev.RunFinished(status="finished", answer=answer_of(seam.state))
 
+    def warn_unless_asked(server: Server) -> None:
+        if not server.has_been_asked:
+            gateway.warn_once(NOTHING_ARRIVED)
+
+    # It is closed only once the run has ended, so that what it cancels is not recorded as the agent's doing.
+    async with contextlib.AsyncExitStack() as stack:
         return await seam.run(started, body)
 
 
-async def _wait(gateway: Gateway, server: Server, ends: list[asyncio.Future[int] | asyncio.Future[None]]) -> None:
-    for timeout in (QUIET_SECONDS, None):
-        await asyncio.wait(ends, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
-        if not server.has_been_asked:
-            gateway.warn_once(NOTHING_ARRIVED)
+@contextlib.contextmanager
+def _log(file: Path, secrets: Sequence[str]) -> Iterator[LogPipe]:
+    with contextlib.closing(LogPipe()) as log:
+        log.hide(secrets)
+        log.lead_to(file)
+        yield log
 
 
 def answer_of(state: RunState) -> str | None:

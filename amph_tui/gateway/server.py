@@ -7,10 +7,9 @@ import contextlib
 import hashlib
 import json
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 
-import httpx
-from aiohttp import web
+from aiohttp import ClientError, web
 
 from amph_tui.formats.redaction import MIN_SECRET_LENGTH, is_secret_name
 from amph_tui.gateway.addresses import VARIABLES
@@ -33,12 +32,14 @@ _NO_THREADS = {"type": "invalid_request_error", "message": "The gateway needs th
 
 
 class Server:
-    def __init__(self, gateway: Gateway, conversations: Conversations, keep_secret: Callable[[set[str]], None]) -> None:
+    def __init__(
+        self, gateway: Gateway, conversations: Conversations, maskers: Sequence[Callable[[set[str]], None]]
+    ) -> None:
         self.secret = secrets.token_urlsafe(24)
         self.has_been_asked = False
         self._keys: set[str] = set()
-        self._keep_secret = keep_secret
-        keep_secret({self.secret})
+        self._maskers = maskers
+        self._keep_secret({self.secret})
         self._gateway, self._conversations = gateway, conversations
         self._abandoned: dict[bytes, list[Relay]] = {}
         """The replies that the program stopped waiting for, by a hash of their request."""
@@ -124,11 +125,11 @@ class Server:
         try:
             await provider.prepare(Listener())
             async with provider.send(request.method, destination, raw) as upstream:
-                response = web.StreamResponse(status=upstream.status_code, headers=end_to_end(upstream.headers))
+                response = web.StreamResponse(status=upstream.status, headers=end_to_end(upstream.headers))
                 await response.prepare(request)
-                async for chunk in upstream.aiter_bytes():
+                async for chunk in upstream.content.iter_any():
                     await response.write(chunk)
-        except httpx.HTTPError as error:
+        except ClientError as error:
             if response is None:
                 return self._refusal(errors, 502, f"The provider did not answer: {str(error) or type(error).__name__}")
             if request.transport:
@@ -143,8 +144,12 @@ class Server:
         """The program may have its key from anywhere, and may print it or put it in a prompt."""
         given = (value.rpartition(" ")[2] for name, value in destination.headers.items() if is_secret_name(name))
         if keys := {key for key in given if len(key) >= MIN_SECRET_LENGTH} - self._keys:
-            self._keys |= keys
             self._keep_secret(keys)
+
+    def _keep_secret(self, keys: set[str]) -> None:
+        self._keys |= keys
+        for masker in self._maskers:
+            masker(keys)
 
 
 def _digest(raw: bytes) -> bytes:

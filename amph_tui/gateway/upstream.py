@@ -6,7 +6,7 @@ import json
 import secrets
 from dataclasses import dataclass, field
 
-import httpx
+import aiohttp
 
 from amph_tui.formats.display import one_line
 from amph_tui.formats.redaction import without_credentials
@@ -88,7 +88,7 @@ class Upstream(Model):
         address = without_credentials(self._provider.address(self._asked.destination))
         try:
             body = await self._exchange(request, relay, listener)
-        except httpx.HTTPError as error:
+        except aiohttp.ClientError as error:
             cause = str(error) or type(error).__name__
             failure = UpstreamError(f"{address} did not answer in full: {cause}", 502)
             failure.is_in_a_stream = relay.has_sent
@@ -114,10 +114,10 @@ class Upstream(Model):
         sent = request.raw if request.raw and not adds_usage else json.dumps(body).encode()
         async with self._provider.send("POST", destination, sent) as response:
             relay.take_headers(end_to_end(response.headers))
-            is_stream = response.status_code == 200 and "event-stream" in response.headers.get("content-type", "")
-            raw = None if is_stream else await response.aread()
-            if raw is not None and response.status_code != 200:
-                raise UpstreamError(f"{self.name}: {response.status_code} {_message(raw)}", response.status_code, raw)
+            is_stream = response.status == 200 and "event-stream" in response.headers.get("content-type", "")
+            raw = None if is_stream else await response.read()
+            if raw is not None and response.status != 200:
+                raise UpstreamError(f"{self.name}: {response.status} {_message(raw)}", response.status, raw)
             try:
                 reply = (
                     json.loads(raw) if raw is not None else await self._stream(response, relay, listener, adds_usage)
@@ -129,9 +129,11 @@ class Upstream(Model):
         relay.take_reply(reply, raw)
         return unique
 
-    async def _stream(self, response: httpx.Response, relay: Relay, listener: Listener, hides_usage: bool) -> Json:
+    async def _stream(
+        self, response: aiohttp.ClientResponse, relay: Relay, listener: Listener, hides_usage: bool
+    ) -> Json:
         events: list[Event] = []
-        async for event in read_events(response.aiter_bytes()):
+        async for event in read_events(response.content.iter_any()):
             events.append(event)
             if hides_usage and event.data.get("usage") and not event.data.get("choices"):
                 continue
@@ -147,7 +149,7 @@ class Upstream(Model):
                     failure.is_in_a_stream = relay.has_sent
                     raise failure
         if (reply := self._protocol.assemble(events)) is None:
-            raise httpx.ReadError("the stream ended early")
+            raise aiohttp.ClientPayloadError("the stream ended early")
         return reply
 
     def _not_understood(self, error: Exception, raw: bytes | None, relay: Relay) -> UpstreamError:

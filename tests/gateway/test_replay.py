@@ -169,7 +169,8 @@ RICH = {
             note("delegate")
             return (await Agent("openai-chat:gpt-5.4-mini").run("Inner.")).output
         agent = Agent("openai-chat:gpt-5.4-mini", tools=[check, delegate], output_type=Receipt, retries=3)
-        parts = [part for message in (result := agent.run_sync(GOAL)).all_messages() for part in message.parts]
+        result = agent.run_sync(GOAL)
+        parts = [part for message in result.all_messages() for part in message.parts]
         finish([result.output, *(part.content for part in parts if part.part_kind == "tool-return")])
     """,
     "LangGraph": """

@@ -1,4 +1,4 @@
-"""Server-sent events. httpx's own line reader is not used, since it also breaks lines inside JSON, at U+2028."""
+"""Server-sent events. Each keeps its bytes, so that it can be passed on as it came."""
 
 from __future__ import annotations
 
