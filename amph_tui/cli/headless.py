@@ -46,7 +46,9 @@ class Headless:
             read_lines(terminal.input, self._on_line, self._hang_up)
         else:
             self._hang_up()
-            if wraps_a_program(link) and not quiet:
+            if terminal.input.isatty() and not quiet:
+                end_input(link)
+            elif wraps_a_program(link) and not quiet:
                 read_text(terminal.input, lambda text: link.send(Input(text=text, end=not text)))
 
     def deliver(self, events: list[ev.Event]) -> None:

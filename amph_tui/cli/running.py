@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -147,8 +148,10 @@ def start_and_follow(
         client, options, downloads=False
     )  # A download is asked about later, once the agent's file shows that it is needed.
     if mode is None:
+        # The console starts other runs with these, and what was said of this program does not hold for those.
+        lasting = replace(options, command=(), tiers=False, hold_replies=False, no_hook=False, rerun_tools=False)
         return screen.show(
-            client, start, theme=flags.get("theme"), options=options, leave_answer=not flags.get("watch")
+            client, start, theme=flags.get("theme"), options=lasting, leave_answer=not flags.get("watch")
         )
     from amph_tui.cli.following import follow
 

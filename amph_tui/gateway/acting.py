@@ -6,10 +6,12 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
+from functools import partial
 
-from amph_tui.context.data import ActionResult, Step
+from amph_tui.context.data import ActionResult, Step, calls_of
 from amph_tui.context.step_text import REASONING_BUDGET, REMARKS
 from amph_tui.engine.loop.acting import result_of
+from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.formats.values import clip_middle
 from amph_tui.gateway.calls import ProgramCall, ProgramTool
 from amph_tui.gateway.requests import ProgramRequest
@@ -17,7 +19,6 @@ from amph_tui.models.base import ModelReply, ToolDefinition
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.records import CallData
 from amph_tui.protocol.stored_names import REASONING, PlaceKind
-from amph_tui.runtime.interface import SeamProtocol
 from amph_tui.runtime.pending_calls import CallGroup, PendingCall
 from amph_tui.state.reruns import REPLY
 
@@ -31,10 +32,9 @@ _REPLY_TOOL = ToolDefinition(
 class Action:
     """What comes of one reply."""
 
-    def __init__(
-        self, seam: SeamProtocol, request: ProgramRequest, reply: ModelReply, disabled: Collection[str]
-    ) -> None:
-        self._seam, self._reply = seam, reply
+    def __init__(self, run: AgentRun, request: ProgramRequest, reply: ModelReply) -> None:
+        seam = self._seam = run.seam
+        self._history, self._reply = run.history, reply
         offered, holds = (
             {tool.definition.name: tool.definition for tool in request.tools},
             seam.state.controls.hold_replies,
@@ -44,7 +44,7 @@ class Action:
             for call in reply.calls
         ]
         for call in self.calls:
-            if error := self._error_for(call, disabled):
+            if error := self._error_for(call, run.disabled_tools):
                 call.pending.spec, call.pending.error = None, error
         self._group = CallGroup([call.pending for call in self.calls])
         self._held_text: PendingCall | None = None
@@ -76,6 +76,8 @@ class Action:
             self._group.calls.append(self._held_text)
         if not self._group.calls:
             return is_out or await seam.is_still_current(revision)
+        for call in self.calls:
+            await seam.decide_or_replay(PlaceKind.REPEAT, partial(self._as_repeat, call))
         self._group.revision, self._group.rehearsal_enabled = revision, seam.state.rehearsing
         return await seam.get_verdicts(self._group)
 
@@ -94,6 +96,12 @@ class Action:
                 for run in runs.values():
                     run.cancel()
         return self._step()
+
+    def _as_repeat(self, call: ProgramCall) -> ev.CallRepeated | None:
+        before = calls_of(self._history[-1]) if len(self._history) else []
+        if any(it.success and (it.tool_name, it.tool_arguments) == (call.tool_name, call.written) for it in before):
+            return ev.CallRepeated(tool=call.tool_name, arguments=call.written)
+        return None
 
     def _step(self) -> Step:
         shown = self._group.calls if self.calls or not self.reaches_the_program else []

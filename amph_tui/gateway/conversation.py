@@ -49,7 +49,8 @@ class Conversation:
         self._unseen: list[GivenReply] = []
         self._notes: dict[str, int] = {}
         self._was_rewritten = False
-        self._reply_ids: set[str] = set()
+        self._reply_ids: list[str] = []
+        """Those of the attempts at the current request."""
 
     @property
     def steps(self) -> int:
@@ -93,7 +94,7 @@ class Conversation:
     async def _answer(self, request: ProgramRequest) -> bool:
         """Take steps until one of them reaches the program. Says whether that one is the agent's answer."""
         self._context.take_in(request)
-        self._reply_ids, refusals = set(), itertools.count(1)
+        self._reply_ids, refusals = [], itertools.count(1)
         while True:
             self._seam.begin_cycle(1, next(self._cycles))
             started = ev.CycleStarted(cycle=self._seam.state.cycle + 1)
@@ -117,8 +118,8 @@ class Conversation:
         """An edit that comes before the calls reach the gate makes the model think again."""
         while True:
             if (exchange := await self._ask(request)) is not CANCELLED:
-                action = Action(self._seam, request, exchange.reply, self._run.disabled_tools)
-                self._reply_ids.add(str(exchange.reply.opaque["reply"].get("id")))
+                action = Action(self._run, request, exchange.reply)
+                self._reply_ids.append(str(exchange.reply.opaque["reply"].get("id")))
                 if await action.get_verdicts(exchange.revision, is_out=request.relay.has_sent):
                     return action, exchange.reply
             request.relay.abandon_attempt()

@@ -87,5 +87,7 @@ def _failure(status: int, log: Path, start: int) -> RunError:
     failure = RunError(f"The program {names.get(status, f'exited with status {status}')}.")
     with log.open("rb") as file:
         file.seek(max(start, log.stat().st_size - _TAIL_BYTES))
-        failure.detail = "\n".join(file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:])
+        lines = file.read().decode(errors="replace").rstrip().splitlines()[-_TAIL_LINES:]
+    # A traceback ends with its cause, which a small screen would otherwise not show.
+    failure.detail = "\n".join([lines[-1], "", "The end of its output:", *lines] if len(lines) > 3 else lines)
     return failure

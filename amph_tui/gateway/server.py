@@ -29,6 +29,7 @@ LARGEST_BODY = 64 * 2**20
 HOOK = "hook"
 _CHAT, _RESPONSES, _MESSAGES = _PROTOCOLS = Chat(), Responses(), Messages()
 _NO_THREADS = {"type": "invalid_request_error", "message": "The gateway needs the whole conversation in each request."}
+_GAVE_UP = "The program stopped waiting for a reply. It gets that reply only if it sends the same request again."
 
 
 class Server:
@@ -116,6 +117,7 @@ class Server:
             return await relay.line.serve(request)
         except (asyncio.CancelledError, ConnectionError):
             self._abandoned.setdefault(_digest(raw), []).append(relay)
+            self._gateway.warn_once(_GAVE_UP)
             raise asyncio.CancelledError from None
 
     async def _pass_through(

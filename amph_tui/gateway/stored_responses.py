@@ -19,7 +19,7 @@ class StoredResponses:
     def __init__(self) -> None:
         self._by_id: dict[str, _Stored] = {}
 
-    def add(self, names: set[str], request: Json, output: list[Json]) -> None:
+    def add(self, names: list[str], request: Json, output: list[Json]) -> None:
         """A stream that went on with another attempt has told the program several ids."""
         if request.get("store") is not False:
             given, before = input_items(request), next(reversed(self._by_id.values()), None)

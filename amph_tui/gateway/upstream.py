@@ -114,9 +114,12 @@ class Upstream(Model):
         sent = request.raw if request.raw and not adds_usage else json.dumps(body).encode()
         async with self._provider.send("POST", destination, sent) as response:
             relay.take_headers(end_to_end(response.headers))
-            is_stream = response.status == 200 and "event-stream" in response.headers.get("content-type", "")
+            if 300 <= response.status < 400:  # the program would follow it, around the gate
+                moved = without_credentials(response.headers.get("location", "another address"))
+                raise UpstreamError(f"The provider redirects to {moved}. Give that as the base URL.", 502)
+            is_stream = response.ok and "event-stream" in response.headers.get("content-type", "")
             raw = None if is_stream else await response.read()
-            if raw is not None and response.status != 200:
+            if raw is not None and not response.ok:
                 raise UpstreamError(f"{self.name}: {response.status} {_message(raw)}", response.status, raw)
             try:
                 reply = (

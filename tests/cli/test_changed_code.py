@@ -179,7 +179,7 @@ def test_check_compares_the_final_fields_and_only_warns_for_format_1(project):
     assert '-tests_pass: "buy"\n+tests_pass: "sell"' in changed and "took" not in changed
 
     first, *rest = map(json.loads, file.read_text(encoding="utf-8").splitlines())
-    assert first["format"] == 4
+    assert first["format"] == 5
     rid = of_type(rest, "context_changed")[2]["value"]
     project.change("str(uuid.uuid4())", repr(rid))
     old = {name: value for name, value in first.items() if name not in ("version", "inputs")} | {"format": 1}

@@ -247,3 +247,11 @@ def test_calls_whose_ids_repeat_are_still_told_apart(project, program, raw_serve
 def test_a_program_that_never_comes_is_warned_of(project, serve):
     events = project.events("wrap", "--", sys.executable, "-c", "pass")
     assert "its own base_url" in warnings(events) and events[-1]["status"] == "finished"
+
+
+def test_a_redirect_is_not_left_to_the_program_and_any_success_is_gated(project, program, raw_server):
+    call = {"id": "k", "type": "function", "function": {"name": "look_up", "arguments": '{"order": 7}'}}
+    raw_server[1].extend([Response(307, {}), Response(201, chat_reply(tool_calls=[call]))])
+    command = program(STATUS + 'status_of(lambda: post({"messages": []}))\nagent()')
+    assert of_type(project.events("wrap", "--rehearse", *command, status=3), "approval_requested")
+    assert [line[:3] for line in project.lines()] == ["502"] and "redirects to" in project.lines()[0]

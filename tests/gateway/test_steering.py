@@ -254,3 +254,9 @@ def test_the_tiers_mask_and_summarise_old_steps_and_say_what_that_saved(project,
     assert saved == pytest.approx(sum(1500 * n - request.input_tokens for n, request in enumerate(asked)), rel=0.2)
     project.write("run.jsonl", project.amph("export", "last").stdout)
     assert project.amph("check", "run.jsonl", "--yes", *command).stdout.startswith("ok")
+
+
+def test_a_repeated_call_hits_its_breakpoint(project, serve, program):
+    serve([PAY, PAY])
+    events = project.events("wrap", "--break", "repeat", *program(), status=3)
+    assert "refund is called again" in events[-1]["reason"] and project.lines() == ["refund 7 40"]

@@ -48,7 +48,7 @@ class SkillsPane(Pane):
                 tally = f"{disclosed} of {len(items):,} disclosed" if field in context.layered else "all shown"
                 rows.add(Row(("field", field), safe_line(field, "bold $secondary"), Content.styled(tally, "$muted")))
             rows.span(f"item:{field}", range(len(items)), partial(_item, state, field, width))
-        why = "A wrapped program has none here." if state.is_wrapped else "This agent has no skills."
+        why = "Wrapped programs have no skills." if state.is_wrapped else "This agent has no skills."
         return rows if rows else placeholder_rows(why if state.started else "")
 
     def open(self, key: RowKey) -> None:

@@ -108,7 +108,7 @@ class ToolLog(Pane):
                 start = 2 * entry + 1
         rows.span("entry", range(start, 2 * count), row)
         has_no_tools = state.is_wrapped and state.last_think is not None and not state.context.exposures.get("tools")
-        why = "The program offers the model no tools." if has_no_tools else "No calls yet."
+        why = "The model is offered no tools." if has_no_tools else "No calls yet."
         return rows if rows else placeholder_rows(why if state.started else "")
 
     def open(self, key: RowKey) -> None:

@@ -37,8 +37,7 @@ async def resume(
     given = app.options or RunOptions()
     options = replace(given, agent=None, goal=None, model=model, base_url=base_url, paused=bool(spent))
     options.restore_files = options.conversation = False
-    options.typed_fields, options.command, options.rerun_tools = {}, (), False
-    options.hold_replies = False
+    options.typed_fields = {}
     options.model_options = ()  # the run has recorded them, with the model that they are for
     options.accept_changes, options.keep_results = way == "accept_changes", way == "keep_results"
 

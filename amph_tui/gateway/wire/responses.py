@@ -158,7 +158,7 @@ def input_items(body: Json) -> list[Json]:
 
 
 def _is_call(item: Json) -> bool:
-    return "call_id" in item and item.get("type", "").endswith("_call")
+    return item.get("type") in _DELTAS or ("call_id" in item and item.get("type", "").endswith("_call"))
 
 
 def _is_from_the_model(item: Json) -> bool:

@@ -60,6 +60,8 @@ class CommandRouter:
                 self.pausing.resume(item)
             case cmd.StepOnce():
                 self.pausing.step(item)
+            case cmd.Configure(hold_replies=True) if not state.is_wrapped:
+                raise RefusedError("Only a wrapped program's replies can be held. Use rehearse.")
             case cmd.Configure():
                 record(ev.ControlsChanged(controls=self._configured(item), **echo(item)))
             case cmd.Grant():
