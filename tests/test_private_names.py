@@ -13,9 +13,11 @@ PACKAGE = Path(amph_tui.__file__).parent
 DOCUMENTED = {"_DELEGATE", "_exit", "_replace", "_revealed"}
 # Private members of libraries that have no public equivalent. The console also overrides Textual's `_fatal_error`,
 # `_compositor_refresh` and `_repaint_required`. pyproject.toml pins Textual to the releases checked for all of these.
+# The hook checks for its name in the installed Agents SDK, and says so if that is gone.
 UNAVOIDABLE = {
     "cli/main.py": {"_run_exitfuncs"},
     "console/base_app.py": {"_driver", "_notifications", "_unnotify"},
+    "gateway/hook/amph_tui_hook/frameworks.py": {"_invoke_function_tool_with_metadata"},
 }
 
 

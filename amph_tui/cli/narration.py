@@ -31,7 +31,7 @@ def card(call: CallView, agent: str) -> str:
         lines += [request.preview.text] if request.preview else []
         for policy, text in (("Prediction", request.rehearsal), ("Reflection", request.reflection)):
             lines += [f"{policy}, made before the decision: {text}"] if text else []
-        lines += [] if request.rehearsal else ["The model made no prediction."]
+        lines += [] if request.rehearsal is not None else ["The model made no prediction."]
     return labelled("held", "\n".join(lines))
 
 

@@ -204,7 +204,7 @@ def _tools_run_since(client: RunClient, run: str, at: int) -> str:
         state = skim(client.store, run)
         for event in client.store.events(run, state.seq):
             state.apply(event)
-    return tally(tools_run_since(state, at))
+    return tally(tools_run_since(state, at)) if at <= len(state.histories[0].steps) else ""
 
 
 def _exit_with(status: int) -> None:

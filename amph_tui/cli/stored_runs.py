@@ -121,7 +121,8 @@ def import_file(file: str) -> None:
 def check(files: tuple[Path, ...], agent: str | None, command: tuple[str, ...], rerun_tools: bool, yes: bool) -> None:
     """Replay exported runs against today's agent code, with no model and no tool running.
 
-    Exits 1 with a diff at the first request that changed. For a run of a wrapped program, give its command.
+    Exits 1 with a diff at the first request that changed. For a run of a wrapped program, give its command. You are
+    asked first if any of its tools would run.
     """
     from amph_tui.cli.consent import with_consent
     from amph_tui.sessions import checking, terminal

@@ -36,7 +36,7 @@ from amph_tui.sessions.children import exempt_from_cleanup
 from amph_tui.sessions.origin import Origin
 from amph_tui.sessions.source_watch import SourceWatch
 from amph_tui.state.forking import fork_events, tools_run_since
-from amph_tui.state.reruns import tools_that_run_again
+from amph_tui.state.reruns import what_runs_again
 from amph_tui.state.run_state import RunState
 from amph_tui.state.way_on import tally
 
@@ -135,8 +135,8 @@ class Experiment:
             raise LaunchError("Say what counts as a pass, such as a text that the answer must contain.")
         if self.sessions.store.info(self.parent).imported:
             raise LaunchError(f"This run was imported. Fork it once, as your own: amph-tui fork {self.parent} --at N")
-        if again := tools_that_run_again(self.kept):
-            raise LaunchError(f"Each fork starts the program again, and would run these tools again: {tally(again)}.")
+        if again := what_runs_again(self.kept):
+            raise LaunchError("Each fork starts the program again, which an experiment must not do here.", again)
         known = self.whole.contexts[0].fields
         for name in expects.expected_fields.keys() - known.keys():
             raise LaunchError(f"The agent has no field {name!r}.{suggest(name, known)}")

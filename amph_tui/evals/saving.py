@@ -32,7 +32,7 @@ def case_line(state: RunState, expects: Expectations, name: str | None = None) -
     if origin.images:
         raise LaunchError("This run's goal has images, which a case cannot hold.")
     row: dict[str, Any] = {"case": name} if name else {}
-    if goal := origin.goal or (state.started.goal if state.started else ""):
+    if goal := origin.goal or (state.started.goal if state.started and not state.is_wrapped else state.goal):
         row["goal"] = goal
     row |= origin.fields | expects.model_dump(mode="json", exclude_defaults=True)
     if len(expects.expected) == 1:

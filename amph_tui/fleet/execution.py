@@ -16,7 +16,7 @@ from amph_tui.fleet.parking import ParkingDelays, park_for_handover, was_paused
 from amph_tui.formats.redaction import mask
 from amph_tui.journal.store import RunBusyError, StoreError
 from amph_tui.protocol import events as ev
-from amph_tui.state.reruns import tools_that_run_again
+from amph_tui.state.reruns import what_runs_again
 from amph_tui.state.run_state import RunState
 
 if TYPE_CHECKING:
@@ -181,7 +181,7 @@ class JobExecution:
         if self._journal_failed:
             return 0
         # Parking ends a wrapped program. In a batch that frees its slot, unless its tools would then run again.
-        if state.is_wrapped and (self._batch is None or tools_that_run_again(state)):
+        if state.is_wrapped and (self._batch is None or what_runs_again(state)):
             return math.inf
         timeouts = [asked.timeout for asked in state.questions.values() if asked.timeout is not None]
         waits = [timeout + 1 for timeout in timeouts if timeout <= delays.max_question_timeout]

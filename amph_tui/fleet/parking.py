@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.commands import Pause
+from amph_tui.protocol.stored_names import HANDOVER
 
 if TYPE_CHECKING:
     from amph_tui.sessions.local_run import LocalRun
-
-HANDOVER = "handover"
-"""The id of a pause whose only purpose is to move the run to another process. It is stored in the journal."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from amph_tui.context.data import ActionResult, Step, calls_of
-from amph_tui.context.step_text import REASONING_BUDGET, REMARKS
+from amph_tui.context.step_text import REASONING_BUDGET
 from amph_tui.engine.loop.acting import result_of
 from amph_tui.engine.loop.agent_run import AgentRun
 from amph_tui.formats.values import clip_middle
@@ -60,6 +60,13 @@ class Action:
         return not self.calls or any(call.reaches_the_program for call in self.calls)
 
     @property
+    def remarks(self) -> list[str]:
+        """What the model is told after the step, in every later request."""
+        if self._held_text and (error := self._held_text.final_outcome.error):
+            return [error.replace("Not run:", "Your reply was not passed on:").replace("this call", "it")]
+        return [remark for call in self.calls if (remark := call.pending.modification)]
+
+    @property
     def was_refused_by_a_person(self) -> bool:
         return any(call.verdict and call.verdict.by == "operator" for call in self._group.calls)
 
@@ -78,7 +85,7 @@ class Action:
             return is_out or await seam.is_still_current(revision)
         for call in self.calls:
             await seam.decide_or_replay(PlaceKind.REPEAT, partial(self._as_repeat, call))
-        self._group.revision, self._group.rehearsal_enabled = revision, seam.state.rehearsing
+        self._group.revision, self._group.rehearsal = revision, ""
         return await seam.get_verdicts(self._group)
 
     async def run(self, hand_over: Callable[[], None]) -> Step:
@@ -106,8 +113,6 @@ class Action:
     def _step(self) -> Step:
         shown = self._group.calls if self.calls or not self.reaches_the_program else []
         step = Step(content=self.text, result=ActionResult(results=list(map(result_of, shown))) if shown else None)
-        if remarks := [remark for call in shown if (remark := call.modification)]:
-            step.metadata[REMARKS] = remarks
         if reasoning := self._reply.reasoning.strip():
             step.metadata[REASONING] = clip_middle(reasoning, REASONING_BUDGET)
         return step

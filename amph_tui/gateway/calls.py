@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from amph_tui.gateway.wire.base import partial_arguments
@@ -11,7 +12,7 @@ from amph_tui.models.base import NativeCall, ToolDefinition
 from amph_tui.runtime.pending_calls import Outcome, PendingCall
 from amph_tui.tools.spec import HookedCall, ToolError, ToolOptions, ToolSpec, current_call
 
-_COMMANDS, _PATHS = ("command", "cmd"), ("path", "file_path", "filepath", "filename", "file", "directory")
+_COMMANDS, _PATHS = ("command", "cmd", "commands"), ("path", "file_path", "filepath", "filename", "file", "directory")
 
 
 class ProgramTool(ToolSpec):
@@ -19,16 +20,22 @@ class ProgramTool(ToolSpec):
 
     stops_when_cancelled = False
 
-    def __init__(self, definition: ToolDefinition, *, needs_approval: bool = False, idempotent: bool = False) -> None:
-        declared = definition.parameters.get("properties")
-        schemas = declared.items() if isinstance(declared, dict) else ()
-        texts = [name for name, schema in schemas if isinstance(schema, dict) and schema.get("type") == "string"]
+    def __init__(
+        self,
+        definition: ToolDefinition,
+        given: Iterable[str] = (),
+        *,
+        needs_approval: bool = False,
+        idempotent: bool = False,
+    ) -> None:
+        """`given` are the names of a call's arguments. A provider's built-in tool declares none."""
+        names = [*given, *(definition.parameters.get("properties") or ())]
         options = ToolOptions(
             needs_approval,
             idempotent=idempotent,
             timeout=None,
-            command_argument=next((name for name in texts if name in _COMMANDS), None),
-            path_arguments=tuple(name for name in texts if name in _PATHS),
+            command_argument=next((name for name in names if name in _COMMANDS), None),
+            path_arguments=tuple(name for name in _PATHS if name in names),
         )
         super().__init__(definition.name, definition.description, definition.parameters, options)
 
@@ -47,9 +54,9 @@ class ProgramCall(ProgramTool):
     """One call, which is its own spec, since its result arrives from outside."""
 
     def __init__(self, native: NativeCall, definition: ToolDefinition, *, needs_approval: bool) -> None:
-        super().__init__(definition, needs_approval=needs_approval)
         self.native = native
         self.is_readable, self.written = _read(native.arguments)
+        super().__init__(definition, self.written, needs_approval=needs_approval)
         self.pending = PendingCall(native.name, self.written, self)
         loop = asyncio.get_running_loop()
         self.started: asyncio.Future[None] = loop.create_future()

@@ -22,7 +22,7 @@ from amph_tui.protocol.records import AppliedChange
 from amph_tui.runtime.interface import SeamProtocol
 
 _SAME_INSTRUCTIONS = 0.7
-"""Instructions that share this much of their words are one agent's. A date or a user's name may differ in them."""
+"""With the same tools, instructions that share this much of their words are one agent's. A date may differ, say."""
 
 
 class ConversationContext(AgentContext):
@@ -51,7 +51,8 @@ class ConversationContext(AgentContext):
         if self.own_goal is None:
             self.own_goal = request.goal
             context.goal = request.goal if context.goal == self._stand_in_goal else context.goal
-        unit = self._unit_for(request.instructions) if self._offered is not None else self._units[0]
+        context.observation = request.news or None
+        unit = self._unit_for(request) if self._offered is not None else self._units[0]
         unit.own_instructions, self.run.deliberation = request.instructions, Deliberation(unit)
         if request.tools != self._offered:
             self._offered = request.tools
@@ -63,17 +64,23 @@ class ConversationContext(AgentContext):
     def apply(self, change: Change) -> AppliedChange:
         match paths.parse_path(change.field):
             case paths.FieldPath("observation") | paths.AddSkillPath() | paths.SkillPath():
-                raise ValueError("a wrapped program has no observation and no skills. Add a note")
+                raise ValueError("a wrapped program has no skills, and its messages are its own. Add a note")
         return super().apply(change)
 
     async def next_prompt(self) -> list[Section]:
         return self._preview()
 
-    def _unit_for(self, instructions: str) -> UnitRun:
+    def _unit_for(self, request: ProgramRequest) -> UnitRun:
         """After a handoff, another agent's instructions head the same conversation. Each keeps its own edits."""
-        for unit in reversed(self._units):
-            if unit.own_instructions == instructions or _are_alike(unit.own_instructions, instructions):
-                return unit
+        assert self.run.deliberation is not None
+        current, text = self.run.deliberation.unit, request.instructions
+        if same := next((unit for unit in (current, *self._units) if unit.own_instructions == text), None):
+            return same
+        has_its_tools = {tool.definition.name for tool in request.tools} == {
+            it.tool_name for it in self.run.context.tools
+        }
+        if has_its_tools and _are_alike(current.own_instructions, text):
+            return current
         self._units.append(self._new_unit(len(self._units) + 1))
         return self._units[-1]
 

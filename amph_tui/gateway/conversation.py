@@ -8,11 +8,13 @@ import itertools
 import time
 
 from amph_tui.context.data import Step
+from amph_tui.context.step_text import REMARKS
 from amph_tui.engine.step_records import step_data
+from amph_tui.formats.redaction import without_credentials
+from amph_tui.formats.values import clip_middle
 from amph_tui.gateway.acting import Action
 from amph_tui.gateway.calls import ProgramCall
 from amph_tui.gateway.context import ConversationContext
-from amph_tui.gateway.provider import name_at_provider
 from amph_tui.gateway.requests import ProgramRequest
 from amph_tui.gateway.rewriting import Rewrite
 from amph_tui.gateway.shared import Gateway
@@ -21,6 +23,7 @@ from amph_tui.gateway.tiers import age_steps
 from amph_tui.gateway.upstream import STATUS_OF, Upstream, UpstreamError, WireRequest
 from amph_tui.gateway.wire.responses import Responses
 from amph_tui.models.base import ModelError, ModelReply
+from amph_tui.models.providers import PROVIDERS
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.prompts import Section
 from amph_tui.protocol.stored_names import PlaceKind
@@ -29,6 +32,8 @@ from amph_tui.runtime.exchanges import CANCELLED, Exchange, ModelCall, Prompt, P
 REFUSALS_BEFORE_A_PAUSE = 5
 """Rules could otherwise refuse a model's calls for ever, at a cost, without the program's own limits coming in."""
 NO_RESULT = "(The program sent the model no result.)"
+_OTHER_INSTRUCTIONS = "The program now sends other instructions, as after a handoff. Your edit does not replace these."
+_NEWS_KEPT = 1000
 
 
 class Conversation:
@@ -93,7 +98,10 @@ class Conversation:
 
     async def _answer(self, request: ProgramRequest) -> bool:
         """Take steps until one of them reaches the program. Says whether that one is the agent's answer."""
+        had_an_edit = self._context.edited_instructions is not None
         self._context.take_in(request)
+        if had_an_edit and self._context.edited_instructions is None:
+            self._gateway.warn_once(_OTHER_INSTRUCTIONS)
         self._reply_ids, refusals = [], itertools.count(1)
         while True:
             self._seam.begin_cycle(1, next(self._cycles))
@@ -107,7 +115,12 @@ class Conversation:
                 await self._seam.wait_for(lambda: asyncio.sleep(0))
                 continue
             given = self._given(request, action, reply)
-            await self._add_step(given, await action.run(functools.partial(self._hand_over, request, action, given)))
+            news = "" if self._unseen else clip_middle(request.news, _NEWS_KEPT)
+            step = await action.run(functools.partial(self._hand_over, request, action, given))
+            given.remarks = action.remarks
+            if remarks := [f"Before this step, the user said: {news}"] * bool(news) + given.remarks:
+                step.metadata[REMARKS] = remarks  # where a summary finds them
+            await self._add_step(given, step)
             if action.reaches_the_program:
                 return all(call.pending.hooked and call.pending.hooked.is_final for call in action.calls)
             if not action.was_refused_by_a_person and (times := next(refusals)) % REFUSALS_BEFORE_A_PAUSE == 0:
@@ -135,8 +148,9 @@ class Conversation:
             prompt = self._prompt(request, target.seq)
             assert isinstance(prompt.request, WireRequest)
             self._was_rewritten = prompt.request.raw is None or target.seq is not None
-            # While the operator steps, an answer may yet be dropped, so none of it may go out.
-            request.relay.begin_attempt(holds_text=bool(seam.state.paused) or seam.state.controls.hold_replies)
+            # Text waits if it may yet be dropped, or if it is JSON, which a second attempt could not continue.
+            is_in_doubt = seam.state.paused or seam.state.controls.hold_replies or (request.schema and request.tools)
+            request.relay.begin_attempt(holds_text=bool(is_in_doubt))
             return prompt
 
         await seam.wait_until_ready()
@@ -148,7 +162,15 @@ class Conversation:
 
     def _model_name(self, request: ProgramRequest) -> str:
         chosen = self._seam.chosen_model.name if self._seam.chosen_model else self._gateway.provider.model
-        return name_at_provider(chosen) if chosen else request.model
+        if not chosen:
+            return request.model
+        name = chosen.removeprefix(f"{request.protocol.PROVIDER}/").removeprefix("responses/")
+        if name.partition("/")[0] in PROVIDERS and name == chosen:
+            address = without_credentials(self._gateway.provider.address(request.destination))
+            self._gateway.warn_once(
+                f"Requests for {chosen} still go to {address}, which gets that as the model's name."
+            )
+        return name
 
     def _rewrite(self, request: ProgramRequest, notes: dict[str, int] | None = None) -> Rewrite:
         return Rewrite(request, self._context, self._gateway.replies, self._unseen, notes or {})
@@ -228,7 +250,7 @@ class Conversation:
         """Nobody was asked about the tools whose results are recorded, since the hook was to serve those."""
         for call in () if self._gateway.may_rerun_tools else self.calls:
             hooked = call.pending.hooked
-            if hooked and hooked.outcome != "no_tool" and hooked.framework not in self._gateway.hook.frameworks:
+            if hooked and hooked.is_served and hooked.framework not in self._gateway.hook.frameworks:
                 reason = (
                     f"{call.tool_name} would run again, since the hook for {hooked.framework} is not at work in this "
                     "program. To agree to that, add --rerun-tools."

@@ -10,10 +10,10 @@ from amph_tui.tools.spec import HookedCall
 
 
 class HookCalls:
-    def __init__(self, warn: Callable[[str], None]) -> None:
+    def __init__(self, warn: Callable[[str], None], report: Callable[[str, str | None], None]) -> None:
         self.frameworks: set[str] = set()
         """Those whose tools the hook has taken over in the running program."""
-        self._warn = warn
+        self._warn, self._report = warn, report
         self._calls: dict[str, ProgramCall] = {}
 
     def hand_over(self, calls: Iterable[ProgramCall]) -> None:
@@ -26,6 +26,7 @@ class HookCalls:
     def answer(self, kind: str, message: Json) -> Json:
         if kind == "loaded":
             self.frameworks.add(message["framework"])
+            self._report(message["framework"], None)
         elif kind == "misfit":
             self._warn(
                 f"The hook does not fit this version of {message['framework']} ({message['reason']}). "
@@ -47,11 +48,13 @@ class HookCalls:
         call = (
             self._calls.get(message["call"]) if message["call"] else next((c for c in same if not c.is_in_hook), None)
         )
+        if call is None and not any(each.is_in_hook and each.is_running for each in self._calls.values()):
+            self._report(message["framework"], message["tool"])
         if call is None or call.is_in_hook:
             return {}
         call.is_in_hook = True
         hooked, outcome = call.pending.hooked, call.pending.outcome
-        if hooked and outcome and hooked.outcome != "no_tool":
+        if hooked and outcome and hooked.is_served:
             shown = outcome.value if outcome.error is None else outcome.error
             return {hooked.outcome: shown if hooked.form is None else hooked.form}
         return {"call": call.native.id}

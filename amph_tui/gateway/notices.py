@@ -7,13 +7,9 @@ from amph_tui.gateway.shared import Gateway
 
 QUIET_SECONDS = 20
 NOTHING_ARRIVED = (
-    "No request has reached the gateway. A client that is given its own base_url, or that speaks another protocol, "
-    "goes straight to its provider, and nothing that it does is gated."
+    "No request has reached the gateway. A client with its own base_url, or on another protocol, is not gated."
 )
-_ONLY_TEXT = (
-    "The program offers the model no tools, so there are no calls to gate. "
-    "If it acts on the model's text, hold every reply: --hold-replies."
-)
+_ONLY_TEXT = "A request offers the model no tools. If the program acts on the model's text, use --hold-replies."
 
 
 def give_notices(gateway: Gateway, request: ProgramRequest) -> None:
@@ -23,7 +19,7 @@ def give_notices(gateway: Gateway, request: ProgramRequest) -> None:
             f"The provider itself runs {', '.join(outside)}, so no rule or verdict applies there. "
             "The editor can switch a tool off."
         )
-    if not (request.tools or state.calls or state.controls.hold_replies):
+    if not (request.tools or request.schema or state.calls or state.controls.hold_replies):
         gateway.warn_once(_ONLY_TEXT)
 
 

@@ -10,6 +10,8 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from amph_tui.gateway.addresses import VARIABLES
 from amph_tui.gateway.server import HOOK
 from amph_tui.protocol.events import InputSent
@@ -31,6 +33,8 @@ class Command:
     folder: Path
     log: Path
     has_hook: bool = True
+    process_file: Path | None = None
+    """Where to note the process, for a later replay to tell whether it has outlived this one."""
     variables: Mapping[str, str] = field(default_factory=dict)
 
     def environment(self, gateway: str) -> dict[str, str]:
@@ -67,6 +71,9 @@ async def running(
             f"{command.words[0]} could not be started: {getattr(error, 'strerror', None) or error}."
         ) from None
     assert process.stdin is not None
+    if command.process_file:
+        with contextlib.suppress(psutil.Error, OSError):
+            command.process_file.write_text(f"{process.pid} {psutil.Process(process.pid).create_time()}")
     exited, feeding = asyncio.create_task(process.wait()), asyncio.create_task(_feed(process.stdin, inputs))
     try:
         yield exited
@@ -90,3 +97,13 @@ async def _stop(group: int, exited: asyncio.Future[int]) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             getattr(os, "killpg", os.kill)(group, number)
         await asyncio.wait([exited], timeout=_STOP_SECONDS)
+
+
+def still_running(process_file: Path) -> int | None:
+    """The id of the process that was noted there, if it has not ended."""
+    with contextlib.suppress(psutil.Error, OSError, ValueError):
+        number, began = process_file.read_text().split()
+        process = psutil.Process(int(number))
+        if process.create_time() == float(began) and process.status() != psutil.STATUS_ZOMBIE:
+            return process.pid
+    return None

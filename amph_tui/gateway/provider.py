@@ -119,7 +119,3 @@ def _proxy_for(scheme: str, host: str) -> str | None:
 
 def end_to_end(headers: Mapping[str, str]) -> dict[str, str]:
     return {name.lower(): value for name, value in headers.items() if name.lower() not in _FOR_ONE_HOP}
-
-
-def name_at_provider(model: str) -> str:
-    return model.removeprefix("openai/").removeprefix("responses/").removeprefix("anthropic/")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 from amph_tui.state.run_state import RunState
 
 
@@ -15,11 +17,12 @@ class RecordedConversations:
         for view in state.requests.values():
             self.unclaimed[view.context] = self.unclaimed[view.context] or view.asked.fingerprint
             last[view.context] = view.asked.time
-        first = {view.context: view.asked.time for view in reversed(state.requests.values())}
-        served = [
-            (c.started_at, c.outcome.time) for c in state.calls if c.started_at and c.outcome and c.outcome.hooked
+        ends = [
+            c.outcome.time if c.outcome and c.outcome.hooked and c.outcome.hooked.is_served else 0 for c in state.calls
         ]
-        self._in_a_tool = {n for n in first if any(start < first[n] and last[n] < stop for start, stop in served)}
+        # For each number of calls, when the last of those that the hook serves came to its end.
+        latest = [0.0, *accumulate(ends, max)]
+        self._in_a_tool = {n for n, time in last.items() if time < latest[state.contexts[n].calls_before]}
 
     @property
     def expected(self) -> list[int]:

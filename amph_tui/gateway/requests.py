@@ -38,6 +38,21 @@ class ProgramRequest:
         self.relay = Relay(protocol, body)
 
     @property
+    def news(self) -> str:
+        """What the program says after the model's last reply, besides results."""
+        latest = list(takewhile(lambda part: part.role != "assistant", reversed(self.parts)))
+        said = (part.text for part in reversed(latest) if part.role == "user")
+        return "\n".join(said) if len(latest) < len(self.parts) else ""
+
+    @property
+    def schema(self) -> object:
+        """The form that the program asks the reply's text to have, if it does."""
+        body = self.body
+        forms = [(body.get(name) or {}).get("format") for name in ("text", "output_config")]
+        form = next(filter(None, [body.get("response_format"), body.get("output_format"), *forms]), None)
+        return None if form == {"type": "text"} else form
+
+    @property
     def forces_its_only_tool(self) -> bool:
         """That is how programs ask for data in a given form. Such a call seldom gets a result."""
         choice = self.body.get("tool_choice")
@@ -48,8 +63,7 @@ class ProgramRequest:
     def fingerprinted(self) -> list[str]:
         """One text for each of `FINGERPRINT_PARTS`, of only what the program wrote. This is a stored format."""
         tools = [vars(tool.definition) for tool in self.tools]
-        schema = self.body.get("response_format") or self.body.get("text") or self.body.get("output_config")
         said = [part.text for part in self.parts if part.role not in ("assistant", "result")]
         results = sorted((part.call, part.text) for part in self.parts if part.role == "result")
         texts = ("\0".join(said), "\0".join(text for _, text in results))
-        return [self.instructions, json.dumps([self.protocol.NAME, tools, schema], sort_keys=True), "", *texts]
+        return [self.instructions, json.dumps([self.protocol.NAME, tools, self.schema], sort_keys=True), "", *texts]

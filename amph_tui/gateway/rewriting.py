@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from amph_tui.context import step_text
 from amph_tui.context.data import calls_of
 from amph_tui.context.history import shape_of
 from amph_tui.engine.styles.native.steps import MASKED, WHOLE, shortened_arguments
@@ -92,6 +91,9 @@ class Rewrite:
         if self.follows_tiers and (summary := shape_of(context.run.history).compressed_summary):
             waiting.insert(0, (0, "long_term", f"A summary of your earlier steps: {summary}"))
         for reply, parts in self._pieces():
+            if reply and self._is_summarised(reply):  # left alone, the messages that it answered would look unanswered
+                while placed and placed[-1].section == "message" and placed[-1].part.role == "user":
+                    placed.pop()
             if reply and reply.conversation == context.number:
                 placed += [Placed(name, protocol.user(text)) for index, name, text in waiting if index <= reply.index]
                 waiting = [each for each in waiting if each[0] > reply.index]
@@ -128,14 +130,22 @@ class Rewrite:
     def _first_message(self) -> Part | None:
         return next((part for part in self.request.parts if part.role == "user"), None)
 
+    def _ages(self, reply: GivenReply) -> bool:
+        is_ours = reply.conversation == self.context.number
+        return self.follows_tiers and is_ours and reply.index not in shape_of(reply.history).pinned
+
+    def _is_summarised(self, reply: GivenReply) -> bool:
+        return self._ages(reply) and reply.index < shape_of(reply.history).compressed_count
+
     def _step(self, reply: GivenReply, parts: list[Part]) -> list[Placed]:
         shape, index = shape_of(reply.history), reply.index
-        is_old = self.follows_tiers and reply.conversation == self.context.number and index not in shape.pinned
-        if index in shape.omitted or (is_old and index < shape.compressed_count):
+        if index in shape.omitted or self._is_summarised(reply):
             return []
         if parts and reply.calls and not parts[0].calls:  # the program writes calls and results in its own words
             return [Placed(WHOLE, part, reply) for part in parts]
-        return self._rendered(reply, parts, is_masked=is_old and index < shape.first_whole(len(reply.history)))
+        return self._rendered(
+            reply, parts, is_masked=self._ages(reply) and index < shape.first_whole(len(reply.history))
+        )
 
     def _rendered(self, reply: GivenReply, parts: list[Part], *, is_masked: bool) -> list[Placed]:
         """Whatever is unchanged stays as the program sent it."""
@@ -157,8 +167,7 @@ class Rewrite:
                 sent = protocol.result(call, text, failed=not now.success)
             rendered.append(sent)
         rendered = protocol.paired(rendered)
-        told = [now.error for now, _ in outcomes if not reply.calls and now.error] + step_text.remarks(step)
-        rendered += [*results.values(), *(protocol.user(f"({text})") for text in told)]
+        rendered += [*results.values(), *(protocol.user(f"({text})") for text in reply.remarks)]
         return [Placed(MASKED if is_masked else WHOLE, part, reply) for part in rendered]
 
     def _without_stale_reasoning(

@@ -59,7 +59,7 @@ async def run_program(
 
     def warn_unless_asked(server: Server) -> None:
         if not server.has_been_asked:
-            gateway.warn_once(NOTHING_ARRIVED)
+            gateway.warn_once(NOTHING_ARRIVED, until_asked=not seam.state.requests)
 
     # It is closed only once the run has ended, so that what it cancels is not recorded as the agent's doing.
     async with contextlib.AsyncExitStack() as stack:
@@ -76,9 +76,10 @@ def _log(file: Path, secrets: Sequence[str]) -> Iterator[LogPipe]:
 
 def answer_of(state: RunState) -> str | None:
     """The model's last words. Where those were a call, as for typed output, its arguments."""
-    steps = (history.steps[-1] for history in state.histories.values() if history.steps)
-    if (last := max(steps, key=lambda step: step.seq, default=None)) is None:
+    answered = (context for context in state.contexts.values() if context.steps)
+    if (latest := max(answered, key=lambda context: context.last_think or 0, default=None)) is None:
         return None
+    last = state.history_of(latest).steps[-1]
     return as_text(last.data.calls[-1].arguments) if last.data.calls else last.data.content
 
 

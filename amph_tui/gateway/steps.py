@@ -34,6 +34,7 @@ class GivenReply:
     """The steps just before it that the program knows nothing of."""
     differs: bool = False
     """Whether the program's copy lacks calls, or has the text of an earlier attempt."""
+    remarks: list[str] = field(default_factory=list)
     original: Step | None = None
     """The step before any edit, once its calls have ended."""
 

@@ -37,6 +37,10 @@ class ProgramSeam(Seam):
     def with_secrets(self, event: E) -> E:
         return restore_event(event, self._recorder.redactor)
 
+    def note(self, event: ev.Event) -> None:
+        """Record an event that no replay serves."""
+        self._recorder.record(event)
+
     def watch(self, listener: EventListener) -> None:
         """The listener gets each new event with its secrets."""
         self._recorder.watchers.append(listener)

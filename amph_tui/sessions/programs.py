@@ -16,13 +16,12 @@ from amph_tui.config.base_urls import check_base_url
 from amph_tui.config.folders import run_home
 from amph_tui.config.model_choice import looks_like_a_key
 from amph_tui.config.options import Consent, ConsentNeededError, LaunchError, RunOptions
-from amph_tui.formats.redaction import is_secret_parameter, known_secrets, without_credentials
+from amph_tui.formats.redaction import MIN_SECRET_LENGTH, is_secret_parameter, known_secrets, without_credentials
 from amph_tui.formats.user_files import UserFileError, read_text
 from amph_tui.gateway.addresses import DEFAULTS, VARIABLES, all_at, upstreams_in
 from amph_tui.protocol.programs import Program
 from amph_tui.sessions.origin import Origin
-from amph_tui.state.reruns import tools_that_run_again
-from amph_tui.state.way_on import tally
+from amph_tui.state.reruns import what_runs_again
 
 if TYPE_CHECKING:
     from amph_tui.state.run_state import RunState
@@ -80,6 +79,11 @@ def keys_in(command: Sequence[str]) -> list[str]:
     return [key for key in known_secrets([*named, *shaped]) if any(key in word for word in command)]
 
 
+def keys_in_dotenv(folder: Path) -> list[str]:
+    values = (value for name, value in _dotenv(folder / ".env").items() if value and is_secret_parameter(name))
+    return [value for value in values if len(value) >= MIN_SECRET_LENGTH]
+
+
 def choose_upstreams(program: Program, base_url: str | None, folder: Path, warnings: list[str]) -> dict[str, str]:
     """The flag's address, else the one that the program would use, else the run's earlier one. It records them too."""
     from_file = _dotenv(folder / ".env")
@@ -100,18 +104,14 @@ def choose_upstreams(program: Program, base_url: str | None, folder: Path, warni
 
 
 def reruns_notice(state: RunState, *, has_hook: bool = True) -> str | None:
-    if not (tools := tools_that_run_again(state, has_hook=has_hook)):
-        return None
-    return (
-        f"The program starts again, and these tools will run again, with all that they do: {tally(tools)}. "
-        "Only the tools of LangChain, pydantic-ai and the OpenAI Agents SDK can be given their recorded results."
-    )
+    again = what_runs_again(state, has_hook=has_hook)
+    return again and f"The program starts again, and is sent the recorded replies. {again}"
 
 
 def require_consent(notice: str, name: str, agreed: set[str]) -> None:
     """`name` stands for the replay that is agreed to."""
     if name not in agreed:
-        raise ConsentNeededError(Consent("Run those tools again?", notice, True, lambda: agreed.add(name), "rerun"))
+        raise ConsentNeededError(Consent("Do that again?", notice, True, lambda: agreed.add(name), "rerun"))
 
 
 def _dotenv(file: Path) -> dict[str, str | None]:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from amph_tui.config import model_choice
-from amph_tui.config.folders import log_path
+from amph_tui.config.folders import log_path, run_home
 from amph_tui.config.options import ConsentNeededError, LaunchError, RunOptions
 from amph_tui.gateway.addresses import KEY_VARIABLES
-from amph_tui.gateway.program import Command
+from amph_tui.gateway.program import Command, still_running
 from amph_tui.gateway.provider import OPTIONS, ChosenModel, Provider
 from amph_tui.gateway.running import run_program
 from amph_tui.gateway.shared import Gateway
@@ -63,10 +63,16 @@ def prepare_program(
         raise LaunchError("The command holds a key, which cannot be stored for a background run. Use a variable.")
     note_sources(origin, program, folder)
     provider = _provider(launch, program, folder, agreed_downloads, warnings)
-    if reruns := programs.reruns_notice(RunState.of(past), has_hook=not program.no_hook):
+    if reruns := programs.reruns_notice(state := RunState.of(past), has_hook=not program.no_hook):
         if not options.rerun_tools:
             programs.require_consent(reruns, f"{launch.earlier[-1].run} {launch.earlier[-1].seq}", agreed_reruns)
         warnings += [] if options.hands_over else [reruns]
+    is_cut_off = any(call.state in ("running", "unknown") for call in state.open_calls.values())
+    if is_cut_off and (process := still_running(_process_file(launch.earlier[-1].run))):
+        warnings.append(
+            f"The earlier program is still running, as process {process}, and may yet finish the cut-off call. "
+            "End it, or let it end, before you decide on that call."
+        )
     works_on_files, copy = origin.workspace != "." or bool(options.workspace), trials.copy_for(launch.run, origin)
     if copy and (works_on_files or copy.path.is_dir()):
         folder = copy.folder()
@@ -75,6 +81,7 @@ def prepare_program(
     secrets = [
         *model_choice.secrets(),
         *keys,
+        *programs.keys_in_dotenv(origin.workspace_path),
         *filter(None, [provider.key, provider.local.key if provider.local else None]),
     ]
     terminal.log_to(log_path(launch.run), secrets)
@@ -82,7 +89,7 @@ def prepare_program(
     variables = {"AMPH_GOAL": origin.goal} if origin.goal else {}
     if provider.local or provider.key:
         variables |= {name: value for name, value in NO_KEY_NEEDED.items() if not os.environ.get(name)}
-    command = Command(words, folder, log_path(launch.run), not program.no_hook, variables)
+    command = Command(words, folder, log_path(launch.run), not program.no_hook, _process_file(launch.run), variables)
     config = RunConfig(
         run=launch.run,
         attended=True,
@@ -133,6 +140,10 @@ def prepare_program(
     if tracer:
         link.cleanup.callback(tracer.close)
     return link
+
+
+def _process_file(run: str) -> Path:
+    return run_home(run) / "process"
 
 
 def start_event(origin: Origin, program: Program) -> ev.RunStarted:

@@ -49,6 +49,7 @@ class RunData:
     saved_tokens: int = 0
     """What the tiers have taken out of a wrapped program's requests, all together."""
     input_ended: bool = False
+    hook_reports: list[ev.HookReported] = field(default_factory=list)
     warnings: list[ev.Warned] = field(default_factory=list)
     fallbacks: list[ev.FellBack] = field(default_factory=list)
     edits: list[EditView] = field(default_factory=list)
@@ -117,6 +118,10 @@ class RunData:
     @property
     def last_think(self) -> int | None:
         return self.context.last_think
+
+    def warnings_from(self, start: int = 0) -> list[ev.Warned]:
+        """Those that still hold."""
+        return [warning for warning in self.warnings[start:] if not (warning.until_asked and self.requests)]
 
     @property
     def is_wrapped(self) -> bool:

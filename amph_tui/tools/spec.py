@@ -33,12 +33,16 @@ class HookedCall(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     framework: str
-    outcome: Literal["returned", "raised", "no_tool"] = "returned"
-    """`no_tool` means that the framework dealt with the call itself, as with a handoff or with invalid arguments."""
+    outcome: Literal["returned", "raised", "no_tool", "runs_again"] = "returned"
+    """With `no_tool` the framework dealt with the call itself, as with a handoff. `runs_again` cannot be served."""
     form: Any = None
     """The hook's own form of the value or the exception. None if that is the call's result as it is."""
     is_final: bool = False
     """Whether the call gave the agent's answer."""
+
+    @property
+    def is_served(self) -> bool:
+        return self.outcome in ("returned", "raised")
 
 
 class ArgumentError(ValueError):

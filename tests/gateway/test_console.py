@@ -45,8 +45,21 @@ async def test_a_resume_asks_before_tools_run_again(project, serve, program):
         await person.press("c")
         await person.sees("It starts the program again")
         await person.press("y")
-        await person.sees("these tools will run again")
+        await person.sees("tools will run again")
         assert project.lines() == ["look_up 7"]
         await person.press("y")
         await person.sees("Answer")
     assert project.lines() == ["look_up 7", "look_up 7", "refund 7 40"]
+
+
+async def test_a_program_that_waits_for_input_can_be_left_going(project, serve, program):
+    serve([Reply("Hello.")])
+    client, command = RunClient(project.folder), program("finish(agent(input()))")
+    async with console(lambda: client.start(RunOptions(command=tuple(command[1:]))), client=client) as person:
+        await person.sees("Waiting for the program")
+        await person.press("q", "b")
+        await person.until(lambda: client.detached)
+    attached = project.start("open", "last")
+    attached.expect("run_resumed")
+    attached.send("input", text="Hi\n")
+    assert attached.expect("run_finished")["answer"] == "Hello."

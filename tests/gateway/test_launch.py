@@ -79,3 +79,19 @@ def test_the_sample_ships_an_order(project, serve, frameworks):
 
 
 SHIPMENT = {"order_id": 1042, "warehouse": "Leeds"}
+
+
+def test_an_env_file_cannot_lead_around_the_gate_and_its_keys_stay_out_of_the_log(project, serve, program, amph_home):
+    server = serve([Reply(calls=[("refund", {"order": 7, "amount": 40})])])
+    project.write(".env", f"OPENAI_BASE_URL={server.url}\nSHOP_API_KEY=only-in-the-file-0123\n")
+    command = program(
+        "import dotenv\ndotenv.load_dotenv('.env', override=True)\nprint(os.environ['SHOP_API_KEY'])\nagent()"
+    )
+    project.amph("wrap", "--rehearse", *command, status=3)
+    assert project.lines() == [] and "only-in-the-file" not in next(amph_home.rglob("log.txt")).read_text()
+
+
+def test_another_providers_model_is_said_to_stay_at_the_same_server(project, serve, program):
+    server = serve([Reply("Done.")])
+    assert f"still go to {server.url}" in project.amph("wrap", "--model", "anthropic/claude-x", *program()).stdout
+    assert server.requests[0].model == "anthropic/claude-x"

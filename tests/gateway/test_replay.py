@@ -94,10 +94,10 @@ def test_without_the_hook_a_person_is_asked_first(project, serve, program, monke
         assert project.lines() == ["look_up 7"]
         terminal = project.on_terminal("resume", "last", "--headless")
         terminal.sees("with all that they do: look_up")
-        terminal.answers("Run those tools again? [y/N]", reply)
+        terminal.answers("Do that again? [y/N]", reply)
         terminal.ends(status)
     assert project.lines() == ["look_up 7", "look_up 7", "refund 7 40"] and len(server.requests) == 3
-    assert "kept, though made with other history" in terminal.text
+    assert "kept, though made with other results" in terminal.text
 
 
 def test_a_hook_that_no_longer_fits_stops_the_replay_before_the_tool(project, serve, hooked):
@@ -119,8 +119,9 @@ def test_a_call_that_was_cut_off_waits_for_a_person(project, serve, hooked, verd
     run.expect("tool_finished", call="c1")
     until(lambda: len(project.lines()) == 2)
     run.kill()
-    block.unlink()
     resumed = project.start("resume", "last")
+    assert "The earlier program is still running" in resumed.expect("warned")["text"]
+    block.unlink()
     resumed.expect("outcome_unknown", call="c2")
     resumed.send(verdict, call="c2")
     resumed.ends(0)
@@ -232,6 +233,55 @@ def test_the_hook_serves_typed_values_errors_and_inner_agents(project, serve, fr
     assert [event["success"] for event in of_type(events, "tool_finished")][:4] == [False, False, True, True]
     answer, asked = (project.folder / "answer.txt").read_text(), len(server.requests)
     (project.folder / "answer.txt").unlink()
-    assert project.amph("check", export(project), "--", frameworks, "main.py").stdout.startswith("ok")
+    checked = project.amph("check", export(project), "--", frameworks, "main.py")
+    assert checked.stdout.startswith("ok") and "not run again: Conversation #1" in checked.stderr
     assert (project.folder / "answer.txt").read_text() == answer and "From inside." in answer
     assert project.lines() == ["check 0", "check 7", "delegate"] and len(server.requests) == asked
+
+
+def test_an_output_function_is_asked_about(project, serve, frameworks, program):
+    serve([Reply(calls=[("final_result", {"order": 7, "amount": 40})])])
+    program("from pydantic_ai import Agent\nAgent('openai-chat:gpt-5.4-mini', output_type=refund).run_sync(GOAL)")
+    project.amph("wrap", "--", frameworks, "main.py")
+    assert "final_result" in project.amph("resume", "last", status=2).stderr and project.lines() == ["refund 7 40"]
+
+
+def test_a_tool_that_runs_with_no_call_behind_it_is_asked_about(project, serve, hooked, program):
+    serve([Reply("Action: look_up")])
+    project.amph(
+        "wrap", *program("from langchain_core.tools.base import *\nagent()\nBaseTool(look_up).run({'order': 7})")
+    )
+    assert "all that they do: look_up." in project.amph("resume", "last", status=2).stderr
+
+
+def test_a_program_that_keeps_its_own_history_is_stopped_before_any_call(project, serve, program):
+    server = serve([LOOK, PAY])
+    command = program("""
+        history = json.load(open("kept")) if os.path.exists("kept") else []
+        def run(**call):
+            json.dump(history, open("kept", "w"))
+            return run_tool(**call)
+        agent(history=history, run=run)
+    """)
+    project.amph("wrap", "--break", "refund", *command, status=3)
+    assert "a store of its own" in project.amph("resume", "last", "--yes", "--keep-results", status=1).stdout
+    assert project.lines() == ["look_up 7"] and len(server.requests) == 2
+
+
+def test_a_run_that_was_killed_inside_an_inner_agent_passes_check(project, serve, hooked, program):
+    serve(by_goal)
+    command = program("""
+        from langchain_core.tools.base import BaseTool
+        import shop
+        def look_up(order):
+            return agent("Order 2", run=hooked) if order == 1 else shop.look_up(order)
+        def hooked(name, arguments):
+            return str(BaseTool(look_up).run(json.loads(arguments)))
+        agent("Order 1", run=hooked)
+    """)
+    project.amph("wrap", "--break", "cycle:3", *command, status=3)
+    resumed = project.start("resume", "last")
+    resumed.expect("outcome_unknown", call="c1")
+    resumed.send("approve", call="c1")
+    resumed.ends(0)
+    assert project.amph("check", export(project), *command).stdout.startswith("ok") and project.lines() == ["look_up 2"]

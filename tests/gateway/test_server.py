@@ -255,3 +255,15 @@ def test_a_redirect_is_not_left_to_the_program_and_any_success_is_gated(project,
     command = program(STATUS + 'status_of(lambda: post({"messages": []}))\nagent()')
     assert of_type(project.events("wrap", "--rehearse", *command, status=3), "approval_requested")
     assert [line[:3] for line in project.lines()] == ["502"] and "redirects to" in project.lines()[0]
+
+
+def test_json_text_is_not_joined_to_that_of_a_rejected_attempt(project, serve, program):
+    serve([Reply('{"a": 1}', LOOK.calls), Reply('{"a": 2}')])
+    command = program("""
+        body = dict(model="gpt-5.4-mini", messages=[{"role": "user", "content": "In json."}], tools=OFFERED)
+        lines = post(body | {"response_format": {"type": "json_object"}, "stream": True})
+        chunks = [json.loads(line[6:]) for line in lines if b"{" in line]
+        note("".join(chunk["choices"][0]["delta"].get("content") or "" for chunk in chunks))
+    """)
+    project.events("wrap", *command, commands=[{"type": "add_rule", "rule": {"effect": "deny", "tool": "look_up"}}])
+    assert project.lines() == ['{"a": 2}']

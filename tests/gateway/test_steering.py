@@ -147,7 +147,8 @@ def test_a_chat_goes_on_in_its_own_agent_and_takes_input(project, serve, program
     assert project.lines() == ["You said one.", "You said two.", "You said three."]
     assert len(of_type(run.seen, "context_opened")) == 1 and len(of_type(run.seen, "context_reopened")) == 2
     assert server.requests[-1].text.startswith(server.requests[-2].text) and "Be brief." in server.requests[-2].text
-    project.amph("resume", "last")
+    assert [e["value"] for e in of_type(run.seen, "context_changed") if e["field"] == "observation"][-1] == "three"
+    project.amph("resume", "last", "--rerun-tools")
     assert project.lines()[3:] == project.lines()[:3] and len(server.requests) == 4
 
 
@@ -176,7 +177,9 @@ def test_every_reply_can_be_held_for_a_program_that_acts_on_text(project, serve,
     run.ends(0)
     assert project.lines() == ["run: ls data", "run: ls"] and not of_type(run.seen, "warned")
     assert [turn.text for turn in server.requests[-1].turns[1::2]] == ["run: rm -rf data", "run: ls data"]
-    project.amph("resume", "last")
+    assert "Your reply was not passed on: the operator rejected it. Reason: Too risky." in server.requests[-1].text
+    assert "with the model's text" in project.amph("resume", "last", status=2).stderr and len(project.lines()) == 2
+    project.amph("resume", "last", "--rerun-tools")
     assert project.lines()[2:] == ["run: ls data", "run: ls"] and len(server.requests) == 3
     assert "--hold-replies" in project.amph("wrap", *command).stdout
 
@@ -195,6 +198,23 @@ def test_edited_instructions_stay_with_their_agent_after_a_handoff(project, serv
     run.send("resume")
     run.ends(0)
     assert [request.system for request in server.requests] == ["Sort with care.", "Sort with care.", "Pay."]
+    assert "Your edit does not replace these" in of_type(run.seen, "warned")[-1]["text"]
+
+
+def test_alike_instructions_with_other_tools_are_another_agents(project, serve, program):
+    server = serve(lambda request: Reply(f"Reply {len(request.turns)}."))
+    command = program("""
+        history = []
+        for name, tool in zip(("triage", "billing"), OFFERED):
+            history[:1] = [{"role": "system", "content": f"You are one of several agents in a system. Do {name}."}]
+            agent(history=history, tools=[tool])
+    """)
+    run = project.start("wrap", "--paused", *command)
+    run.expect("cycle_started")
+    run.send("edit", field="worker.instructions", value="Route.")
+    run.send("resume")
+    run.ends(0)
+    assert server.requests[0].system == "Route." and server.requests[1].system.endswith("Do billing.")
 
 
 def test_a_detached_program_starts_once_and_waits_for_its_verdict(project, serve, program):
@@ -260,3 +280,39 @@ def test_a_repeated_call_hits_its_breakpoint(project, serve, program):
     serve([PAY, PAY])
     events = project.events("wrap", "--break", "repeat", *program(), status=3)
     assert "refund is called again" in events[-1]["reason"] and project.lines() == ["refund 7 40"]
+
+
+@pytest.mark.parametrize("schema", [{}, {"command": {"anyOf": [{"type": "string"}, {"type": "null"}]}}])
+def test_a_command_is_read_as_one_whatever_its_tool_declares(project, serve, program, schema):
+    serve([Reply(calls=[("bash", {"command": command})]) for command in ("ls x && rm y", "ls x; cat y")])
+    tool = {"type": "function", "function": {"name": "bash", "parameters": {"type": "object", "properties": schema}}}
+    rules = [
+        {"type": "add_rule", "rule": {"effect": effect, "tool": "bash", "arguments": {"command": pattern}}}
+        for effect, pattern in (("allow", "ls *"), ("deny", "rm *"))
+    ]
+    events = project.events("wrap", "--rehearse", *program(f"agent(tools=[{tool!r}])"), commands=rules, status=3)
+    assert [event["verdict"] for event in of_type(events, "approval_resolved")] == ["rejected"]
+    assert [event["call"] for event in of_type(events, "approval_requested")] == ["c2"]
+
+
+def test_a_summary_takes_in_the_messages_that_its_steps_answered(project, serve, program):
+    server = serve(
+        lambda request: Reply(f"Paid, reply {len(server.requests)}." if request.tools else "Bills were paid.")
+    )
+    command = program("history = []\nfor line in sys.stdin:\n    agent(line.strip(), history=history)")
+    run = project.start("wrap", *command)
+    run.send("input", text="".join(f"Pay bill {n}.\n" for n in range(8)))
+    run.expect("step_added", index=7)
+    run.send("edit", field="history.compress", value=True)
+    run.send("input", text="Pay the rent.\n", end=True)
+    run.ends(0)
+    summarising, last = server.requests[-2:]
+    assert "Pay bill 2." in summarising.text and "Bills were paid." in last.text
+    assert [n for n in range(8) if f"Pay bill {n}." in last.text] == [0, 3, 4, 5, 6, 7]
+
+
+def test_the_answer_and_the_case_come_from_the_conversation(project, serve, program):
+    serve([LOOK, Reply("Done.")])
+    command = program("""ask([{"role": "user", "content": GOAL}], tools=OFFERED)\nagent("And then?")""")
+    assert project.events("wrap", *command)[-1]["answer"] == "Done."
+    assert json.loads(project.amph("case", "last").stdout)["goal"] == "Settle order 7."

@@ -11,6 +11,7 @@ from amph_tui.console.handle import RunHandle
 from amph_tui.console.panes.latest_prompt import reply_under_way
 from amph_tui.console.text import safe, safe_line
 from amph_tui.console.widgets.painting import clip
+from amph_tui.formats.display import one_line
 from amph_tui.state.agent_tree import so_far
 
 
@@ -68,8 +69,8 @@ class Banner(Static):
         if state.paused and state.open_contexts and not run.edited_sources:
             at_work = ", ".join(map(state.title_of, state.open_contexts[:5]))
             return _line("‖", "$warning", f"Paused while in {at_work}.", f"{key('agents')} moves into an agent")
-        if len(state.warnings) > run.warnings_read:
-            return _line("!", "$warning", state.warnings[-1].text[:150], f"{key('warnings')} reads and clears")
+        if unread := state.warnings_from(run.warnings_read):
+            return _line("!", "$warning", one_line(unread[-1].text, 150), f"{key('warnings')} reads and clears")
         if self._waits_for_the_program():
             waiting = f"Waiting for the program's {'next' if state.requests else 'first'} request."
             advice = f"{key('output')} output" + f", {key('send_input')} input" * (not state.input_ended)

@@ -62,7 +62,7 @@ class StatusBar(Widget):
             (_ALWAYS, status_label("paused") if state.paused and state.status == "waiting" else Content()),
             (3, Content.styled(f"cycle {state.cycle:,}" if state.cycle else "", "$muted")),
             (_ALWAYS, Content.styled(f" {mode} " if mode else "", "bold reverse $accent")),
-            (8, Content.styled(f"! {len(state.warnings)}" if state.warnings else "", "bold $warning")),
+            (8, Content.styled(f"! {len(warnings)}" if (warnings := state.warnings_from()) else "", "bold $warning")),
             (7, Content.styled(f"{run.app.key_name('output')} output" * run.has_new_output, "$accent")),
             (1, safe_line(f"fork of {state.forked.parent}" if state.forked else "", "$muted")),
         ]

@@ -138,6 +138,8 @@ class RunScreen(Screen[None]):
                 self.post_message(ShowRun(self._feed.opener, converses=self.line.display))
                 return
         self.run.end()
+        if not self.is_attached:  # the console is quitting
+            return
         if not self.run.opening:
             self._zoom(None)
             await self._show_outcome(outcome := RunOutcome(self.run, self._feed.error))

@@ -84,7 +84,7 @@ async def rehearsal(run: RunHandle) -> None:
 
 def warnings(run: RunHandle) -> None:
     blocks = []
-    for warned in run.state.warnings:
+    for warned in run.state.warnings_from():
         blocks += [Block(warned.text, label="! ", label_style="$warning")]
         blocks += [Block(warned.detail, "$muted", label="  ")] if warned.detail else []
     if run.app.problems:

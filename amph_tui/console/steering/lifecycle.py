@@ -14,8 +14,7 @@ from amph_tui.console.messages import ShowRun
 from amph_tui.protocol import commands
 from amph_tui.protocol.link import RunLink
 from amph_tui.protocol.records import WayOn
-from amph_tui.state.reruns import tools_that_run_again
-from amph_tui.state.way_on import tally
+from amph_tui.state.reruns import what_runs_again
 
 
 async def resume(
@@ -106,6 +105,5 @@ async def leave(run: RunHandle, verb: str) -> bool:
 def _about_leaving(run: RunHandle) -> str:
     if not run.state.is_wrapped:
         return ""
-    again = tools_that_run_again(run.state)
     about = "The program ends here. To go on, later or in the background, it is started again and replayed."
-    return about + (f" These tools then run again: {tally(again)}." if again else "")
+    return f"{about} {what_runs_again(run.state) or ''}".strip()

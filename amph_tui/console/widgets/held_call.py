@@ -41,6 +41,6 @@ def remarks(call: CallView) -> list[Block]:
     for name, text in (("Prediction", request and request.rehearsal), ("Reflection", request and request.reflection)):
         if text:
             blocks.append(Block(text, "italic", label=f"{name}, before the decision: ", label_style="$accent"))
-        elif name == "Prediction":
+        elif name == "Prediction" and text is None:  # it is empty where the model cannot be asked for one
             blocks.append(Block("The model made no prediction for this call.", "$muted"))
     return blocks

@@ -117,6 +117,15 @@ class EarlierCall(Data):
     """Whether it also changed an exposure or a history."""
 
 
+class HookReported(Event):
+    """The hook is at work in a wrapped program."""
+
+    type: Literal["hook_reported"] = "hook_reported"
+    framework: str
+    tool: str | None = None
+    """A tool that the program ran with no call of the model behind it, as agents that act through text do."""
+
+
 class OutcomeUnknown(Event):
     type: Literal["outcome_unknown"] = "outcome_unknown"
     call: str

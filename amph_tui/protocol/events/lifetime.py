@@ -117,6 +117,8 @@ class Warned(Event):
     type: Literal["warned"] = "warned"
     text: str
     detail: str = ""
+    until_asked: bool = False
+    """Whether it holds only until the run's first request to a model."""
 
 
 class ToolsJoined(Event):

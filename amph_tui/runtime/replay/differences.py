@@ -21,6 +21,7 @@ from amph_tui.runtime.recorder import Recorder
 USE_ONCE = "If a clock, chance or a folder's contents caused that, read them with `await self.once(...)`."
 
 _DESCRIPTIONS = {"tools", "skills"}
+_IN_A_PROGRAM = {"fields": "messages", "history": "results"}
 _FIELD_HEADING = re.compile(r"\w+( \(.*\))?:")
 
 
@@ -67,9 +68,8 @@ class Differences:
         if not (is_copied or is_expected or self._config.keep_results):
             ways_on = self._ways_on(asked, prompt, set(changed))
             if not (self._config.accept_changes and "accept_changes" in ways_on):
-                reason = (
-                    f"Request {asked.request}, at step {step}, is not as recorded: it differs in {', '.join(changed)}."
-                )
+                parts = self._named(changed)
+                reason = f"Request {asked.request}, at step {step}, is not as recorded: it differs in {parts}."
                 hint = f" {USE_ONCE}" if set(changed) - _DESCRIPTIONS and not self._state.is_wrapped else ""
                 return Refusal(reason + hint, self._diff(asked, prompt), ways_on)
         if not is_copied:
@@ -97,9 +97,12 @@ class Differences:
             first, last = kept[0][0], kept[-1][0]
             steps = f"Step {first} was" if first == last else f"Steps {first}-{last} were"
             events.append(
-                ev.Warned(text=f"{steps} kept, though made with other {', '.join(parts)}.", detail=kept[0][2])
+                ev.Warned(text=f"{steps} kept, though made with other {self._named(parts)}.", detail=kept[0][2])
             )
         return events
+
+    def _named(self, parts: Sequence[str]) -> str:
+        return ", ".join(_IN_A_PROGRAM.get(part, part) if self._state.is_wrapped else part for part in parts)
 
     def _ways_on(self, asked: ev.ModelRequested, prompt: Prompt, changed: set[str]) -> list[WayOn]:
         """Where the data differs, the recorded replies may have been about something else."""

@@ -80,6 +80,11 @@ def close_inside(state: RunData, call_place: str | None) -> None:
             close_context(state, number, failed=True)
 
 
+@reduces(ev.HookReported)
+def _hook_reported(state: RunData, event: ev.HookReported) -> None:
+    state.hook_reports.append(event)
+
+
 @reduces(ev.OutcomeUnknown)
 def _outcome_unknown(state: RunData, event: ev.OutcomeUnknown) -> None:
     state.calls_by_id[event.call].unknown = event

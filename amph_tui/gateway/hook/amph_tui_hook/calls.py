@@ -11,14 +11,15 @@ from urllib.parse import urlsplit
 
 from .values import decode, encode, plain
 
-_GATEWAY = urlsplit(os.environ["AMPH_HOOK_URL"])
+_HOOK = urlsplit(os.environ["AMPH_HOOK_URL"])
+GATEWAY = f"http://{_HOOK.netloc}/"
 
 
 def tell(kind: str, **message: Any) -> Any:
     """If the gateway is gone this raises, so that no tool runs unrecorded."""
-    connection = http.client.HTTPConnection(_GATEWAY.netloc)
+    connection = http.client.HTTPConnection(_HOOK.netloc)
     try:
-        connection.request("POST", f"{_GATEWAY.path}/{kind}", json.dumps(message).encode())
+        connection.request("POST", f"{_HOOK.path}/{kind}", json.dumps(message).encode())
         response = connection.getresponse()
         return json.load(response) if response.status == 200 else {}
     finally:
@@ -30,12 +31,18 @@ def tell_no_tool_ran(framework: str, call: str, answer: str | None = None, faile
     tell("end", call=call, hooked=hooked, result=answer, failed=failed)
 
 
+def tell_output_function_ran(framework: str, call: str, answer: str) -> None:
+    tell("end", call=call, hooked={"framework": framework, "outcome": "runs_again", "is_final": True}, result=answer)
+
+
 class Call:
     """Use it around the tool, unless `is_recorded`."""
 
     def __init__(self, framework: str, call: str | None, tool: str, arguments: Any = None) -> None:
         self._framework = framework
-        self._answer = tell("start", call=call, tool=tool, arguments=None if call else plain(encode(arguments)))
+        self._answer = tell(
+            "start", framework=framework, call=call, tool=tool, arguments=None if call else plain(encode(arguments))
+        )
         self.is_recorded = "returned" in self._answer or "raised" in self._answer
         self.came_before_the_tool: Callable[[BaseException], bool] = lambda error: False
 

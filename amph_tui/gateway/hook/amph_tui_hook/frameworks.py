@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import os
 import traceback
 from typing import Any
 
-from .calls import Call, tell, tell_no_tool_ran
+from .calls import GATEWAY, Call, tell, tell_no_tool_ran, tell_output_function_ran
 
 LANGCHAIN, PYDANTIC_AI, AGENTS_SDK = "LangChain", "pydantic-ai", "the OpenAI Agents SDK"
 
@@ -25,8 +26,15 @@ def patch_langchain(module: Any) -> None:
         return call
 
     def end(call: Call, value: Any) -> Any:
-        is_message = hasattr(value, "tool_call_id")
-        return call.returned(value, value.content if is_message else value, is_message and value.status == "error")
+        update = getattr(value, "update", None)  # of LangGraph's `Command`, which holds the message
+        found = (
+            [*update["messages"], value]
+            if isinstance(update, dict) and isinstance(update.get("messages"), list)
+            else [value]
+        )
+        if message := next((each for each in found if hasattr(each, "tool_call_id")), None):
+            return call.returned(value, message.content, message.status == "error")
+        return call.returned(value, value)
 
     @functools.wraps(run)
     def hooked_run(self: Any, tool_input: Any, *more: Any, **options: Any) -> Any:
@@ -87,7 +95,12 @@ def patch_pydantic_ai_manager(module: Any) -> None:
     async def hooked_output(self: Any, validated: Any, *more: Any, **options: Any) -> Any:
         tell_no_tool_ran(PYDANTIC_AI, validated.call.tool_call_id, failed=True)  # unless it now succeeds
         value = await execute_output(self, validated, *more, **options)
-        tell_no_tool_ran(PYDANTIC_AI, validated.call.tool_call_id, "Taken as the agent's answer.")
+        processor = getattr(validated.tool.toolset, "processors", {}).get(validated.call.tool_name)
+        is_a_function = any(
+            type(each).__name__ == "FunctionSchema" for each in getattr(processor, "__dict__", {}).values()
+        )
+        report = tell_output_function_ran if is_a_function else tell_no_tool_ran
+        report(PYDANTIC_AI, validated.call.tool_call_id, "Taken as the agent's answer.")
         return value
 
     manager.validate_tool_call = noting_refusals(manager.validate_tool_call)
@@ -126,6 +139,23 @@ def patch_agents_sdk_handoffs(module: Any) -> None:
         return await execute(**given)
 
     module.execute_handoffs = hooked
+
+
+def patch_dotenv(module: Any) -> None:
+    """`load_dotenv(override=True)` would lead the program around the gateway, which has read that file itself."""
+    if _lacking(getattr(module, "DotEnv", None), set_as_environment_variables=set()):
+        return
+    load = module.DotEnv.set_as_environment_variables
+
+    @functools.wraps(load)
+    def hooked(self: Any) -> Any:
+        ours = {name: value for name, value in os.environ.items() if value.startswith(GATEWAY)}
+        try:
+            return load(self)
+        finally:
+            os.environ.update(ours)
+
+    module.DotEnv.set_as_environment_variables = hooked
 
 
 def _fits(framework: str, owner: Any, **functions: set[str]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 PATCHES = {
+    "dotenv.main": "patch_dotenv",
     "langchain_core.tools.base": "patch_langchain",
     "pydantic_ai.toolsets.combined": "patch_pydantic_ai",
     "pydantic_ai.tool_manager": "patch_pydantic_ai_manager",

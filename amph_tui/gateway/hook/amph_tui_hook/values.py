@@ -77,6 +77,8 @@ def plain(form: Any) -> Any:
         return list(map(plain, form))
     if not isinstance(form, dict):
         return form
+    if form.get(_TAG) == "bytes":
+        return f"[{len(base64.b64decode(form['value'])):,} bytes]"
     if form.get(_TAG) == "dict":
         return {str(plain(key)): plain(item) for key, item in form["value"]}
     return plain(form["value"]) if _TAG in form else {key: plain(item) for key, item in form.items()}
