@@ -1,9 +1,11 @@
 """A wrapped program in the console."""
 
+import asyncio
+
 from amph_tui.client import RunClient
 from amph_tui.config.options import RunOptions
 from stand_ins import Reply
-from tests.cli.driver import posix_only
+from tests.cli.driver import posix_only, until
 from tests.console.harness import console
 from tests.gateway.test_steering import LOOK, PAY
 
@@ -57,8 +59,10 @@ async def test_a_program_that_waits_for_input_can_be_left_going(project, serve, 
     client, command = RunClient(project.folder), program("finish(agent(input()))")
     async with console(lambda: client.start(RunOptions(command=tuple(command[1:]))), client=client) as person:
         await person.sees("Waiting for the program")
-        await person.press("q", "b")
-        await person.until(lambda: client.detached)
+        await person.press("q")
+        await person.sees("The program ends here.")
+        person.burst("b")
+        await asyncio.to_thread(until, lambda: client.detached)
     attached = project.start("open", "last")
     attached.expect("run_resumed")
     attached.send("input", text="Hi\n")
