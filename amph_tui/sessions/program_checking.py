@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +19,7 @@ from amph_tui.runtime.config import EventListener, RunConfig, Services
 from amph_tui.runtime.program_seam import ProgramSeam
 from amph_tui.sessions import programs, restoring
 from amph_tui.sessions.origin import recorded_origin
-from amph_tui.sessions.wrapping import NO_KEY_NEEDED, command_words, note_sources, start_event
+from amph_tui.sessions.wrapping import command_words, note_sources, start_event, variables_for
 from amph_tui.state.run_state import RunState
 
 
@@ -47,10 +46,8 @@ def check_program(
     )
     seam = ProgramSeam(config, Services(make_model=lambda name, _: ChosenModel(name), listeners=[warn]), past)
     gateway = Gateway(seam, provider, program.tiers, is_a_check=True, may_rerun_tools=options.rerun_tools)
-    variables = {name: value for name, value in NO_KEY_NEEDED.items() if not os.environ.get(name)}
-    variables |= {"AMPH_GOAL": origin.goal} if origin.goal else {}
     with tempfile.TemporaryDirectory(prefix="amph-check-", ignore_cleanup_errors=True) as scratch:
-        command = Command(words, here, Path(scratch, "log"), variables=variables)
+        command = Command(words, here, Path(scratch, "log"), variables=variables_for(origin, needs_no_key=True))
         ended = run_program(gateway, command, start_event(origin, program), [*past, ev.InputSent(end=True)], secrets())
         with ThreadPoolExecutor(1) as own_loop:  # the caller may be an async test
             return own_loop.submit(asyncio.run, ended).result()

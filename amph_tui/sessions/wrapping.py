@@ -40,9 +40,6 @@ from amph_tui.state.run_state import RunState
 if TYPE_CHECKING:
     from amph_tui.journal.writer import Writer
 
-NO_KEY_NEEDED = dict.fromkeys(KEY_VARIABLES, "unused")
-"""Clients refuse to start without a key, even where the gateway sends another or asks no provider."""
-
 
 def prepare_program(
     launch: ProgramLaunch,
@@ -63,16 +60,7 @@ def prepare_program(
         raise LaunchError("The command holds a key, which cannot be stored for a background run. Use a variable.")
     note_sources(origin, program, folder)
     provider = _provider(launch, program, folder, agreed_downloads, warnings)
-    if reruns := programs.reruns_notice(state := RunState.of(past), has_hook=not program.no_hook):
-        if not options.rerun_tools:
-            programs.require_consent(reruns, f"{launch.earlier[-1].run} {launch.earlier[-1].seq}", agreed_reruns)
-        warnings += [] if options.hands_over else [reruns]
-    is_cut_off = any(call.state in ("running", "unknown") for call in state.open_calls.values())
-    if is_cut_off and (process := still_running(_process_file(launch.earlier[-1].run))):
-        warnings.append(
-            f"The earlier program is still running, as process {process}, and may yet finish the cut-off call. "
-            "End it, or let it end, before you decide on that call."
-        )
+    reruns_tools = _agree_to_the_replay(launch, program, agreed_reruns, warnings)
     works_on_files, copy = origin.workspace != "." or bool(options.workspace), trials.copy_for(launch.run, origin)
     if copy and (works_on_files or copy.path.is_dir()):
         folder = copy.folder()
@@ -86,9 +74,7 @@ def prepare_program(
     ]
     terminal.log_to(log_path(launch.run), secrets)
     tracer = telemetry.tracer_for(past, warnings)
-    variables = {"AMPH_GOAL": origin.goal} if origin.goal else {}
-    if provider.local or provider.key:
-        variables |= {name: value for name, value in NO_KEY_NEEDED.items() if not os.environ.get(name)}
+    variables = variables_for(origin, needs_no_key=bool(provider.local or provider.key))
     command = Command(words, folder, log_path(launch.run), not program.no_hook, _process_file(launch.run), variables)
     config = RunConfig(
         run=launch.run,
@@ -103,7 +89,7 @@ def prepare_program(
         secrets=secrets,
         accept_changes=options.accept_changes or options.keep_results,
         keep_results=options.keep_results,
-        results_may_differ=bool(reruns) or options.rerun_tools,
+        results_may_differ=reruns_tools or options.rerun_tools,
     )
 
     def redact(text: str) -> str:
@@ -140,6 +126,28 @@ def prepare_program(
     if tracer:
         link.cleanup.callback(tracer.close)
     return link
+
+
+def _agree_to_the_replay(launch: ProgramLaunch, program: Program, agreed: set[str], warnings: list[str]) -> bool:
+    """Says whether any tool will run again. That takes the person's consent."""
+    state, options = RunState.of(launch.past), launch.options
+    if reruns := programs.reruns_notice(state, has_hook=not program.no_hook):
+        if not options.rerun_tools:
+            programs.require_consent(reruns, f"{launch.earlier[-1].run} {launch.earlier[-1].seq}", agreed)
+        warnings += [] if options.hands_over else [reruns]
+    is_cut_off = any(call.state in ("running", "unknown") for call in state.open_calls.values())
+    if is_cut_off and (process := still_running(_process_file(launch.earlier[-1].run))):
+        warnings.append(
+            f"The earlier program is still running, as process {process}, and may yet finish the cut-off call. "
+            "End it, or let it end, before you decide on that call."
+        )
+    return bool(reruns)
+
+
+def variables_for(origin: Origin, *, needs_no_key: bool) -> dict[str, str]:
+    """Clients refuse to start without a key, even where the gateway sends another or asks no provider."""
+    keys = {name: "unused" for name in KEY_VARIABLES if needs_no_key and not os.environ.get(name)}
+    return keys | ({"AMPH_GOAL": origin.goal} if origin.goal else {})
 
 
 def _process_file(run: str) -> Path:

@@ -22,7 +22,8 @@ def tally(tools: Mapping[str, int]) -> str:
 def what_it_does(way: WayOn, end: RunFinished) -> str:
     if way != "fork":
         risk = " With other items, one could be left out and another done twice." * (len(end.ways_on) > 1)
-        return f"It goes on from the current step, and nothing that has finished runs again.{risk}"
+        again = "some finished work may be done again" if end.reruns_tools else "nothing that has finished runs again"
+        return f"It goes on from the current step, and {again}.{risk}"
     kept = f"It makes a fork that keeps {counted(end.fork_at or 0, 'step')}."
     if not end.ran_since:
         return kept

@@ -67,3 +67,22 @@ async def test_a_program_that_waits_for_input_can_be_left_going(project, serve, 
     attached.expect("run_resumed")
     attached.send("input", text="Hi\n")
     assert attached.expect("run_finished")["answer"] == "Hello."
+
+
+async def test_only_a_name_is_asked_for_to_change_the_model(project, serve, program):
+    server, client = serve([LOOK, Reply("Settled.")]), RunClient(project.folder)
+    options = RunOptions(command=tuple(program()[1:]), rehearse=True)
+    async with console(lambda: client.start(options), client=client) as person:
+        await person.sees("Approve? look_up")
+        await person.press("M")
+        await person.sees("It replaces the name")
+        await person.type("local")
+        await person.press("enter")
+        await person.sees("server is fixed at its start")
+        await person.press(*["backspace"] * 5)
+        await person.type("gpt-5.4")
+        await person.press("enter")
+        await person.until(lambda: person.state.model == "gpt-5.4")
+        await person.press("a")
+        await person.reaches("finished")
+    assert [request.model for request in server.requests] == ["gpt-5.4-mini", "gpt-5.4"]

@@ -285,3 +285,11 @@ def test_a_run_that_was_killed_inside_an_inner_agent_passes_check(project, serve
     resumed.send("approve", call="c1")
     resumed.ends(0)
     assert project.amph("check", export(project), *command).stdout.startswith("ok") and project.lines() == ["look_up 2"]
+
+
+def test_the_advice_after_a_change_does_not_promise_that_nothing_runs_again(project, serve, program):
+    serve([LOOK, PAY])
+    project.amph("wrap", "--break", "refund", *program(), status=3)
+    program("agent(instructions='Be brief.')")
+    stopped = project.amph("resume", "last", "--rerun-tools", status=1)
+    assert "--accept-changes" in (said := stopped.stdout + stopped.stderr) and "may be done again" in said

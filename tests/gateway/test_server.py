@@ -6,6 +6,9 @@ import threading
 
 import pytest
 
+from amph_tui.client import RunClient
+from amph_tui.config.options import RunOptions
+from amph_tui.gateway.addresses import DEFAULTS
 from stand_ins import Fault, Reply
 from stand_ins.transport import Listener, Response
 from tests.cli.driver import of_type, posix_only, until
@@ -267,3 +270,21 @@ def test_json_text_is_not_joined_to_that_of_a_rejected_attempt(project, serve, p
     """)
     project.events("wrap", *command, commands=[{"type": "add_rule", "rule": {"effect": "deny", "tool": "look_up"}}])
     assert project.lines() == ['{"a": 2}']
+
+
+@pytest.mark.parametrize("is_openai", [True, False])
+def test_only_openai_is_asked_to_count_a_stream_and_the_program_does_not_get_the_count(
+    project, serve, program, monkeypatch, is_openai
+):
+    server, events = serve([Reply("Done.")]), []
+    if is_openai:
+        monkeypatch.setitem(DEFAULTS, "openai", server.url)
+    command = program(
+        "body = {'model': 'gpt-5.4-mini', 'messages': [{'role': 'user', 'content': 'Hi'}], 'stream': True}\n"
+        "finish(b'prompt_tokens' in post(body).read())"
+    )
+    run = RunClient(project.folder).start(RunOptions(command=tuple(command[1:])))
+    run.follow(events.extend)
+    run.wait()
+    assert ("stream_options" in server.requests[0].body) == is_openai and project.lines("answer.txt") == ["False"]
+    assert [event.usage.tokens_estimated for event in events if event.type == "model_replied"] == [not is_openai]

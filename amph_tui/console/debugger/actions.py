@@ -46,7 +46,7 @@ def rules(run: RunHandle) -> None:
 
 
 def model(run: RunHandle) -> None:
-    from amph_tui.console.debugger.model import ChangeModel
+    from amph_tui.console.debugger.model import ChangeModel, RenameModel
 
     if run.opening:
         from amph_tui.console.steering.conversation import choose_first_model
@@ -54,7 +54,7 @@ def model(run: RunHandle) -> None:
         return run.app.run_action_worker(choose_first_model(run, run.opening))
     can_resume = run.ended and run.state.started and run.status not in ("finished", "stopped")
     if can_resume or run.needs_live():
-        run.app.push_screen(ChangeModel(run))
+        run.app.push_screen(RenameModel(run) if run.state.is_wrapped else ChangeModel(run))
     return None
 
 

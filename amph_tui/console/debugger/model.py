@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 
-from amph_tui.config.model_choice import ModelChoice
+from amph_tui.config.model_choice import ModelChoice, looks_like_a_key
 from amph_tui.console.base_app import BaseApp
 from amph_tui.console.debugger.draft import MODEL
 from amph_tui.console.debugger.notices import resume_hint
+from amph_tui.console.dialogs.ask import AskLine
 from amph_tui.console.dialogs.consent import ask_consent
 from amph_tui.console.dialogs.destination import models_in_use
 from amph_tui.console.dialogs.model_picker import ModelPicker
@@ -55,10 +56,30 @@ class ChangeModel(ModelPicker):
             return True
         if not await confirm_download(run.app, choice.name):
             return False
-        if refusal := await run.refusal(
-            Edit(field=MODEL, value={"name": choice.name, "base_url": choice.base_url or ""})
-        ):
-            self.show_error(refusal.removeprefix(f"{MODEL}: "))
-            return False
-        run.app.notify(f"The model is now {run.state.model}. {resume_hint(run)}".strip())
-        return True
+        self.show_error(refusal := await _switch(run, choice.name, choice.base_url or ""))
+        return refusal is None
+
+
+class RenameModel(AskLine):
+    """A wrapped program's server and key are its own, so there is only a name to ask for."""
+
+    def __init__(self, run: RunHandle) -> None:
+        about = "It replaces the name in each of the program's requests, at the same server."
+        super().__init__("Change the model", about, placeholder=run.state.model or "", submit=self._use)
+        self.run = run
+
+    async def _use(self, text: str) -> str | None:
+        if not (name := text.strip()):
+            return "Name a model."
+        if looks_like_a_key(name):
+            return "That looks like a key, and a model's name is recorded."
+        if self.run.live:
+            return await _switch(self.run, name, "")
+        return await resume(self.run, model=name) if await confirm_load(self.run) else None
+
+
+async def _switch(run: RunHandle, name: str, base_url: str) -> str | None:
+    if refusal := await run.refusal(Edit(field=MODEL, value={"name": name, "base_url": base_url})):
+        return refusal.removeprefix(f"{MODEL}: ")
+    run.app.notify(f"The model is now {run.state.model}. {resume_hint(run)}".strip())
+    return None

@@ -75,6 +75,8 @@ class RunFinished(Event):
     """With `fork_at`: how the run can go on with things as they are now. The first is the one to advise."""
     ran_since: dict[str, int] = Field(default_factory=dict)
     """How often each tool ran after `fork_at`."""
+    reruns_tools: bool = False
+    """With `fork_at`: whether a wrapped program may do some of its finished work again on the way there."""
     limit: Literal["budget", "attempts", "price"] | None = None
     """What an `exhausted` run ran out of. `price` means that a budget in dollars refused a model with no price."""
 

@@ -54,9 +54,14 @@ class Replay:
     ) -> ev.RunFinished:
         """The end of a replay that cannot go on. `at` is the step from which a fork can, if not the current one."""
         at = self.steps if at is None else at
-        ran_since = dict(tools_run_since(self._state, at))
         return ev.RunFinished(
-            status="failed", reason=reason, detail=detail, fork_at=at, ways_on=list(ways_on), ran_since=ran_since
+            status="failed",
+            reason=reason,
+            detail=detail,
+            fork_at=at,
+            ways_on=list(ways_on),
+            ran_since=dict(tools_run_since(self._state, at)),
+            reruns_tools=self._config.results_may_differ,
         )
 
     def mismatch(self, reason: str, detail: str = "") -> NoReturn:
