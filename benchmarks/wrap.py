@@ -17,7 +17,7 @@ from benchmarks.scripted_server import ScriptedServer
 from stand_ins import OpenAIChat, Reply, Request
 
 CLIENT = [sys.executable, str(Path(__file__).with_name("wrapped_client.py"))]
-ROUNDS, STEPS, LONG_RESULT, PIECE_SECONDS = 5, 20, 4000, 0.02
+ROUNDS, STEPS, LONG_RESULT, PIECE_SECONDS = 15, 20, 4000, 0.02
 
 
 def measure() -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -17,9 +17,11 @@ from amph_tui.gateway.calls import ProgramTool
 from amph_tui.gateway.requests import ProgramRequest
 from amph_tui.protocol import paths
 from amph_tui.protocol.commands import Change
+from amph_tui.protocol.events import Event
 from amph_tui.protocol.prompts import Section
 from amph_tui.protocol.records import AppliedChange
 from amph_tui.runtime.interface import SeamProtocol
+from amph_tui.state.run_state import RunState
 
 _SAME_INSTRUCTIONS = 0.7
 """With the same tools, instructions that share this much of their words are one agent's. A date may differ, say."""
@@ -37,6 +39,8 @@ class ConversationContext(AgentContext):
         self.worker = CognitiveWorker()
         self.own_goal: str | None = None
         """The first message, as the program wrote it."""
+        self.is_settled = False
+        """True while the program runs its calls, which cannot change this context, so that it is not compared."""
         self._preview = preview
         self._offered: object = None
         self._units = [self._new_unit(1)]
@@ -61,7 +65,11 @@ class ConversationContext(AgentContext):
     def checked_fields(self) -> dict[str, Any]:
         return {}
 
+    def differences(self, state: RunState, *, for_replay: bool = False) -> Iterator[Event]:
+        return iter(()) if self.is_settled else super().differences(state, for_replay=for_replay)
+
     def apply(self, change: Change) -> AppliedChange:
+        self.is_settled = False
         match paths.parse_path(change.field):
             case paths.FieldPath("observation") | paths.AddSkillPath() | paths.SkillPath():
                 raise ValueError("a wrapped program has no skills, and its messages are its own. Add a note")

@@ -116,7 +116,9 @@ class Conversation:
                 continue
             given = self._given(request, action, reply)
             news = "" if self._unseen else clip_middle(request.news, _NEWS_KEPT)
+            self._context.is_settled = True
             step = await action.run(functools.partial(self._hand_over, request, action, given))
+            self._context.is_settled = False
             given.remarks = action.remarks
             if remarks := [f"Before this step, the user said: {news}"] * bool(news) + given.remarks:
                 step.metadata[REMARKS] = remarks  # where a summary finds them

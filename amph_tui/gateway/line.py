@@ -20,6 +20,7 @@ class Line:
 
     def __init__(self) -> None:
         self._queue: asyncio.Queue[web.StreamResponse | bytes | bool] = asyncio.Queue()
+        self._unsent: list[bytes] = []
 
     def send(self, status: int, body: bytes | Json, headers: Mapping[str, str] | None = None) -> None:
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -31,7 +32,10 @@ class Line:
         self._queue.put_nowait(web.StreamResponse(headers=headers or _STREAM))
 
     def write(self, data: bytes) -> None:
-        self._queue.put_nowait(data)
+        """Pieces that arrived together go out together."""
+        if not self._unsent:
+            self._queue.put_nowait(b"")
+        self._unsent.append(data)
 
     def close(self, *, complete: bool = True) -> None:
         self._queue.put_nowait(complete)
@@ -52,7 +56,8 @@ class Line:
             if isinstance(item, web.StreamResponse):
                 await (stream := item).prepare(request)
             elif stream is not None and isinstance(item, bytes):
-                await stream.write(item)
+                pieces, self._unsent = self._unsent, []
+                await stream.write(b"".join([item, *pieces]))
             elif stream is not None:
                 if not item and request.transport:
                     request.transport.close()

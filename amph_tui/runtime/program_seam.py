@@ -8,7 +8,7 @@ from typing import NoReturn, TypeVar
 
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.stored_names import PlaceKind
-from amph_tui.runtime.config import EventListener
+from amph_tui.runtime.config import EventListener, RunConfig, Services
 from amph_tui.runtime.redacting import restore_event
 from amph_tui.runtime.replay.differences import fingerprint
 from amph_tui.runtime.replay.places import Lane, lane
@@ -19,6 +19,12 @@ T = TypeVar("T")
 
 
 class ProgramSeam(Seam):
+    def __init__(self, config: RunConfig, services: Services, past: Sequence[ev.Event]) -> None:
+        super().__init__(config, services, past)
+        # The program waits during each write. A result is written with the request that follows, before that is sent.
+        self._recorder.buffered += (ev.ToolFinished,)
+        self._recorder.buffer_seconds = 0.01
+
     def enter_conversation(self, number: int) -> None:
         """Give the current task a tape of its own, since a program may take its conversations in another order."""
         own = Lane(f"/conversation-{number}>" if number else "")

@@ -28,6 +28,9 @@ class Recorder:
         """They get each event as soon as it is in `state`, and may record more."""
         self.error: JournalError | None = None
         """Why the last write failed. Its events are kept, and no listener gets them until a retry succeeds."""
+        self.buffered: tuple[type[ev.Event], ...] = _DERIVED
+        self.buffer_seconds = 0.0
+        """How long a buffered event may wait for the next. An agent's own code could block the loop meanwhile."""
         self._config, self._append, self._lifecycle = config, services.append, lifecycle
         self._images = RunImages(past)
         self._buffer: list[ev.Event] = []
@@ -50,12 +53,15 @@ class Recorder:
             event.run, event.seq, event.time = self._config.run, self.state.seq + 1, time.time()
             self._buffer.append(redact_event(event, self.redactor))
             self.state.apply(self._buffer[-1])
-            urgent |= type(event) not in _DERIVED or event.place is None or not self._append
+            urgent |= type(event) not in self.buffered or event.place is None or not self._append
         if urgent:
             self.write()
         elif self._buffer and self._lifecycle.loop and not self._flush_is_scheduled:
             self._flush_is_scheduled = True
-            self._lifecycle.loop.call_soon(self._flush_when_idle)
+            if self.buffer_seconds:
+                self._lifecycle.loop.call_later(self.buffer_seconds, self._flush_when_idle)
+            else:
+                self._lifecycle.loop.call_soon(self._flush_when_idle)
         if not self._lease_is_lost:
             for event in events:
                 for watcher in self.watchers:
