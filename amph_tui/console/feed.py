@@ -109,7 +109,7 @@ class Feed:
 
 def _load_without_gc(skip_ahead: Callable[[], RunState]) -> RunState:
     """Load the state with the garbage collector off, or it would scan a long run once in each generation."""
-    from amph_tui.journal.rows import collector_off
+    from amph_tui.formats.collector import collector_off
 
     with collector_off():
         state = skip_ahead()

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from amph_tui.formats.collector import collector_off
 from amph_tui.journal.database import Row
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import SEQ_BITS
@@ -40,15 +39,3 @@ def from_rows(run: str, rows: Iterable[Row]) -> list[Event]:
             except (ValueError, TypeError) as error:
                 raise StoreError(f"Event {key & mask} of run {run} is damaged, so the run cannot be read.") from error
     return events
-
-
-@contextlib.contextmanager
-def collector_off() -> Iterator[None]:
-    """Pause the garbage collector, which doubles the time to load a long run. Events hold no reference cycles."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

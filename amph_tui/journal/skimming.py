@@ -14,10 +14,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from amph_tui.formats.collector import collector_off
 from amph_tui.journal.database import Row
 from amph_tui.journal.errors import StoreError
 from amph_tui.journal.listing import SEQ_BITS, key_range
-from amph_tui.journal.rows import collector_off, from_rows
+from amph_tui.journal.rows import from_rows
 from amph_tui.journal.store import Store, number_of
 from amph_tui.protocol import events as ev
 from amph_tui.state.packing import Packed, Page

@@ -116,7 +116,8 @@ class Store:
 
     def events(self, run: str, after: int = 0) -> list[Event]:
         """The run's events whose `seq` is above `after`."""
-        from amph_tui.journal.rows import collector_off, from_rows
+        from amph_tui.formats.collector import collector_off
+        from amph_tui.journal.rows import from_rows
 
         number = self.database.run(lambda connection: number_of(connection, run))
         page = "SELECT * FROM amph_events WHERE key BETWEEN ? AND ? ORDER BY key LIMIT ?"
@@ -210,7 +211,8 @@ class Store:
 
     def inbox(self) -> list[InboxItem]:
         """Everything that waits for a person, except in imported runs that have not run here. The oldest is first."""
-        from amph_tui.journal.rows import collector_off, from_rows
+        from amph_tui.formats.collector import collector_off
+        from amph_tui.journal.rows import from_rows
 
         items = []
         with collector_off():

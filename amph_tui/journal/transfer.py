@@ -12,10 +12,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from amph_tui.formats.collector import collector_off
 from amph_tui.formats.display import escaped_json
 from amph_tui.journal.errors import BadExportError
 from amph_tui.journal.markdown import export_markdown
-from amph_tui.journal.rows import collector_off
 from amph_tui.journal.store import RUN_ID, Store
 from amph_tui.protocol import events as ev
 from amph_tui.protocol.stored_names import FORMAT

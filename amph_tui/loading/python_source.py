@@ -6,6 +6,7 @@ import ast
 import warnings
 from pathlib import Path
 
+from amph_tui.formats.collector import collector_off
 from amph_tui.formats.user_files import UserFileError, read_text
 
 READ_ERRORS = (UserFileError, SyntaxError, ValueError, RecursionError, MemoryError)
@@ -35,7 +36,8 @@ def find_script_start(file: Path) -> tuple[str, int] | None:
 
 
 def parse_source(source: str) -> ast.Module:
-    with warnings.catch_warnings():
+    # A collection lets other threads run, and Python 3.11 fails this parse if one of them parses too.
+    with collector_off(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(source)
 

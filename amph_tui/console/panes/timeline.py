@@ -16,9 +16,9 @@ from amph_tui.console.feed import GC_FREEZE_EVENTS
 from amph_tui.console.handle import RunHandle
 from amph_tui.console.keys import bind
 from amph_tui.console.widgets.text_box import whole_number
+from amph_tui.formats.collector import collector_off
 from amph_tui.formats.display import counted
 from amph_tui.journal.errors import StoreError
-from amph_tui.journal.rows import collector_off
 from amph_tui.state.agent_tree import so_far, step_number, steps_in_order
 from amph_tui.state.past_states import PastStates
 
