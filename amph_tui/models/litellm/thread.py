@@ -19,6 +19,7 @@ import warnings
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from amph_tui.formats.collector import collector_off
 from amph_tui.models.base import Listener
 
 T = TypeVar("T")
@@ -114,15 +115,10 @@ def _load() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     # Garbage collections over the import's million objects hold the GIL long enough to stall the screen.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_off():
         module: Any = importlib.import_module("litellm")
         importlib.import_module("openai.resources.chat")
         gc.freeze()
-    finally:
-        if collecting:
-            gc.enable()
     # This finaliser only resets litellm's log ids, but it sets context variables during a garbage collection.
     # Python 3.11 crashes if that collection began inside another ContextVar.set.
     with contextlib.suppress(AttributeError):
